@@ -1,0 +1,20 @@
+"""The catalogue of rows, a module for each section."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..job import Row
+from ..workspace import Workspace
+from . import create, edit, extract, firmware, inspect, scale, threads
+
+
+def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> list[Row]:
+    return [
+        *extract.rows(space),
+        *firmware.rows(space, images),
+        *create.rows(space),
+        *edit.rows(space),
+        *inspect.rows(space),
+        *threads.rows(space),
+        *scale.rows(space, every_million),
+    ]
