@@ -1,0 +1,15 @@
+//! What every command needs: reading users' values and files, and talking to the terminal.
+
+pub mod escape;
+pub mod failure;
+pub mod lines;
+pub mod logging;
+pub mod numbers;
+pub mod output;
+pub mod pattern;
+pub mod posix_regex;
+pub mod progress;
+pub mod time;
+pub mod wildcard;
+
+pub use failure::{Context, Failure, Result, notice, run_command};

@@ -1,0 +1,63 @@
+//! Numbers and sizes as people type them. The parsers fit both `Value::parse` and clap.
+
+use std::fmt::Display;
+use std::num::IntErrorKind;
+use std::ops::RangeInclusive;
+
+/// A count of bytes: `4096`, `0x3c0000`, or a number with K, M, G or T (`4M`, `4MiB`, `1.5m`).
+/// Every suffix is a power of 1024.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let malformed = || format!("'{text}' is not a size: write it as 4096, 0x1000, 4K, 4M or 4G");
+    let too_large = || format!("'{text}' is too large");
+    let integer = |digits: &str, radix| {
+        u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
+            IntErrorKind::PosOverflow => too_large(),
+            _ => malformed(),
+        })
+    };
+    let lower = text.trim().to_ascii_lowercase();
+    if let Some(digits) = lower.strip_prefix("0x") {
+        return integer(digits, 16);
+    }
+    let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit: u128 = match &lower[number.len()..] {
+        "" | "b" => 1,
+        "k" | "kb" | "kib" => 1 << 10,
+        "m" | "mb" | "mib" => 1 << 20,
+        "g" | "gb" | "gib" => 1 << 30,
+        "t" | "tb" | "tib" => 1 << 40,
+        _ => return Err(malformed()),
+    };
+    let number = number.trim_end();
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
+    // "1.000" may be a thousand, so a fraction needs a unit.
+    if fraction.len() > 18 || (unit == 1 && number.contains('.')) {
+        return Err(malformed());
+    }
+    let bytes = u128::from(integer(whole, 10)?) * unit
+        + u128::from(integer(fraction, 10)?) * unit / 10u128.pow(fraction.len() as u32);
+    u64::try_from(bytes).map_err(|_| too_large())
+}
+
+/// A decimal number within `range`.
+pub fn parse_in_range<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: std::str::FromStr + PartialOrd + Display,
+{
+    text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        format!("'{text}' is not a whole number from {} to {}", range.start(), range.end())
+    })
+}
+
+#[test]
+fn sizes_are_read_in_every_spelling() {
+    for text in ["3932160", "0x3c0000", "0X3C0000", "3840K", "3840 KiB", "3.75M", "3.75mb"] {
+        assert_eq!(parse_size(text), Ok(0x3c0000), "{text}");
+    }
+    for text in ["", "M", "-1", "4X", "1.000", "1,5M", "0x", "4.M"] {
+        assert!(parse_size(text).unwrap_err().contains("not a size"), "{text}");
+    }
+    for text in ["99999999999999999999", "99999999T"] {
+        assert!(parse_size(text).unwrap_err().contains("too large"), "{text}");
+    }
+}

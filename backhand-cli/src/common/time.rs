@@ -1,0 +1,47 @@
+//! Times as people type them.
+
+use std::process::{Command, Stdio};
+
+use jiff::Timestamp;
+
+/// Seconds since 1970 from a number, `@number`, `now`, an RFC 3339 time, or anything else that
+/// the `date` command understands, such as `last week`.
+pub fn parse_time(text: &str) -> Result<u32, String> {
+    let trimmed = text.trim();
+    let number = trimmed.strip_prefix('@').unwrap_or(trimmed);
+    let digits = number.strip_prefix('-').unwrap_or(number);
+    let seconds = if trimmed.is_empty() {
+        return Err("the time is empty".into());
+    } else if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        number.parse().unwrap_or(i64::MAX)
+    } else if trimmed == "now" {
+        Timestamp::now().as_second()
+    } else if let Ok(timestamp) = trimmed.parse::<Timestamp>() {
+        timestamp.as_second()
+    } else {
+        ask_date_command(trimmed)?
+    };
+    u32::try_from(seconds)
+        .map_err(|_| format!("'{text}' is outside the times that SquashFS holds (1970 to 2106)"))
+}
+
+fn ask_date_command(text: &str) -> Result<i64, String> {
+    let output = Command::new("date")
+        .args([&format!("--date={text}"), "+%s"])
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| format!("cannot run 'date' to interpret '{text}': {error}"))?;
+    String::from_utf8_lossy(&output.stdout).trim().parse().map_err(|_| {
+        format!("'{text}' is not a time: give seconds since 1970, or as in 2024-01-31T12:00:00Z")
+    })
+}
+
+#[test]
+fn times_are_read_or_refused() {
+    for text in ["86400", "@86400", "1970-01-02T01:00:00+01:00", "Fri Jan 2 00:00:00 GMT 1970"] {
+        assert_eq!(parse_time(text), Ok(86400), "{text}");
+    }
+    assert!(parse_time("4294967296").unwrap_err().contains("2106"));
+    assert!(parse_time("-1").unwrap_err().contains("1970"));
+    assert!(parse_time("teatime").unwrap_err().contains("not a time"));
+}

@@ -1,0 +1,38 @@
+//! The `backhand` command: one module for each subcommand.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Read, write, edit and inspect SquashFS images, also inside firmware files
+#[derive(Parser)]
+#[command(name = "backhand", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Extract or list an image, with the options of squashfs-tools
+    Unsquashfs(PassThrough),
+    /// Print files from an image, with the options of squashfs-tools
+    Sqfscat(PassThrough),
+}
+
+/// The words of a command that parses them itself.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct PassThrough {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<OsString>,
+}
+
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    let cli = Cli::parse_from(std::iter::once("backhand".into()).chain(args));
+    match cli.command {
+        Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
+        Command::Sqfscat(words) => crate::sqfscat::run(words.args),
+    }
+}

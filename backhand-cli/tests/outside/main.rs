@@ -1,0 +1,6 @@
+//! The commands against outside judges: the kernel, squashfs-tools and other people's images.
+//!
+//! Run as root with `SQUASHFS_TOOLS=<bin directory> cargo test --test outside`.
+
+#[path = "../support/mod.rs"]
+mod support;
