@@ -1,1 +1,45 @@
-//! SquashFS.
+//! Reads, writes and edits SquashFS images of every version and vendor dialect.
+//!
+//! | To | Use |
+//! |---|---|
+//! | look up paths, walk and read files on demand | [`Image`], opened directly or through [`OpenOptions`] |
+//! | have every entry in a list | [`FilesystemReader`] |
+//! | unpack into a directory | [`Extractor`] |
+//! | name a dialect, or plug in a codec | [`kind`] |
+//! | bound what a stranger's image can cost | [`Limits`] |
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+#![allow(dead_code, unused_imports)]
+
+mod cache;
+mod codec;
+pub mod compression;
+mod error;
+#[cfg(unix)]
+mod extract;
+mod filesystem;
+mod format;
+mod image;
+pub mod kind;
+mod limits;
+mod model;
+mod parallel;
+mod source;
+mod sync;
+
+pub use compression::FilesystemCompressor;
+pub use error::BackhandError;
+#[cfg(unix)]
+pub use extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
+pub use filesystem::{
+    FilesystemReader, FilesystemReaderFile, InnerNode, Node, Nodes, SquashfsBlockDevice,
+    SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
+};
+pub use image::{DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
+pub use limits::Limits;
+pub use model::{
+    DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,
+    SuperBlock, Xattr,
+};
+pub use parallel::Parallelism;
+pub use source::{ReadAt, SeekSource};

@@ -1,0 +1,78 @@
+//! A byte-bounded cache that loads each key once, however many threads ask.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use crate::error::Result;
+use crate::sync::lock;
+
+type Slot<V> = Arc<Mutex<Option<Arc<V>>>>;
+
+pub(crate) struct Cache<V> {
+    capacity: usize,
+    state: Mutex<State<V>>,
+}
+
+struct State<V> {
+    /// The flag marks a slot that was used since eviction last passed it.
+    slots: HashMap<u64, (Slot<V>, bool)>,
+    order: VecDeque<u64>,
+}
+
+impl<V> Cache<V> {
+    /// Holds at most `bytes` in values of at most `value_size`, but always two values.
+    pub fn new(bytes: usize, value_size: usize) -> Self {
+        let state = State { slots: HashMap::new(), order: VecDeque::new() };
+        Self { capacity: (bytes / value_size.max(1)).max(2), state: Mutex::new(state) }
+    }
+
+    /// Returns the value for `key`. A load that fails is tried again by the next caller.
+    pub fn get(&self, key: u64, load: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+        let slot = self.slot(key);
+        let mut value = lock(&slot);
+        match &*value {
+            Some(loaded) => Ok(Arc::clone(loaded)),
+            None => Ok(Arc::clone(value.insert(Arc::new(load()?)))),
+        }
+    }
+
+    fn slot(&self, key: u64) -> Slot<V> {
+        let mut state = lock(&self.state);
+        if let Some((slot, used)) = state.slots.get_mut(&key) {
+            *used = true;
+            return Arc::clone(slot);
+        }
+        while state.slots.len() >= self.capacity
+            && let Some(oldest) = state.order.pop_front()
+        {
+            if state.slots.get_mut(&oldest).is_some_and(|(_, used)| std::mem::take(used)) {
+                state.order.push_back(oldest);
+            } else {
+                state.slots.remove(&oldest);
+            }
+        }
+        let slot = Slot::default();
+        state.slots.insert(key, (Arc::clone(&slot), false));
+        state.order.push_back(key);
+        slot
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_what_is_used_and_drops_the_rest() {
+        let cache = Cache::new(30, 10);
+        let mut loads = Vec::new();
+        for key in [1, 2, 3, 1, 4, 1, 2] {
+            let load = || {
+                loads.push(key);
+                Ok(key)
+            };
+            assert_eq!(*cache.get(key, load).unwrap(), key);
+        }
+        assert_eq!(loads, [1, 2, 3, 4, 2]);
+    }
+}

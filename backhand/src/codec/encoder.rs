@@ -1,0 +1,91 @@
+//! Compresses blocks with the settings of one image.
+
+use std::sync::Arc;
+
+use super::{LzmaStyle, gzip, lz4, lzo, xz, zstd};
+use crate::compression::{CompressionOptions, Lzma, Xz};
+use crate::error::Result;
+use crate::kind::{Codec, Kind};
+use crate::model::METADATA_SIZE;
+
+/// What a block holds. Metadata takes a small dictionary and no branch filter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Data,
+    Metadata,
+}
+
+pub(crate) struct Encoder {
+    options: CompressionOptions,
+    block_size: u32,
+    lzma_style: Option<LzmaStyle>,
+    own: Option<Arc<dyn Codec>>,
+}
+
+impl Encoder {
+    /// `lzma_style` is that of the image being edited; without it, the kind's usual one is used.
+    pub fn new(
+        kind: &Kind,
+        options: CompressionOptions,
+        block_size: u32,
+        mut lzma_style: Option<LzmaStyle>,
+    ) -> Result<Self> {
+        if kind.codec.is_none() {
+            options.compressor().require()?;
+            if let (CompressionOptions::Lzma(tuning), None) = (&options, &lzma_style) {
+                lzma_style = Some(LzmaStyle::fresh(&kind.dialect, tuning, block_size)?);
+            }
+        }
+        Ok(Self { options, block_size, lzma_style, own: kind.codec.clone() })
+    }
+
+    /// Returns `None` if the block is best stored plain.
+    pub fn encode(&self, plain: &[u8], role: Role) -> Result<Option<Vec<u8>>> {
+        let stored = match (&self.own, &self.options) {
+            (Some(own), _) => Some(own.encode(plain)?),
+            (_, CompressionOptions::Gzip(options)) => gzip::encode(plain, options)?,
+            (_, CompressionOptions::Lzo(options)) => lzo::encode(plain, options)?,
+            (_, CompressionOptions::Lz4(options)) => lz4::encode(plain, options)?,
+            (_, CompressionOptions::Zstd(options)) => zstd::encode(plain, options)?,
+            (_, CompressionOptions::Xz(options)) => xz::encode(plain, &self.xz_for(options, role))?,
+            (_, CompressionOptions::Lzma(effort)) => match &self.lzma_style {
+                Some(style) => style.encode(plain, role, effort)?,
+                None => None,
+            },
+        };
+        Ok(stored.filter(|stored| (1..plain.len()).contains(&stored.len())))
+    }
+
+    fn xz_for(&self, options: &Xz, role: Role) -> Xz {
+        let smallest = METADATA_SIZE as u32;
+        let (filters, dictionary) = match role {
+            Role::Metadata => (0, smallest),
+            Role::Data => {
+                let largest = self.block_size.max(smallest);
+                (options.filters, options.lzma.dictionary_size.unwrap_or(largest).min(largest))
+            }
+        };
+        Xz { filters, lzma: Lzma { dictionary_size: Some(dictionary), ..options.lzma } }
+    }
+}
+
+/// Stands in for a codec whose feature is off.
+#[allow(unused_macros, reason = "unused when every feature is on")]
+macro_rules! missing_codec {
+    ($compressor:ident, $options:ty) => {
+        mod backend {
+            use $crate::compression::Compressor;
+            use $crate::error::Result;
+
+            pub fn decode(_: &[u8], _: &mut [u8]) -> Result<usize> {
+                Err(Compressor::$compressor.not_compiled_in())
+            }
+
+            pub fn encode(_: &[u8], _: &$options) -> Result<Option<Vec<u8>>> {
+                Err(Compressor::$compressor.not_compiled_in())
+            }
+        }
+    };
+}
+#[allow(unused_imports, reason = "unused when every feature is on")]
+pub(super) use missing_codec;

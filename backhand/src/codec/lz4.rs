@@ -1,0 +1,65 @@
+//! Bare LZ4 blocks.
+
+pub(super) use backend::{decode, encode};
+
+#[cfg(feature = "lz4")]
+#[allow(unsafe_code, reason = "binds liblz4")]
+mod backend {
+    use std::ffi::c_int;
+
+    use crate::compression::{Compressor, Lz4};
+    use crate::error::Result;
+
+    const HIGH_LEVEL: c_int = 12;
+
+    /// Never more than the slice holds.
+    fn len(bytes: &[u8]) -> c_int {
+        bytes.len().try_into().unwrap_or(c_int::MAX)
+    }
+
+    pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        let (stored_len, room) = (len(stored), len(plain));
+        let (from, to) = (stored.as_ptr().cast(), plain.as_mut_ptr().cast());
+        // SAFETY: the lengths describe the slices, and the "safe" decoder stays within them
+        // whatever the input.
+        let written = unsafe { lz4_sys::LZ4_decompress_safe(from, to, stored_len, room) };
+        usize::try_from(written)
+            .map_err(|_| Compressor::Lz4.undecodable("it is invalid or expands too far"))
+    }
+
+    pub fn encode(plain: &[u8], options: &Lz4) -> Result<Option<Vec<u8>>> {
+        // With room for the worst case, the encoder skips its bounds checks.
+        let mut stored = Vec::<u8>::with_capacity(plain.len() + plain.len() / 255 + 16);
+        let room = stored.capacity().try_into().unwrap_or(c_int::MAX);
+        let (from, to) = (plain.as_ptr().cast(), stored.as_mut_ptr().cast());
+        // SAFETY: both encoders read `len(plain)` bytes, write at most `room`, and return how many
+        // they wrote, or 0.
+        unsafe {
+            let written = if options.high_compression {
+                lz4_sys::LZ4_compress_HC(from, to, len(plain), room, HIGH_LEVEL)
+            } else {
+                lz4_sys::LZ4_compress_default(from, to, len(plain), room)
+            };
+            stored.set_len(written.try_into().unwrap_or(0));
+        }
+        Ok((!stored.is_empty()).then_some(stored))
+    }
+}
+
+#[cfg(all(feature = "lz4-rust", not(feature = "lz4")))]
+mod backend {
+    use crate::compression::{Compressor, Lz4};
+    use crate::error::Result;
+
+    pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        lz4_flex::block::decompress_into(stored, plain)
+            .map_err(|error| Compressor::Lz4.undecodable(error))
+    }
+
+    pub fn encode(plain: &[u8], _: &Lz4) -> Result<Option<Vec<u8>>> {
+        Ok(Some(lz4_flex::block::compress(plain)))
+    }
+}
+
+#[cfg(not(any(feature = "lz4", feature = "lz4-rust")))]
+super::encoder::missing_codec!(Lz4, crate::compression::Lz4);

@@ -1,0 +1,50 @@
+//! One block in, one block out. Each thread keeps its own codec contexts and reuses them.
+//!
+//! A codec's `decode` returns the expanded length. Its `encode` returns `None` for a block that
+//! would not shrink.
+
+mod decoder;
+mod encoder;
+mod gzip;
+#[cfg(any(feature = "xz", feature = "lzma"))]
+mod liblzma;
+mod lz4;
+mod lzma;
+mod lzma_stream;
+mod lzo;
+mod xz;
+mod zstd;
+
+pub(crate) use decoder::{Decoder, signed_by};
+pub(crate) use encoder::{Encoder, Role};
+pub(crate) use lzma::LzmaStyle;
+pub(crate) use xz::XzHeader;
+
+use crate::error::{BackhandError, Result};
+use crate::model::Compressor;
+
+impl Compressor {
+    /// Whether this build of the library has the codec.
+    pub fn is_available(self) -> bool {
+        match self {
+            Self::Gzip => cfg!(any(feature = "gzip", feature = "gzip-rust")),
+            Self::Lzma => cfg!(any(feature = "lzma", feature = "lzma-rust")),
+            Self::Lzo => cfg!(feature = "lzo"),
+            Self::Xz => cfg!(any(feature = "xz", feature = "xz-rust")),
+            Self::Lz4 => cfg!(any(feature = "lz4", feature = "lz4-rust")),
+            Self::Zstd => cfg!(any(feature = "zstd", feature = "zstd-rust")),
+        }
+    }
+
+    fn not_compiled_in(self) -> BackhandError {
+        BackhandError::NotCompiledIn(self.name())
+    }
+
+    fn require(self) -> Result<()> {
+        if self.is_available() { Ok(()) } else { Err(self.not_compiled_in()) }
+    }
+
+    fn undecodable(self, reason: impl std::fmt::Display) -> BackhandError {
+        BackhandError::corrupt(format!("a block does not decode as {self}: {reason}"))
+    }
+}

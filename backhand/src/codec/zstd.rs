@@ -1,0 +1,65 @@
+//! Single Zstandard frames.
+
+pub(super) use backend::{decode, encode};
+
+pub(super) fn has_signature(stored: &[u8]) -> bool {
+    stored.starts_with(&[0x28, 0xb5, 0x2f, 0xfd])
+}
+
+#[cfg(feature = "zstd")]
+mod backend {
+    use std::cell::RefCell;
+
+    use zstd::zstd_safe::{self, CCtx, DCtx};
+
+    use crate::compression::{Compressor, Zstd};
+    use crate::error::Result;
+
+    thread_local! {
+        static DECODER: RefCell<DCtx<'static>> = RefCell::default();
+        static ENCODER: RefCell<CCtx<'static>> = RefCell::default();
+    }
+
+    pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        DECODER
+            .with_borrow_mut(|decoder| decoder.decompress(plain, stored))
+            .map_err(|code| Compressor::Zstd.undecodable(zstd_safe::get_error_name(code)))
+    }
+
+    /// One call, so that the frame declares its size and has no checksum, as the kernel needs.
+    pub fn encode(plain: &[u8], options: &Zstd) -> Result<Option<Vec<u8>>> {
+        let mut stored = Vec::with_capacity(zstd_safe::compress_bound(plain.len()));
+        ENCODER
+            .with_borrow_mut(|it| it.compress(&mut stored, plain, options.compression_level))
+            .map_err(|code| std::io::Error::other(zstd_safe::get_error_name(code)))?;
+        Ok(Some(stored))
+    }
+}
+
+#[cfg(all(feature = "zstd-rust", not(feature = "zstd")))]
+mod backend {
+    use std::cell::RefCell;
+
+    use ruzstd::decoding::FrameDecoder;
+
+    use crate::compression::{Compressor, Zstd};
+    use crate::error::{BackhandError, Result};
+
+    thread_local! {
+        static DECODER: RefCell<FrameDecoder> = RefCell::new(FrameDecoder::new());
+    }
+
+    pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        DECODER
+            .with_borrow_mut(|decoder| decoder.decode_all(stored, plain))
+            .map_err(|error| Compressor::Zstd.undecodable(error))
+    }
+
+    /// ruzstd's frames declare a window that the kernel refuses for small blocks.
+    pub fn encode(_: &[u8], _: &Zstd) -> Result<Option<Vec<u8>>> {
+        Err(BackhandError::NotCompiledIn("zstd"))
+    }
+}
+
+#[cfg(not(any(feature = "zstd", feature = "zstd-rust")))]
+super::encoder::missing_codec!(Zstd, crate::compression::Zstd);

@@ -1,0 +1,230 @@
+//! Creating single entries: directories, small files, links and special files.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+
+use rustix::fs::{self, AtFlags, FileType, OFlags};
+use rustix::io::Errno;
+
+use super::ProblemKind;
+use super::attributes::{self, Target, creation_mode, mode};
+use super::directories::{Dir, open_beneath};
+use super::job::{Item, Job, Worker};
+use crate::error::{BackhandError, Result};
+use crate::image::tail_in;
+use crate::model::{Body, Metadata};
+
+/// A directory whose attributes are set last, when nothing more is created in it.
+pub(super) struct Unfinished {
+    pub dir: Arc<Dir>,
+    pub metadata: Metadata,
+    /// Whether we made it, in a plain directory.
+    pub is_as_created: bool,
+}
+
+pub(super) fn create_file(
+    parent: BorrowedFd<'_>,
+    name: &[u8],
+    metadata: &Metadata,
+) -> rustix::io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    fs::openat(parent, name, flags, mode(creation_mode(metadata))).map(File::from)
+}
+
+/// Removes an entry, or an empty directory.
+pub(super) fn remove(parent: BorrowedFd<'_>, name: &[u8]) -> rustix::io::Result<()> {
+    match fs::unlinkat(parent, name, AtFlags::empty()) {
+        Err(Errno::ISDIR) => fs::unlinkat(parent, name, AtFlags::REMOVEDIR),
+        other => other,
+    }
+}
+
+impl Job<'_> {
+    pub fn cannot(
+        &self,
+        action: &'static str,
+        item: &Item,
+        error: impl Into<io::Error>,
+    ) -> BackhandError {
+        BackhandError::host(action, self.host_path(&item.path()), error)
+    }
+
+    /// Runs `create`; if the name is taken and may be replaced, clears it and runs it again.
+    fn replacing<T>(
+        &self,
+        parent: BorrowedFd<'_>,
+        item: &Item,
+        create: impl Fn() -> rustix::io::Result<T>,
+    ) -> Result<T> {
+        let outcome = match create() {
+            Err(Errno::EXIST) if self.settings.overwrite => {
+                remove(parent, &item.name).and_then(|()| create())
+            }
+            other => other,
+        };
+        outcome.map_err(|error| self.cannot("create", item, error))
+    }
+}
+
+impl Worker<'_> {
+    pub fn make_directory(&mut self, item: &Item) -> Result<Unfinished> {
+        let (job, name) = (self.job, &*item.name);
+        let cannot = |error| job.cannot("create", item, error);
+        let parent = self.handles.get(&item.parent).map_err(cannot)?;
+        let make = || fs::mkdirat(parent, name, mode(creation_mode(&item.metadata)));
+        let existing = || {
+            let found = fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+            found.filter(|found| FileType::from_raw_mode(found.st_mode) == FileType::Directory)
+        };
+        let existing = job.replacing(parent, item, || match make() {
+            Err(Errno::EXIST) if job.settings.overwrite => existing().map(Some).ok_or(Errno::EXIST),
+            other => other.map(|()| None),
+        })?;
+        let is_plain = match existing {
+            None => item.parent.is_plain,
+            Some(found) => {
+                if found.st_mode & 0o700 != 0o700 {
+                    let opened_up = mode(found.st_mode as u16 & 0o7777 | 0o700);
+                    fs::chmodat(parent, name, opened_up, AtFlags::empty()).map_err(cannot)?;
+                }
+                let handle = open_beneath(parent, &[b"/", name].concat()).map_err(cannot)?;
+                job.identity.finds_plain(handle.as_fd())
+            }
+        };
+        self.done.created.directories += 1;
+        Ok(Unfinished {
+            dir: Arc::new(Dir { path: item.path().into(), is_plain }),
+            metadata: item.metadata.clone(),
+            is_as_created: existing.is_none() && is_plain,
+        })
+    }
+
+    pub fn finish_directory(
+        &mut self,
+        Unfinished { dir, metadata, is_as_created }: &Unfinished,
+    ) -> Result<()> {
+        let job = self.job;
+        match self.handles.get(dir) {
+            Ok(handle) => {
+                let (target, path) = (Target::Open(handle), || dir.path.to_vec());
+                attributes::restore(job, &mut self.done, target, metadata, *is_as_created, &path)
+            }
+            Err(errno) => {
+                let error = BackhandError::host("open", job.host_path(&dir.path), errno);
+                job.problem(&dir.path, ProblemKind::Attribute, error, None)
+            }
+        }
+    }
+
+    /// Creates entries that have no block of their own, and all the same fragment or none.
+    pub fn make_small_entries(&mut self, items: &[Item], fragment: Option<u32>) -> Result<()> {
+        let fragment = fragment.map(|number| self.job.image.fragment(number)).transpose();
+        for item in items.iter().take_while(|_| !self.job.is_stopped()) {
+            let content = match (&fragment, item.metadata.file()) {
+                (Err(error), _) => Err(error.duplicate()),
+                (Ok(Some(fragment)), Some(file)) => file
+                    .tail
+                    .map_or(Ok(&[][..]), |tail| tail_in(fragment, tail, file.size as usize)),
+                _ => Ok(&[][..]),
+            };
+            match content.and_then(|content| self.make_entry(item, content)) {
+                Ok(file) => self.finish_entry(
+                    item,
+                    file.as_ref(),
+                    item.metadata.file().map_or(0, |it| it.size),
+                )?,
+                Err(error) => self.job.lose(item, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the open file, if the entry is a regular one.
+    fn make_entry(&mut self, item: &Item, content: &[u8]) -> Result<Option<File>> {
+        let (job, name) = (self.job, &*item.name);
+        let parent =
+            self.handles.get(&item.parent).map_err(|error| job.cannot("create", item, error))?;
+        let special =
+            |file_type| job.replacing(parent, item, || make_special(parent, item, file_type));
+        match &item.metadata.body {
+            Body::Symlink(target) => {
+                job.replacing(parent, item, || fs::symlinkat(&**target, parent, name))?
+            }
+            Body::BlockDevice(_) => special(FileType::BlockDevice)?,
+            Body::CharDevice(_) => special(FileType::CharacterDevice)?,
+            Body::Fifo => special(FileType::Fifo)?,
+            Body::Socket => special(FileType::Socket)?,
+            Body::File(_) | Body::Dir(_) => {
+                let mut file =
+                    job.replacing(parent, item, || create_file(parent, name, &item.metadata))?;
+                if let Err(error) = file.write_all(content) {
+                    // The error that matters is the write's.
+                    let _ = remove(parent, name);
+                    return Err(job.cannot("write", item, error));
+                }
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sets the attributes of an entry that is whole, and counts it with `bytes` of content.
+    pub fn finish_entry(&mut self, item: &Item, file: Option<&File>, bytes: u64) -> Result<()> {
+        let job = self.job;
+        self.done.created.add_entry(item.metadata.file_type());
+        self.done.created.add_content(bytes, job.image.block_size());
+        let target = match file {
+            Some(file) => Target::Open(file.as_fd()),
+            None => {
+                let parent = self.handles.get(&item.parent);
+                Target::Named(
+                    parent.map_err(|error| job.cannot("open the parent of", item, error))?,
+                    &item.name,
+                )
+            }
+        };
+        attributes::restore(
+            job,
+            &mut self.done,
+            target,
+            &item.metadata,
+            item.parent.is_plain,
+            &|| item.path(),
+        )
+    }
+
+    /// Gives the inode that `first` names another name.
+    pub fn make_hard_link(&mut self, item: &Item, first: &(Arc<Dir>, Box<[u8]>)) -> Result<()> {
+        let job = self.job;
+        if let Some((kind, error)) = job.loss_of(item) {
+            return job.problem(&item.path(), kind, error, None);
+        }
+        let cannot = |error| job.cannot("create", item, error);
+        let linked =
+            open_beneath(job.root.as_fd(), &first.0.path).map_err(cannot).and_then(|from| {
+                let parent = self.handles.get(&item.parent).map_err(cannot)?;
+                job.replacing(parent, item, || {
+                    fs::linkat(&from, &*first.1, parent, &*item.name, AtFlags::empty())
+                })
+            });
+        self.done.created.hard_links += u64::from(linked.is_ok());
+        linked.or_else(|error| job.problem(&item.path(), ProblemKind::NotWritten, error, None))
+    }
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn make_special(
+    parent: BorrowedFd<'_>,
+    item: &Item,
+    file_type: FileType,
+) -> rustix::io::Result<()> {
+    let device = item.metadata.device().map_or(0, |it| fs::makedev(it.major(), it.minor()));
+    fs::mknodat(parent, &*item.name, file_type, mode(creation_mode(&item.metadata)), device)
+}
+
+#[cfg(target_vendor = "apple")]
+fn make_special(_: BorrowedFd<'_>, _: &Item, _: FileType) -> rustix::io::Result<()> {
+    Err(Errno::PERM)
+}

@@ -1,0 +1,188 @@
+//! What the threads of one extraction share.
+
+use std::collections::HashMap;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+
+use super::attributes::Identity;
+use super::directories::{Dir, Handles};
+use super::{Counts, ExtractReport, OnError, Problem, ProblemKind};
+use crate::error::{BackhandError, Result};
+use crate::image::Image;
+use crate::limits::Budget;
+use crate::model::{Metadata, name};
+use crate::sync::lock;
+
+type Callback<'a, T, R = ()> = Option<Box<dyn Fn(&T) -> R + Send + Sync + 'a>>;
+
+#[derive(Default)]
+pub(super) struct Settings<'a> {
+    pub overwrite: bool,
+    pub skip_xattrs: bool,
+    pub mtime: Option<u32>,
+    pub on_error: OnError,
+    pub xattr_filter: Callback<'a, [u8], bool>,
+    pub on_progress: Callback<'a, Counts>,
+    pub on_problem: Callback<'a, Problem>,
+}
+
+/// An entry to create.
+pub(super) struct Item {
+    pub parent: Arc<Dir>,
+    pub name: Box<[u8]>,
+    pub metadata: Metadata,
+}
+
+impl Item {
+    /// The path within the image.
+    pub fn path(&self) -> Vec<u8> {
+        let mut path = self.parent.path.to_vec();
+        name::push(&mut path, &self.name);
+        path
+    }
+}
+
+pub(super) struct Job<'a> {
+    pub image: &'a Image<'a>,
+    pub settings: &'a Settings<'a>,
+    pub identity: Identity,
+    pub root: OwnedFd,
+    destination: &'a Path,
+    stopped: AtomicBool,
+    report: Mutex<ExtractReport>,
+    /// What xattrs and problems may still cost.
+    budget: Mutex<Budget>,
+    /// The inodes with several names that could not be created, and why.
+    lost: Mutex<HashMap<u64, (ProblemKind, BackhandError)>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        image: &'a Image<'a>,
+        settings: &'a Settings<'a>,
+        destination: &'a Path,
+    ) -> Result<Self> {
+        let open =
+            || rustix::fs::open(destination, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+        let root = match rustix::fs::mkdir(destination, Mode::from_raw_mode(0o755)) {
+            Ok(()) | Err(Errno::EXIST) => open(),
+            Err(error) => Err(error),
+        };
+        Ok(Self {
+            root: root
+                .map_err(|error| BackhandError::host("create the directory", destination, error))?,
+            identity: Identity::current(),
+            stopped: AtomicBool::new(false),
+            report: Mutex::default(),
+            budget: Mutex::new(image.metadata_budget()),
+            lost: Mutex::default(),
+            image,
+            settings,
+            destination,
+        })
+    }
+
+    /// Makes the tasks that are running give up.
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        lock(&self.budget).spend(bytes as u64)
+    }
+
+    pub fn host_path(&self, path: &[u8]) -> PathBuf {
+        match path {
+            [_, relative @ ..] if !relative.is_empty() => {
+                self.destination.join(name::path_of(relative))
+            }
+            _ => self.destination.to_owned(),
+        }
+    }
+
+    /// Puts a problem into the report, or returns its error if it ends the extraction.
+    pub fn problem(
+        &self,
+        path: &[u8],
+        kind: ProblemKind,
+        error: BackhandError,
+        xattr: Option<Vec<u8>>,
+    ) -> Result<()> {
+        let path = name::path_of(path).into_owned();
+        let error = error.for_path(&path);
+        if self.settings.on_error.is_fatal(kind, &error) {
+            self.stop();
+            return Err(error);
+        }
+        self.spend(size_of::<Problem>() + 2 * path.as_os_str().len())?;
+        let problem = Problem { path, kind, xattr, error };
+        if let Some(callback) = &self.settings.on_problem {
+            callback(&problem);
+        }
+        lock(&self.report).problems.push(problem);
+        Ok(())
+    }
+
+    /// Reports an entry that is not there, which takes its hard links with it.
+    pub fn lose(&self, item: &Item, error: BackhandError) -> Result<()> {
+        let kind = match &error {
+            BackhandError::Host { error, .. }
+                if item.metadata.device().is_some()
+                    && Errno::from_io_error(error) == Some(Errno::PERM) =>
+            {
+                ProblemKind::NeedsPrivileges
+            }
+            BackhandError::Host { .. } => ProblemKind::NotWritten,
+            _ => ProblemKind::Damaged,
+        };
+        if item.metadata.is_linkable() {
+            lock(&self.lost).insert(item.metadata.id(), (kind, error.duplicate()));
+        }
+        self.problem(&item.path(), kind, error, None)
+    }
+
+    /// Why the inode of `item` was not created, if it was not.
+    pub fn loss_of(&self, item: &Item) -> Option<(ProblemKind, BackhandError)> {
+        lock(&self.lost).get(&item.metadata.id()).map(|(kind, error)| (*kind, error.duplicate()))
+    }
+
+    pub fn into_report(self) -> ExtractReport {
+        let mut report = std::mem::take(&mut *lock(&self.report));
+        report.problems.sort_by(|a, b| a.path.cmp(&b.path));
+        report
+    }
+}
+
+/// One task's view of the job: its directory handle, and counts that are yet to be reported.
+pub(super) struct Worker<'j> {
+    pub job: &'j Job<'j>,
+    pub handles: Handles<'j>,
+    pub done: ExtractReport,
+}
+
+impl<'j> Worker<'j> {
+    pub fn new(job: &'j Job<'j>) -> Self {
+        Self { job, handles: Handles::new(&job.root), done: ExtractReport::default() }
+    }
+
+    pub fn publish(&mut self) {
+        let done = std::mem::take(&mut self.done);
+        let mut report = lock(&self.job.report);
+        report.created.add(&done.created);
+        report.owners_not_restored += done.owners_not_restored;
+        report.set_id_bits_dropped += done.set_id_bits_dropped;
+        // Called under the lock, so that the counts never seem to go back.
+        if let Some(callback) = &self.job.settings.on_progress {
+            callback(&report.created);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The records of extended attributes, which only version 4 has.
+
+use super::tables::{integer, put_integer};
+use super::{Record, RecordSource, records};
+use crate::error::{BackhandError, Result};
+use crate::kind::Endian;
+use crate::model::Xattr;
+
+/// The bit of a key's type that puts a reference in place of the value.
+const OUT_OF_LINE: u16 = 0x100;
+/// Linux holds no longer value.
+const MAX_VALUE_LEN: u32 = 1 << 16;
+
+/// The length of the table's header, and of each entry of the table.
+pub(crate) const SPAN_LEN: usize = 16;
+
+records! {
+    struct StoredSpan { start: u64, count: u32, size: u32 }
+    struct Key { code: u16, name_len: u16 }
+    struct ValueLen { len: u32 }
+}
+
+/// An entry of the xattr table: a reference to an inode's pairs, their number and their size.
+/// The table's header has the same shape, with the position of all pairs and the number of entries.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Span {
+    pub start: u64,
+    pub count: u32,
+    pub size: u32,
+}
+
+impl Span {
+    pub fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Self> {
+        let StoredSpan { start, count, size } = StoredSpan::read(source, endian)?;
+        Ok(Self { start, count, size })
+    }
+
+    pub fn write(self, out: &mut Vec<u8>, endian: Endian) -> Result<()> {
+        StoredSpan { start: self.start, count: self.count, size: self.size }.write(out, endian)
+    }
+}
+
+pub(crate) enum Value<B> {
+    Inline(B),
+    /// A reference, from the start of the pairs, to the length of the real value.
+    Elsewhere(u64),
+}
+
+/// The whole name, or `None` for a namespace that nothing knows, and the value.
+type Pair = (Option<Vec<u8>>, Value<Vec<u8>>);
+
+pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Result<Pair> {
+    let key = Key::read(source, endian)?;
+    let rest = source.bytes(key.name_len.into())?;
+    if rest.contains(&0) {
+        return Err(BackhandError::corrupt("an xattr name contains a NUL byte"));
+    }
+    let prefix = Xattr::PREFIXES.get(usize::from(key.code & !OUT_OF_LINE));
+    let bytes = read_value(source, endian)?;
+    let value = match (key.code & OUT_OF_LINE, bytes.len()) {
+        (0, _) => Value::Inline(bytes),
+        (_, 8) => Value::Elsewhere(integer(&bytes, endian)),
+        _ => return Err(BackhandError::corrupt("an xattr reference is not 8 bytes long")),
+    };
+    Ok((prefix.map(|prefix| [prefix, &rest[..]].concat()), value))
+}
+
+pub(crate) fn read_value(source: &mut impl RecordSource, endian: Endian) -> Result<Vec<u8>> {
+    let len = ValueLen::read(source, endian)?.len;
+    if len > MAX_VALUE_LEN {
+        return Err(BackhandError::corrupt(format!("an xattr value claims {len} bytes")));
+    }
+    source.bytes(len as usize)
+}
+
+pub(crate) fn write_key(
+    out: &mut Vec<u8>,
+    endian: Endian,
+    (code, rest): (u16, &[u8]),
+    out_of_line: bool,
+) -> Result<()> {
+    let code = if out_of_line { code | OUT_OF_LINE } else { code };
+    Key { code, name_len: rest.len() as u16 }.write(out, endian)?;
+    out.extend_from_slice(rest);
+    Ok(())
+}
+
+pub(crate) fn write_value(out: &mut Vec<u8>, endian: Endian, value: Value<&[u8]>) {
+    match value {
+        Value::Inline(bytes) => {
+            put_integer(out, bytes.len() as u64, 4, endian);
+            out.extend_from_slice(bytes);
+        }
+        Value::Elsewhere(reference) => {
+            put_integer(out, 8, 4, endian);
+            put_integer(out, reference, 8, endian);
+        }
+    }
+}

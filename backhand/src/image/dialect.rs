@@ -1,0 +1,167 @@
+//! What an image's blocks really are, learnt from a sample of them.
+
+use super::Image;
+use crate::codec::{LzmaStyle, Role, XzHeader};
+use crate::compression::{CompressionOptions, Compressor};
+use crate::error::Result;
+use crate::format::options;
+use crate::kind::{Dialect, Framing, Kind};
+use crate::model::{Block, METADATA_SIZE, flag};
+
+/// How many blocks of each sort are looked at, and among how many entries.
+const SAMPLE_SIZE: usize = 64;
+const SAMPLED_ENTRIES: usize = 4096;
+
+/// A compressed block and its first bytes.
+pub(super) struct Sample {
+    role: Role,
+    block: Block,
+    start: [u8; 64],
+}
+
+impl Image<'_> {
+    /// The dialect, as detected.
+    pub fn kind(&self) -> Kind {
+        self.samples();
+        let standard = self.superblock().compressor == Compressor::Lzma;
+        let framing = self.0.decoder.framing().filter(|it| !(standard && *it == Framing::LZMA13));
+        Kind { dialect: Dialect { framing, ..*self.dialect() }, codec: self.0.kind.codec.clone() }
+    }
+
+    /// The compressor that the blocks really use; LZMA where they mix it with gzip.
+    pub fn compressor(&self) -> Compressor {
+        self.samples();
+        self.0.decoder.compressor()
+    }
+
+    /// Says what the blocks leave undecided about the dialect, if anything. Content that has been
+    /// read is right either way, but an edit may not suit the device unless the kind is named.
+    pub fn ambiguity(&self) -> Option<&'static str> {
+        let decoder = &self.0.decoder;
+        if self.0.kind.codec.is_some()
+            || self.dialect().has_compressor_field()
+                && decoder.has_seen(self.superblock().compressor)
+                && !decoder.has_seen(Compressor::Lzma)
+        {
+            return None;
+        }
+        let has_samples = !self.samples().is_empty();
+        match decoder.framing() {
+            Some(_) => None,
+            None if decoder.has_seen(Compressor::Lzma) => {
+                Some("several LZMA framings fit the blocks, and all give the same content")
+            }
+            None if has_samples || self.dialect().has_compressor_field() => None,
+            None => Some("no block is compressed, so the compressor is unknown; gzip is assumed"),
+        }
+    }
+
+    /// The block of compressor options after the superblock, as stored.
+    pub fn compression_option_bytes(&self) -> Result<Option<Vec<u8>>> {
+        if !self.superblock().has(flag::OPTIONS) {
+            return Ok(None);
+        }
+        let position = self.dialect().superblock_len() as u64;
+        Ok(Some(self.metadata_block(position, "the compressor options")?.bytes.clone()))
+    }
+
+    /// The settings that the blocks were made with: the stored options, completed from the streams
+    /// where those tell more.
+    pub fn compression_options(&self) -> Result<CompressionOptions> {
+        let compressor = self.compressor();
+        let bytes = self.compression_option_bytes()?;
+        let stored =
+            bytes.and_then(|bytes| options::read(compressor, &bytes, self.dialect().endian));
+        let mut options = stored.unwrap_or(CompressionOptions::default_for(compressor));
+        if let CompressionOptions::Xz(xz) = &mut options {
+            let headers =
+                self.samples().iter().filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
+            let mut dictionary = None;
+            // Data blocks come last in the sample, so theirs are the properties that remain.
+            for (role, header) in headers {
+                xz.filters |= header.filters;
+                if let Some(it) = header.properties.filter(|it| it.lc + it.lp <= 4) {
+                    (xz.lzma.lc, xz.lzma.lp, xz.lzma.pb) = (it.lc, it.lp, it.pb);
+                }
+                dictionary = dictionary.max((role == Role::Data).then_some(header.dictionary_size));
+            }
+            let smaller =
+                dictionary.filter(|size| (METADATA_SIZE as u32..self.block_size()).contains(size));
+            xz.lzma.dictionary_size = xz.lzma.dictionary_size.or(smaller);
+        } else if let (Some(tuning), Ok(Some(style))) = (options.lzma_mut(), self.lzma_style()) {
+            style.describe(tuning);
+        }
+        Ok(options)
+    }
+
+    /// How to make LZMA blocks like this image's, if it has any.
+    pub(crate) fn lzma_style(&self) -> Result<Option<LzmaStyle>> {
+        if self.0.kind.codec.is_some() || self.compressor() != Compressor::Lzma {
+            return Ok(None);
+        }
+        let mut blocks = Vec::new();
+        for role in [Role::Metadata, Role::Data] {
+            // The shortest blocks tell as much as any, and decode fastest.
+            let mut samples: Vec<_> = self.samples().iter().filter(|it| it.role == role).collect();
+            samples.sort_by_key(|it| (Self::is_self_describing(it), it.block.stored_len));
+            for sample in samples.into_iter().take(2) {
+                let mut stored = vec![0; sample.block.stored_len as usize];
+                self.window().read(&mut stored, sample.block.position, "a block")?;
+                blocks.push((role, stored));
+            }
+        }
+        let mut framings = self.0.decoder.framing().into_iter().chain(Framing::LISTED);
+        framings.find_map(|framing| LzmaStyle::learn(framing, &blocks)).transpose()
+    }
+
+    fn is_self_describing(sample: &Sample) -> bool {
+        crate::codec::signed_by(&sample.start).is_some()
+    }
+
+    /// Takes the sample, decoding only the blocks that can teach the decoder something. Damage is
+    /// left for whoever reads the block to report.
+    fn samples(&self) -> &[Sample] {
+        self.0.samples.get_or_init(|| {
+            let mut plain = Vec::new();
+            let metadata = self.metadata_sample().into_iter().map(|block| (Role::Metadata, block));
+            let blocks =
+                metadata.chain(self.data_sample().into_iter().map(|block| (Role::Data, block)));
+            let samples =
+                blocks.filter(|(_, block)| block.compressed).filter_map(|(role, block)| {
+                    let mut start = [0; 64];
+                    let len = start.len().min(block.stored_len as usize);
+                    self.window().read(&mut start[..len], block.position, "a block").ok()?;
+                    if self.0.decoder.could_learn_from(&start) {
+                        plain.resize(METADATA_SIZE.max(self.block_size() as usize), 0);
+                        self.expand(&block, &mut plain, "a block").ok()?;
+                    }
+                    Some(Sample { role, block, start })
+                });
+            samples.collect()
+        })
+    }
+
+    /// The first blocks of the inode table, and the first of the directory table.
+    fn metadata_sample(&self) -> Vec<Block> {
+        let superblock = self.superblock();
+        let at = |position| self.metadata_payload(position, "metadata").ok();
+        let inodes = std::iter::successors(at(superblock.inode_table), |block| {
+            at(Some(block.position + u64::from(block.stored_len))
+                .filter(|it| *it < superblock.dir_table)?)
+        });
+        let has_listing = superblock.inode_count > 1;
+        inodes.take(8).chain(at(superblock.dir_table).filter(|_| has_listing)).collect()
+    }
+
+    /// Fragment blocks from all over the table, and the first blocks of the first large files.
+    fn data_sample(&self) -> Vec<Block> {
+        let count = self.superblock().frag_count;
+        let numbers = (0..count).step_by((count as usize).div_ceil(SAMPLE_SIZE).max(1));
+        let fragments = numbers.map_while(|number| self.fragment_block(number).ok());
+        let files = self.walk().take(SAMPLED_ENTRIES).flatten();
+        let spans =
+            files.filter_map(|entry| self.spans(entry.metadata()).ok()).flat_map(|it| it.take(2));
+        let blocks = spans.flatten().map(|span| span.block).filter(|block| block.compressed);
+        fragments.chain(blocks.filter(|block| !block.is_hole()).take(SAMPLE_SIZE)).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! The search for filesystems within a larger file.
+
+use std::sync::Arc;
+
+use super::open::{Header, not_squashfs, parse_header, read_header};
+use super::{Image, OpenOptions};
+use crate::error::{BackhandError, Result};
+use crate::format::superblock::{self, MAX_LEN};
+use crate::kind::STREAMED_MAGIC;
+use crate::source::{ReadAt, read_up_to};
+
+const FIRST_CHUNK_LEN: usize = 4 << 10;
+const CHUNK_LEN: usize = 256 << 10;
+
+/// After this many damaged candidates, no time goes into searching for their LZMA framing.
+const PATIENCE: usize = 4;
+
+/// The iterator of [`OpenOptions::scan`]: each filesystem in an input, in order.
+///
+/// A candidate counts only if its superblock is consistent and its root directory can be read, so
+/// stray magics are passed over. So is an image that is stored inside another filesystem.
+pub struct Scan<'a> {
+    options: OpenOptions,
+    input: Arc<dyn ReadAt + 'a>,
+    /// The first offset that has not been looked at; `None` once the search is over.
+    position: Option<u64>,
+    chunk: Vec<u8>,
+    chunk_start: u64,
+    damaged: Vec<(u64, BackhandError)>,
+    /// The furthest end that a damaged filesystem claims.
+    damaged_end: u64,
+}
+
+impl<'a> Image<'a> {
+    /// Searches the input for further filesystems after this one.
+    pub fn following(&self) -> Scan<'a> {
+        let end = self.offset() + self.superblock().bytes_used;
+        Scan::new(OpenOptions::new().limits(self.limits()), Arc::clone(self.input()), end)
+    }
+}
+
+impl<'a> Scan<'a> {
+    pub(super) fn new(options: OpenOptions, input: Arc<dyn ReadAt + 'a>, start: u64) -> Self {
+        let (chunk, damaged) = (Vec::new(), Vec::new());
+        Self {
+            options,
+            input,
+            position: Some(start),
+            chunk,
+            chunk_start: start,
+            damaged,
+            damaged_end: 0,
+        }
+    }
+
+    /// The offsets so far at which a plausible superblock led to no readable filesystem, each with
+    /// the reason. At most 64 are kept.
+    pub fn damaged(&self) -> &[(u64, BackhandError)] {
+        &self.damaged
+    }
+
+    /// The first filesystem, or the best explanation of why there is none.
+    pub(super) fn first(mut self) -> Result<Image<'a>> {
+        self.next().unwrap_or_else(|| {
+            Err(match self.damaged.into_iter().next() {
+                Some((offset, BackhandError::Corrupt { what, position })) if offset > 0 => {
+                    let what = format!("{what}; the filesystem begins at offset {offset}");
+                    BackhandError::Corrupt { what, position }
+                }
+                Some((_, error)) => error,
+                None => not_squashfs(&*self.input, 0),
+            })
+        })
+    }
+
+    /// The index in the chunk of the next magic at or after `from` and before `until`.
+    fn find_magic(&self, from: usize, until: usize) -> Option<usize> {
+        let bytes = &self.chunk[from..(until + 3).min(self.chunk.len())];
+        // Every known magic has a `q`, or a `Q`, in its second or third place.
+        let is_magic = |at: &usize| {
+            let magic = bytes[*at..].first_chunk();
+            magic.is_some_and(|magic| self.options.expects(*magic) || *magic == STREAMED_MAGIC)
+        };
+        let known = memchr::memchr2_iter(b'q', b'Q', bytes)
+            .flat_map(|at| at.saturating_sub(2)..=at)
+            .find(is_magic);
+        let own = self.options.kind.as_ref().and_then(|kind| {
+            memchr::memmem::find(&bytes[..known.map_or(bytes.len(), |at| at + 4)], &kind.magic())
+        });
+        own.or(known).map(|at| from + at)
+    }
+
+    /// The next offset with a magic, and its header if it has one.
+    fn next_candidate(
+        &mut self,
+        mut position: u64,
+    ) -> Result<Option<(u64, Result<Option<Header>>)>> {
+        loop {
+            let mut from = usize::try_from(position - self.chunk_start).unwrap_or(usize::MAX);
+            if from.saturating_add(MAX_LEN) >= self.chunk.len() {
+                self.chunk
+                    .resize(if self.chunk.is_empty() { FIRST_CHUNK_LEN } else { CHUNK_LEN }, 0);
+                let len = read_up_to(&*self.input, &mut self.chunk, position)?;
+                self.chunk.truncate(len);
+                (self.chunk_start, from) = (position, 0);
+            }
+            // A superblock must lie whole in the chunk, unless the input ends first.
+            let is_last = self.chunk.len() <= MAX_LEN;
+            let until = if is_last { self.chunk.len() } else { self.chunk.len() - MAX_LEN };
+            if let Some(at) = self.find_magic(from, until) {
+                let (offset, bytes) = (self.chunk_start + at as u64, &self.chunk[at..]);
+                // Streamed output has zeros where its superblock would be.
+                let is_streamed =
+                    bytes.starts_with(&STREAMED_MAGIC) && bytes.get(28..32) == Some(&[0; 4]);
+                let header = if is_streamed {
+                    read_header(&*self.input, offset)
+                } else {
+                    parse_header(bytes)
+                };
+                return Ok(Some((offset, header)));
+            }
+            if is_last {
+                return Ok(None);
+            }
+            position = self.chunk_start + until as u64;
+        }
+    }
+
+    fn search(&mut self) -> Result<Option<Image<'a>>> {
+        while let Some(position) = self.position.take()
+            && let Some((offset, header)) = self.next_candidate(position)?
+        {
+            self.position = Some(offset + 1);
+            let header = match header {
+                Ok(Some(header)) => header,
+                Ok(None) | Err(BackhandError::Corrupt { .. }) => continue,
+                Err(error) => return Err(error),
+            };
+            let is_plausible = superblock::has_plausible_extent(&header.superblock);
+            let end = offset.saturating_add(header.superblock.bytes_used);
+            // What lies within a damaged filesystem is one of its files, not the tree that was meant.
+            if end < self.damaged_end || !is_plausible && offset > 0 {
+                continue;
+            }
+            let is_streamed = header.streamed;
+            match self.options.open_header(
+                &self.input,
+                offset,
+                header,
+                self.damaged.len() < PATIENCE,
+            ) {
+                Ok(image) => {
+                    self.position = Some(end).filter(|_| !is_streamed);
+                    return Ok(Some(image));
+                }
+                Err(error @ (BackhandError::Io(_) | BackhandError::NotCompiledIn(_))) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    tracing::debug!(offset, %error, "passed over a candidate");
+                    if is_plausible {
+                        self.damaged_end = self.damaged_end.max(end);
+                    }
+                    if self.damaged.len() < 64 {
+                        self.damaged.push((offset, error));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<'a> Iterator for Scan<'a> {
+    type Item = Result<Image<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.search().inspect_err(|_| self.position = None).transpose()
+    }
+}

@@ -1,0 +1,116 @@
+//! Every entry of a tree, depth first.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::directory::Listing;
+use super::{Cursor, DirEntry, Image};
+use crate::error::{BackhandError, Result};
+use crate::limits::Budget;
+use crate::model::{MetaPosition, Metadata, name};
+
+/// What an entry counts against the metadata limit beside its path: about what keeping it costs.
+const ENTRY_COST: usize = 96;
+
+/// The iterator of [`Image::walk`]: a directory, then its content in the order of the names.
+///
+/// An error names the entry that could not be read, and the walk goes on with the next one, so
+/// that damage costs only what depends on it. Passing a [limit](crate::Limits) ends the walk.
+pub struct Walk<'a> {
+    image: Image<'a>,
+    inodes: Cursor<'a>,
+    start: Option<Result<DirEntry>>,
+    /// The path and depth of the latest entry.
+    path: Vec<u8>,
+    start_depth: usize,
+    /// The latest entry, if it is a directory that is yet to be entered.
+    entering: Option<Metadata>,
+    /// The open directories, each with the length of its path.
+    stack: Vec<(Listing, usize)>,
+    entered: HashSet<u64>,
+    entries: Budget,
+    metadata: Budget,
+}
+
+impl<'a> Image<'a> {
+    /// Walks the whole image, starting with the root. No link is followed.
+    pub fn walk(&self) -> Walk<'a> {
+        self.walk_from("/")
+    }
+
+    /// Walks the tree at `path`, starting with `path` itself.
+    pub fn walk_from(&self, path: impl AsRef<Path>) -> Walk<'a> {
+        Walk {
+            image: self.clone(),
+            inodes: self.cursor(MetaPosition::default(), "an inode"),
+            start: Some(self.entry(path, false)),
+            path: Vec::new(),
+            start_depth: 0,
+            entering: None,
+            stack: Vec::new(),
+            entered: HashSet::new(),
+            entries: self.limits().entries(),
+            metadata: self.metadata_budget(),
+        }
+    }
+}
+
+impl Walk<'_> {
+    /// Passes over the content of the directory that was just returned. After any other entry it
+    /// does nothing.
+    pub fn skip_children(&mut self) {
+        self.entering = None;
+    }
+
+    fn advance(&mut self) -> Result<Option<DirEntry>> {
+        if let Some(start) = self.start.take() {
+            let start = start?;
+            (self.path, self.start_depth) = (start.path.clone(), start.depth);
+            return self.admit(start).map(Some);
+        }
+        if let Some(directory) = self.entering.take() {
+            let listing = self.image.listing(&directory, &mut self.metadata)?;
+            self.stack.push((listing, self.path.len()));
+        }
+        while let Some((listing, path_len)) = self.stack.last_mut() {
+            self.path.truncate(*path_len);
+            if let Some((name_len, inode)) =
+                listing.next(&mut self.inodes, &self.image, &mut self.path)
+            {
+                // Entries that cannot be read cost too, or a flood of errors would have no bound.
+                self.metadata.spend((ENTRY_COST + self.path.len()) as u64)?;
+                let (path, depth) = (self.path.clone(), self.start_depth + self.stack.len());
+                return self.admit(DirEntry { path, name_len, depth, metadata: inode? }).map(Some);
+            }
+            self.stack.pop();
+        }
+        Ok(None)
+    }
+
+    fn admit(&mut self, entry: DirEntry) -> Result<DirEntry> {
+        self.entries.spend(1)?;
+        self.image.limits().depth().spend(entry.depth as u64)?;
+        self.metadata.spend(entry.metadata.link_target_bytes().map_or(0, <[u8]>::len) as u64)?;
+        if entry.metadata.is_dir() {
+            if !self.entered.insert(entry.metadata.reference) {
+                return Err(BackhandError::corrupt("the directory is reached by two paths"));
+            }
+            self.entering = Some(entry.metadata.clone());
+        }
+        Ok(entry)
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Result<DirEntry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let advanced = self.advance().map_err(|error| {
+            if matches!(error, BackhandError::LimitExceeded { .. }) {
+                self.stack.clear();
+            }
+            error.for_path(name::path_of(&self.path))
+        });
+        advanced.transpose()
+    }
+}

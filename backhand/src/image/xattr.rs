@@ -1,0 +1,59 @@
+//! The extended attributes of an inode.
+
+use super::Image;
+use crate::error::{BackhandError, Result};
+use crate::format::xattr::{self, SPAN_LEN, Span, Value};
+use crate::model::{ABSENT, MetaPosition, Metadata, Xattr};
+
+const TABLE: &str = "the xattr table";
+
+impl Image<'_> {
+    /// The position of the pairs and the number of sets, if the image has any.
+    pub(crate) fn xattr_header(&self) -> Result<Option<Span>> {
+        let table = self.superblock().xattr_table;
+        if table == ABSENT || self.0.xattr_header.get().is_some() {
+            return Ok(self.0.xattr_header.get().copied());
+        }
+        let mut bytes = [0; SPAN_LEN];
+        self.window().read(&mut bytes, table, TABLE)?;
+        let header = Span::read(&mut &bytes[..], self.dialect().endian)?;
+        Ok(Some(*self.0.xattr_header.get_or_init(|| header)))
+    }
+
+    /// The number of distinct sets of xattrs that the image stores.
+    pub fn xattr_set_count(&self) -> Result<u32> {
+        Ok(self.xattr_header()?.map_or(0, |header| header.count))
+    }
+
+    /// The extended attributes of an inode of this image, in stored order. Like the kernel, it
+    /// passes over those of an unknown namespace.
+    pub fn xattrs_of(&self, metadata: &Metadata) -> Result<Vec<Xattr>> {
+        metadata.xattr_index.map_or(Ok(Vec::new()), |index| self.xattr_set(index))
+    }
+
+    pub(crate) fn xattr_set(&self, index: u32) -> Result<Vec<Xattr>> {
+        let header =
+            self.xattr_header()?.filter(|header| index < header.count).ok_or_else(|| {
+                BackhandError::corrupt(format!("xattr index {index} is beyond the xattr table"))
+            })?;
+        let endian = self.dialect().endian;
+        let table_index = self.superblock().xattr_table + SPAN_LEN as u64;
+        let byte = u64::from(index) * SPAN_LEN as u64;
+        let set = Span::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
+
+        let at = |reference| self.cursor(MetaPosition::of(header.start, reference), "an xattr");
+        let (mut cursor, mut budget, mut xattrs) =
+            (at(set.start), self.metadata_budget(), Vec::new());
+        for _ in 0..set.count {
+            let (name, value) = xattr::read_pair(&mut cursor, endian)?;
+            let value = match value {
+                Value::Inline(value) => value,
+                Value::Elsewhere(reference) => xattr::read_value(&mut at(reference), endian)?,
+            };
+            let name_len = name.as_ref().map_or(u16::MAX.into(), Vec::len);
+            budget.spend((2 * size_of::<Xattr>() + name_len + value.len()) as u64)?;
+            xattrs.extend(name.map(|name| Xattr { name, value }));
+        }
+        Ok(xattrs)
+    }
+}

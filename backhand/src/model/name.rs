@@ -1,0 +1,101 @@
+//! Names are bytes in an image and paths in the API.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use crate::error::{BackhandError, Result};
+
+pub(crate) const MAX_NAME_LEN: usize = 256;
+
+/// As many links as Linux follows in one lookup.
+const MAX_LINKS_FOLLOWED: u32 = 40;
+
+pub(crate) fn bytes_of(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+/// Lossless on Unix. Elsewhere, bytes that are not UTF-8 are replaced.
+pub(crate) fn path_of(bytes: &[u8]) -> Cow<'_, Path> {
+    #[cfg(unix)]
+    return Cow::Borrowed(Path::new(
+        <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes),
+    ));
+    #[cfg(not(unix))]
+    match String::from_utf8_lossy(bytes) {
+        Cow::Borrowed(text) => Cow::Borrowed(Path::new(text)),
+        Cow::Owned(text) => Cow::Owned(text.into()),
+    }
+}
+
+/// The names along a path, without empty ones and `.`.
+pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    path.split(|&byte| byte == b'/').filter(|name| !matches!(name, [] | [b'.']))
+}
+
+/// Appends `name` to an absolute path.
+pub(crate) fn push(path: &mut Vec<u8>, name: &[u8]) {
+    if path.last() != Some(&b'/') {
+        path.push(b'/');
+    }
+    path.extend_from_slice(name);
+}
+
+/// Why `name` cannot stand in a directory, if it cannot.
+pub(crate) fn fault(name: &[u8]) -> Option<&'static str> {
+    match name {
+        [] => Some("is empty"),
+        b"." | b".." => Some("is reserved"),
+        _ if name.len() > MAX_NAME_LEN => Some("is longer than 256 bytes"),
+        _ if memchr::memchr2(b'/', 0, name).is_some() => Some("contains a slash or a NUL byte"),
+        _ => None,
+    }
+}
+
+/// A tree in which paths can be resolved: an image, or one that is being built.
+pub(crate) trait Namespace {
+    type Node;
+
+    /// Fails with `NotADirectory` or `NotFound`.
+    fn child(&self, directory: &Self::Node, name: &[u8]) -> Result<Self::Node>;
+    fn link_target<'a>(&'a self, node: &'a Self::Node) -> Option<&'a [u8]>;
+    fn is_directory(&self, node: &Self::Node) -> bool;
+
+    /// Resolves `path` as a process confined to the tree would, and returns each name and node
+    /// below the root on the way to it.
+    fn resolve(
+        &self,
+        root: &Self::Node,
+        path: &[u8],
+        follow_last: bool,
+    ) -> Result<Vec<(Vec<u8>, Self::Node)>> {
+        let mut ahead: Vec<Vec<u8>> = components(path).rev().map(<[u8]>::to_vec).collect();
+        let mut trail: Vec<(Vec<u8>, Self::Node)> = Vec::new();
+        let mut followed = 0;
+        while let Some(name) = ahead.pop() {
+            let directory = trail.last().map_or(root, |(_, node)| node);
+            if !self.is_directory(directory) {
+                return Err(BackhandError::NotADirectory);
+            }
+            if name == b".." {
+                trail.pop();
+                continue;
+            }
+            let node = self.child(directory, &name)?;
+            match self.link_target(&node).filter(|_| follow_last || !ahead.is_empty()) {
+                Some([]) => return Err(BackhandError::NotFound),
+                Some(_) if followed == MAX_LINKS_FOLLOWED => {
+                    return Err(BackhandError::SymlinkLoop);
+                }
+                Some(target) => {
+                    followed += 1;
+                    if target.starts_with(b"/") {
+                        trail.clear();
+                    }
+                    ahead.extend(components(target).rev().map(<[u8]>::to_vec));
+                }
+                None => trail.push((name, node)),
+            }
+        }
+        Ok(trail)
+    }
+}

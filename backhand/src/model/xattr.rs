@@ -1,0 +1,35 @@
+//! Extended attributes.
+
+/// One extended attribute.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Xattr {
+    /// The whole name, such as `security.capability`.
+    pub name: Vec<u8>,
+    /// The value.
+    pub value: Vec<u8>,
+}
+
+impl Xattr {
+    /// The namespaces that the format can store; a name's position here is its stored type.
+    pub(crate) const PREFIXES: [&[u8]; 3] = [b"user.", b"trusted.", b"security."];
+
+    /// An attribute with this name and value.
+    pub fn new(name: impl Into<Vec<u8>>, value: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), value: value.into() }
+    }
+
+    /// Whether SquashFS can hold it: the name is in the `user.`, `trusted.` or `security.`
+    /// namespace, and name and value are within Linux's 255 bytes and 64 KiB.
+    pub fn is_storable(&self) -> bool {
+        self.split_name().is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains(&0))
+            && self.name.len() <= 255
+            && self.value.len() <= 1 << 16
+    }
+
+    /// The stored type and the rest of the name.
+    pub(crate) fn split_name(&self) -> Option<(u16, &[u8])> {
+        (0..)
+            .zip(Self::PREFIXES)
+            .find_map(|(id, prefix)| Some((id, self.name.strip_prefix(prefix)?)))
+    }
+}
