@@ -1,4 +1,4 @@
-"""Checks that a run's output equals what squashfs-tools makes of a reference image."""
+"""Checks that a run's output holds what a reference image does, as other programs read it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -29,37 +29,26 @@ def same_tree(space: Workspace, tree: Path, reference: Path, depth: digest.Depth
     return equal(lambda: digest.of_tree(tree, depth), expected, "the tree")
 
 
-def same_image(
-    space: Workspace,
-    image: Path,
-    reference: Path,
-    adjust: Callable[[bytes], bytes] = bytes,
-) -> Check:
-    """Both pass through `adjust`; see `digest.of_image`."""
-    reader = space.theirs("unsquashfs")
-    name = f"image-{adjust.__name__}"
-    expected = _remembered(
-        space, reference, name, lambda: digest.of_image(reader, reference, adjust)
-    )
-    return equal(lambda: digest.of_image(reader, image, adjust), expected, "the image's tree")
+def same_image(image: Path, reference: Path, times: bool = True) -> Check:
+    def check() -> None:
+        if found := _differences(image, reference, times):
+            raise BenchError(f"the image differs from the reference: {found[0]}")
+
+    return check
 
 
 def same_but_for_mode(space: Workspace, image: Path, reference: Path, path: str) -> Check:
-    """`path` has mode 600 in `image` and 644 in `reference`."""
+    """`path` has been given mode 600."""
 
-    def restore_mode(entries: bytes) -> bytes:
-        start = entries.find(f"\n{path} R ".encode())
-        end = entries.find(b"\n", start + 1)
-        line = entries[start:end]
-        if start < 0 or b" 600 " not in line:
-            raise BenchError(f"{path} does not have the new mode")
-        return entries[:start] + line.replace(b" 600 ", b" 644 ", 1) + entries[end:]
+    def check() -> None:
+        found = _differences(image, reference, times=True)
+        if found != [f"/{path} has different permissions"]:
+            raise BenchError(f"expected a new mode for {path} alone, but found {found[:3]}")
+        listing = run(space.theirs("unsquashfs"), "-lln", image, path)
+        if not listing.splitlines()[-1].startswith(b"-rw------- "):
+            raise BenchError(f"{path} does not have mode 600")
 
-    reader = space.theirs("unsquashfs")
-    expected = _remembered(
-        space, reference, "image-bytes", lambda: digest.of_image(reader, reference)
-    )
-    return equal(lambda: digest.of_image(reader, image, restore_mode), expected, "the image's tree")
+    return check
 
 
 def same_listing(space: Workspace, reference: Path) -> Check:
@@ -77,11 +66,24 @@ def reports_only(space: Workspace, path: str, lines: int = 12) -> Check:
     """For reports, whose wording is each tool's own: they name `path` and little else."""
 
     def check() -> None:
-        report = space.stdout.read_text(errors="replace")
-        if path not in report or report.count("\n") > lines:
+        report = _findings(space.stdout.read_bytes())
+        if not any(path in line for line in report) or len(report) > lines:
             raise BenchError(f"the report is not about {path} alone")
 
     return check
+
+
+def _differences(image: Path, reference: Path, times: bool) -> list[str]:
+    """What sqfsdiff finds, but for the attributes of the root, which an archive need not give."""
+    flags = ["--timestamps"] if times else []
+    report = run("sqfsdiff", *flags, "-a", reference, "-b", image, statuses=(0, 1))
+    return [line for line in _findings(report) if not line.startswith("/ has ")]
+
+
+def _findings(report: bytes) -> list[str]:
+    """Leaves out sqfsdiff's remarks on the kind of inode, which is each writer's own choice."""
+    lines = report.decode(errors="replace").splitlines()
+    return [line for line in lines if not line.endswith((" basic type", " extended type"))]
 
 
 def _remembered(space: Workspace, image: Path, kind: str, compute: Callable[[], str]) -> str:

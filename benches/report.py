@@ -54,9 +54,10 @@ SECTIONS = {
 METHOD = """\
 - hyperfine times each run. Inputs are in the page cache and outputs go to a tmpfs, unless a row
   says *disk*. Fixtures and clean-up are outside the timed part.
-- The first run of a command is a warm-up, and its output is compared with what squashfs-tools
-  reads from a reference image: names, types, content, links, modes, owners and times. Edits are not
-  held to times, nor the published crate's and `cpz`'s trees to any attribute.
+- The first run of a command is a warm-up, and its output is compared with a reference: a tree or
+  listing with that of squashfs-tools, an image through `sqfsdiff`. That covers names, types,
+  content, link targets, modes, owners and times. Edits are not held to times, nor the published
+  crate's and `cpz`'s trees to any attribute.
 - The order of the tools rotates between rounds. Rounds go on until the row's time budget is used,
   and we get at least 3. A peer drops out when it has used the budget by itself.
 - † marks samples without a warm-up: a peer that takes 20 s or more, and jobs on a million files.

@@ -20,11 +20,13 @@ def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def run(*command: Word, cwd: Path | None = None, stdin: bytes = b"") -> bytes:
+def run(
+    *command: Word, cwd: Path | None = None, stdin: bytes = b"", statuses: tuple[int, ...] = (0,)
+) -> bytes:
     """Returns the standard output of a command that has to succeed."""
     words = [str(word) for word in command]
     done = subprocess.run(words, cwd=cwd, input=stdin, capture_output=True, check=False)
-    if done.returncode != 0:
+    if done.returncode not in statuses:
         detail = done.stderr.decode(errors="replace").strip()[-2000:]
         raise BenchError(f"`{shlex.join(words)}` ended with status {done.returncode}: {detail}")
     return done.stdout

@@ -27,7 +27,7 @@ def rows(space: Workspace) -> list[Row]:
 
 def _create(space: Workspace, tree: str, codec: str) -> Job:
     source, out = space.software.tree(tree), space.output
-    check = same_image(space, out, space.software.image(tree, "lz4"))
+    check = same_image(out, space.software.image(tree, "lz4"))
     programs = {OURS: space.ours("mksquashfs"), SQUASHFS_TOOLS: space.theirs("mksquashfs")}
     contenders = [
         Contender(tool, [program, source, out, *codec_flags(tree, codec)], check)

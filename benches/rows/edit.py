@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 
 from ..checks import same_image
-from ..digest import without_times
 from ..job import MIB, Contender, Job, Row
 from ..results import OURS, Goal
 from ..software import codec_flags, describe
@@ -40,7 +39,7 @@ def _replace(space: Workspace, tree: str, codec: str) -> Job:
     image, out = space.software.image(tree, codec), space.output
     change = space.software.change(tree, 1)
     path = change.paths[0]
-    check = same_image(space, out, change.image, without_times)
+    check = same_image(out, change.image, times=False)
     unpacked = out.with_name("unpacked")
     arguments: list[Word] = [image, change.tree / path, f"/{path}", out]
     repack: list[Word] = ["sh", "-c", REPACK, "sh", space.tools.squashfs_tools, *arguments[:3]]
@@ -59,7 +58,7 @@ def _replace(space: Workspace, tree: str, codec: str) -> Job:
 def _sync(space: Workspace, tree: str, codec: str, files: int) -> Job:
     image, out = space.software.image(tree, codec), space.output
     change = space.software.change(tree, files)
-    check = same_image(space, out, change.image, without_times)
+    check = same_image(out, change.image, times=False)
     sync: list[Word] = [space.ours("backhand"), "edit", image, "--output", out]
     rebuild: list[Word] = [space.theirs("mksquashfs"), change.tree, out, *codec_flags(tree, codec)]
     contenders = [

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -39,18 +38,20 @@ def _extract(space: Workspace, source: Path) -> Job:
         SEVEN_ZIP: ["7zz", "x", f"-o{out}", bare],
         CRATE: [space.tools.from_crates_io(CRATE, "unsquashfs-backhand"), "-d", out, bare],
     }
-    ours = _files_from(commands[OURS], out)
-    peers = (command for tool, command in commands.items() if tool != OURS)
-    if ours is None or not any(_files_from(command, out) == ours for command in peers):
+    # Status 2 is for links that 7zz will not make, and for devices without root.
+    statuses = {tool: (0, 2) if tool == SEVEN_ZIP or os.geteuid() else (0,) for tool in commands}
+    ours = _files_from(commands[OURS], out, statuses[OURS])
+
+    def agrees(tool: str) -> bool:
+        try:
+            return _files_from(commands[tool], out, statuses[tool]) == ours
+        except BenchError:
+            return False
+
+    if not any(agrees(tool) for tool in commands if tool != OURS):
         raise BenchError(f"no peer extracts from {source.name} the files that we do")
     check = equal(lambda: digest.of_tree(out, "files"), ours, "the tree")
-    contenders = [
-        # Status 2 is for links that 7zz will not make, and for devices without root.
-        Contender(
-            tool, command, check, statuses=(0, 2) if tool == SEVEN_ZIP or os.geteuid() else (0,)
-        )
-        for tool, command in commands.items()
-    ]
+    contenders = [Contender(t, commands[t], check, statuses=statuses[t]) for t in commands]
     is_lzma = any("lzma" in str(value).lower() for value in found[0].values())
     return Job(f"extract {source.name}", contenders, LZMA_GOALS if is_lzma else (), out)
 
@@ -61,13 +62,7 @@ def _copy_from(source: Path, offset: int, target: Path) -> None:
         shutil.copyfileobj(reader, writer)
 
 
-def _files_from(command: Sequence[Word], out: Path) -> str | None:
-    try:
-        subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False
-        )
-        return digest.of_tree(out, "files")
-    except (BenchError, subprocess.TimeoutExpired):
-        return None
-    finally:
-        remove(out)
+def _files_from(command: Sequence[Word], out: Path, statuses: tuple[int, ...]) -> str:
+    remove(out)
+    run("timeout", "60", *command, statuses=statuses)
+    return digest.of_tree(out, "files")

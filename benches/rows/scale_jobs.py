@@ -59,12 +59,11 @@ class Point:
                 # Or this run would wait for the writes of the one before.
                 run("sync", "--file-system", self.image)
 
-        # A million entries take long enough for a warm-up not to matter: the input is in memory.
-        warm_up = self.shape.files < MILLION
-        files = self.shape.files
-        return Contender(
-            tool, command, check, self.variant, files, warm_up=warm_up, prepare=prepare
-        )
+        contender = Contender(tool, command, check, self.variant, self.shape.files, prepare=prepare)
+        if self.shape.files < MILLION:
+            return contender
+        # A warm-up would cost much and change nothing: the input was just written.
+        return replace(contender, warm_up=False, timeout=600)
 
     def listing(self, tool: str = OURS) -> Contender:
         command: list[Word] = [self.program(tool, "unsquashfs"), "-lln", self.image]
@@ -91,7 +90,7 @@ class Point:
         return self.contender(OURS, command, check, self._stage_tree, spoil)
 
     def create(self) -> Contender:
-        check = same_image(self.space, self.output, self.reference)
+        check = same_image(self.output, self.reference)
         command: list[Word] = [self.space.ours("mksquashfs"), self._tree, self.output]
         return self.contender(OURS, [*command, *self.shape.codec_flags], check, self._stage_tree)
 
@@ -106,7 +105,7 @@ class Point:
             self.program(tool, "sqfstar"),
         ]
         command += [*self.shape.codec_flags, self.output]
-        check = same_image(self.space, self.output, self.reference)
+        check = same_image(self.output, self.reference)
         return self.contender(tool, command, check, partial(self.space.stage, archive, copy))
 
     def edit(self) -> Contender:

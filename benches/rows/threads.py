@@ -39,6 +39,6 @@ def _extract(space: Workspace, tree: str, codec: str) -> Job:
 
 def _create(space: Workspace, tree: str, codec: str) -> Job:
     source, out = space.software.tree(tree), space.output
-    check = same_image(space, out, space.software.image(tree, "lz4"))
+    check = same_image(out, space.software.image(tree, "lz4"))
     command: list[Word] = [space.ours("mksquashfs"), source, out, *codec_flags(tree, codec)]
     return Job(f"create {describe(tree, codec)}", _series(command, [], check), output=out)
