@@ -1,8 +1,10 @@
-//! The `sqfscat` command.
+//! The `sqfscat` command, which is `unsquashfs -cat` with fewer options.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-pub fn run(_args: Vec<OsString>) -> ExitCode {
-    crate::common::run_command("sqfscat", 1, || Err("not implemented yet".into()))
+pub use crate::unsquashfs::table::SQFSCAT as TABLE;
+
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    crate::unsquashfs::run_with(&TABLE, args, true)
 }

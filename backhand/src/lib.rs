@@ -35,7 +35,7 @@ pub use filesystem::{
     FilesystemReader, FilesystemReaderFile, InnerNode, Node, Nodes, SquashfsBlockDevice,
     SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
 };
-pub use image::{DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
+pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
 pub use limits::Limits;
 pub use model::{
     DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,

@@ -2,6 +2,7 @@
 
 pub mod escape;
 pub mod failure;
+pub mod image;
 pub mod lines;
 pub mod logging;
 pub mod numbers;

@@ -1,8 +1,46 @@
 //! The `unsquashfs` command.
 
+mod cat;
+mod extract;
+mod follow;
+mod list;
+mod options;
+mod problems;
+mod pseudo;
+mod select;
+mod stat;
+pub(crate) mod table;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-pub fn run(_args: Vec<OsString>) -> ExitCode {
-    crate::common::run_command("unsquashfs", 1, || Err("not implemented yet".into()))
+pub use table::UNSQUASHFS as TABLE;
+
+use crate::common::{output, run_command};
+use crate::flags::Table;
+use options::{Job, Options};
+use problems::Problems;
+use select::Selection;
+
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    run_with(&TABLE, args, false)
+}
+
+pub(crate) fn run_with(table: &Table<table::Id>, args: Vec<OsString>, cat: bool) -> ExitCode {
+    run_command(table.name, 1, || {
+        let Some(arguments) = table.parse(args)? else { return Ok(ExitCode::SUCCESS) };
+        let options = Options::new(arguments, cat)?;
+        let image = options.open.open(table.name, &options.image)?;
+        let mut problems = Problems::new(table.name, &options);
+        let selection = || Selection::new(&image, &options);
+        match &options.job {
+            Job::Time => output::print(format!("{}\n", image.superblock().mod_time))?,
+            Job::Stat => output::print(stat::describe(&image, &options)?)?,
+            Job::Cat => cat::run(&image, &options, &mut problems)?,
+            Job::List => list::run(&image, &options, &selection()?, &mut problems)?,
+            Job::Pseudo(to) => pseudo::run(&image, &options, &selection()?, &mut problems, to)?,
+            Job::Extract => extract::run(&image, &options, &selection()?, &mut problems)?,
+        }
+        Ok(problems.exit_code())
+    })
 }

@@ -1,6 +1,7 @@
 //! The lazy reader.
 
 mod blocks;
+mod copy;
 mod cursor;
 mod dialect;
 mod directory;
@@ -20,6 +21,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use blocks::{Span, tail_in};
+pub use copy::Copier;
 pub use directory::{DirEntry, ReadDir};
 pub use file::FileReader;
 pub use open::OpenOptions;

@@ -1,0 +1,160 @@
+//! Opening the image that a command line names.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use backhand::kind::Kind;
+use backhand::{Image, Limits, OpenOptions};
+use clap::Args;
+
+use super::escape::escape_os;
+use super::numbers::parse_size;
+use super::{Context, Result, notice};
+
+/// How many further filesystems a notice names.
+const OFFSETS_SHOWN: usize = 8;
+
+/// Where the filesystem lies, its dialect, and what it may cost.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Reading the image")]
+pub struct ImageArgs {
+    /// Use the filesystem at exactly this offset instead of searching
+    #[arg(long, value_name = "BYTES", value_parser = parse_size)]
+    pub offset: Option<u64>,
+
+    /// Insist on a dialect, such as le_v4_0 or be_v3_0_lzma0, instead of detecting it
+    #[arg(long)]
+    pub kind: Option<Kind>,
+
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct LimitArgs {
+    /// Set max-depth, max-entries, max-metadata or max-output, as in max-output=4G
+    #[arg(long = "limit", value_name = "NAME=VALUE")]
+    pub settings: Vec<LimitSetting>,
+
+    /// Lift the limits that --limit does not set, for an image that you trust
+    #[arg(long)]
+    pub no_limits: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LimitSetting {
+    set: fn(&mut Limits, u64),
+    value: u64,
+}
+
+impl std::str::FromStr for LimitSetting {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, value) = text.split_once('=').ok_or("write it as in max-output=4G")?;
+        let set: fn(&mut Limits, u64) = match name.trim_start_matches("max-") {
+            "depth" => |limits, value| limits.max_depth = value,
+            "entries" => |limits, value| limits.max_entries = value,
+            "metadata" => |limits, value| limits.max_metadata_bytes = Some(value),
+            "output" => |limits, value| limits.max_output_bytes = Some(value),
+            _ => {
+                let known = "max-depth, max-entries, max-metadata or max-output";
+                return Err(format!("'{name}' is not a limit: choose {known}"));
+            }
+        };
+        Ok(Self { set, value: parse_size(value)? })
+    }
+}
+
+impl LimitArgs {
+    pub fn to_limits(&self) -> Limits {
+        let mut limits = if self.no_limits { Limits::UNLIMITED } else { Limits::default() };
+        self.settings.iter().for_each(|setting| (setting.set)(&mut limits, setting.value));
+        limits
+    }
+}
+
+impl ImageArgs {
+    pub fn open_options(&self) -> OpenOptions {
+        let options = OpenOptions::new().limits(self.limits.to_limits());
+        let options = self.offset.into_iter().fold(options, OpenOptions::offset);
+        self.kind.clone().into_iter().fold(options, OpenOptions::kind)
+    }
+
+    /// Opens `path`, or standard input for `-`, and says on standard error what the search and the
+    /// detection of the dialect had to decide.
+    pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
+        let name = input_name(path);
+        let say = |message: String| notice(program, format_args!("{name}: {message}"));
+        let image = self.find(open_input(path)?, say).context(&name)?;
+        if let Some(doubt) = image.ambiguity().filter(|_| self.kind.is_none()) {
+            say(format!("{doubt} (--kind names the dialect)"));
+        }
+        Ok(image)
+    }
+
+    fn find(&self, file: File, say: impl Fn(String)) -> Result<Image<'static>> {
+        let options = self.open_options();
+        if self.offset.is_none() {
+            let mut scan = options.scan(file.try_clone()?);
+            if let Some(image) = scan.next().transpose()? {
+                for (offset, why) in scan.damaged() {
+                    say(format!("passing over what lies at offset {offset}: {why}"));
+                }
+                if image.offset() > 0 {
+                    say(format!("using the filesystem at offset {}{}", image.offset(), more(scan)));
+                }
+                return Ok(image);
+            }
+        }
+        // After a search that found nothing, this gives the best explanation.
+        Ok(options.open_source(file)?)
+    }
+}
+
+fn more(scan: backhand::Scan<'_>) -> String {
+    let found = scan.map_while(Result::ok).take(OFFSETS_SHOWN + 1);
+    let mut offsets: Vec<String> = found.map(|image| image.offset().to_string()).collect();
+    if let Some(surplus) = offsets.get_mut(OFFSETS_SHOWN) {
+        *surplus = "...".into();
+    }
+    match offsets.as_slice() {
+        [] => ", the only one".into(),
+        [other] => format!("; there is another at {other} (choose with --offset)"),
+        _ => format!("; there are more at {} (choose with --offset)", offsets.join(", ")),
+    }
+}
+
+/// What messages call the input at `path`.
+pub fn input_name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { escape_os(path) }
+}
+
+/// Opens a file, or standard input for `-`, so that it can be read at any position. What comes
+/// through a pipe is kept in a nameless temporary file.
+pub fn open_input(path: &Path) -> Result<File> {
+    let open = || -> Result<File> {
+        let mut file = if path == Path::new("-") {
+            File::from(io::stdin().as_fd().try_clone_to_owned()?)
+        } else {
+            File::open(path)?
+        };
+        if file.is_terminal() {
+            return Err("it is a terminal, not an image".into());
+        }
+        if file.metadata()?.is_dir() {
+            return Err("it is a directory, not an image".into());
+        }
+        if file.stream_position().is_ok_and(|position| position == 0) {
+            return Ok(file);
+        }
+        let copy = tempfile::tempfile().and_then(|mut copy| {
+            io::copy(&mut file, &mut copy)?;
+            copy.rewind().map(|()| copy)
+        });
+        copy.context(format_args!("cannot keep a copy in {}", std::env::temp_dir().display()))
+    };
+    open().context(input_name(path))
+}

@@ -1,0 +1,136 @@
+//! `-stat`. Scripts parse these lines, so they are those of squashfs-tools to the byte.
+
+use std::os::unix::ffi::OsStrExt;
+
+use backhand::Image;
+use backhand::compression::{CompressionOptions, Gzip, Lzo, Xz};
+
+use super::list::{civil_time, time_zone};
+use super::options::Options;
+use crate::common::Result;
+
+const PLAIN_INODES: u16 = 0x1;
+const PLAIN_DATA: u16 = 0x2;
+const CHECK_BYTES: u16 = 0x4;
+const PLAIN_FRAGMENTS: u16 = 0x8;
+const NO_FRAGMENTS: u16 = 0x10;
+const TAIL_ENDS: u16 = 0x20;
+const DEDUPLICATED: u16 = 0x40;
+const EXPORTABLE: u16 = 0x80;
+const PLAIN_XATTRS: u16 = 0x100;
+const NO_XATTRS: u16 = 0x200;
+const PLAIN_IDS: u16 = 0x800;
+
+/// OpenWrt's xz options are longer, and have no lines.
+const STANDARD_XZ_OPTIONS_LEN: usize = 8;
+
+pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
+    let superblock = image.superblock();
+    let (major, minor) = (superblock.version_major, superblock.version_minor);
+    let order = match (image.kind().is_big_endian(), major) {
+        (true, _) => "big endian ",
+        (false, ..4) => "little endian ",
+        (false, _) => "",
+    };
+    let time = civil_time(&time_zone(options), superblock.mod_time);
+    let (bytes, kibibytes) = (superblock.bytes_used, superblock.bytes_used as f64 / 1024.0);
+    let mebibytes = kibibytes / 1024.0;
+    let mut lines = vec![
+        format!("Creation or last append time {}", time.strftime("%a %b %e %H:%M:%S %Y")),
+        format!("Filesystem size {bytes} bytes ({kibibytes:.2} Kbytes / {mebibytes:.2} Mbytes)"),
+    ];
+    if major == 4 {
+        lines.push(format!("Compression {}", image.compressor()));
+        lines.extend(compression_options(image)?.iter().map(|line| format!("\t{line}")));
+    }
+    lines.push(format!("Block size {}", superblock.block_size));
+    lines.extend(flags(superblock.flags, major));
+    lines.extend(counts(image)?.iter().map(|(what, count)| format!("Number of {what} {count}")));
+
+    let heading = format!("Found a valid {order}SQUASHFS {major}:{minor} superblock on ");
+    let name = options.image.as_os_str().as_bytes();
+    Ok([heading.as_bytes(), name, b".\n", lines.join("\n").as_bytes(), b"\n"].concat())
+}
+
+fn flags(flags: u16, major: u16) -> Vec<String> {
+    let has = |bits: u16| flags & bits != 0;
+    let not = |bit| if has(bit) { "" } else { "not " };
+    let un = |bits| if has(bits) { "un" } else { "" };
+    let mut lines = vec![
+        format!("Filesystem is {}exportable via NFS", not(EXPORTABLE)),
+        format!("Inodes are {}compressed", un(PLAIN_INODES)),
+        format!("Data is {}compressed", un(PLAIN_DATA)),
+    ];
+    if major == 4 {
+        lines.push(format!("Uids/Gids (Id table) are {}compressed", un(PLAIN_INODES | PLAIN_IDS)));
+    }
+    if major > 1 && has(NO_FRAGMENTS) {
+        lines.push("Fragments are not stored".into());
+    } else if major > 1 {
+        lines.push(format!("Fragments are {}compressed", un(PLAIN_FRAGMENTS)));
+        lines.push(match major {
+            4 => format!("Tailends are {}packed into fragments", not(TAIL_ENDS)),
+            _ => format!("Always-use-fragments option is {}specified", not(TAIL_ENDS)),
+        });
+    }
+    lines.push(match major {
+        4 if has(NO_XATTRS) => "Xattrs are not stored".into(),
+        4 => format!("Xattrs are {}compressed", un(PLAIN_XATTRS)),
+        _ => format!("Check data is {}present in the filesystem", not(CHECK_BYTES)),
+    });
+    // Version 1 always removed duplicates, and has no flag for it.
+    lines.push(format!("Duplicates are {}removed", if major > 1 { not(DEDUPLICATED) } else { "" }));
+    lines
+}
+
+fn counts(image: &Image<'_>) -> Result<Vec<(&'static str, u32)>> {
+    let superblock = image.superblock();
+    let (inodes, ids) = (("inodes", superblock.inode_count), superblock.id_count.into());
+    let (fragments, gids) = (("fragments", superblock.frag_count), superblock.gid_count.into());
+    Ok(match superblock.version_major {
+        1 => vec![inodes, ("uids", ids), ("gids", gids)],
+        2 | 3 => vec![fragments, inodes, ("uids", ids), ("gids", gids)],
+        _ if superblock.flags & NO_XATTRS != 0 => vec![fragments, inodes, ("ids", ids)],
+        _ => vec![fragments, inodes, ("ids", ids), ("xattr ids", image.xattr_set_count()?)],
+    })
+}
+
+fn compression_options(image: &Image<'_>) -> Result<Vec<String>> {
+    let Some(stored) = image.compression_option_bytes()? else { return Ok(Vec::new()) };
+    let chosen = |names: &[&str], bits: u32| {
+        let set = names.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
+        set.map(|(_, name)| *name).collect::<Vec<_>>().join(", ")
+    };
+    Ok(match image.compression_options()? {
+        CompressionOptions::Gzip(gzip) => vec![
+            format!("compression-level {}", gzip.compression_level),
+            format!("window-size {}", gzip.window_size),
+            format!(
+                "Strategies selected: {}",
+                chosen(Gzip::STRATEGIES, gzip.strategies.max(1).into())
+            ),
+        ],
+        CompressionOptions::Xz(xz) if stored.len() == STANDARD_XZ_OPTIONS_LEN => vec![
+            format!(
+                "Dictionary size {}",
+                xz.lzma.dictionary_size.unwrap_or(image.superblock().block_size)
+            ),
+            match xz.filters {
+                0 => "No filters specified".into(),
+                filters => format!("Filters selected: {}", chosen(Xz::FILTERS, filters)),
+            },
+        ],
+        CompressionOptions::Lzo(Lzo { algorithm, compression_level: level }) => {
+            let name = Lzo::ALGORITHMS.get(algorithm as usize).unwrap_or(&"unknown");
+            let level = (level > 0).then(|| format!("compression level {level}"));
+            std::iter::once(format!("algorithm {name}")).chain(level).collect()
+        }
+        CompressionOptions::Lz4(lz4) if lz4.high_compression => {
+            vec!["High Compression option specified (-Xhc)".into()]
+        }
+        CompressionOptions::Zstd(zstd) => {
+            vec![format!("compression-level {}", zstd.compression_level)]
+        }
+        _ => Vec::new(),
+    })
+}
