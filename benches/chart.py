@@ -52,10 +52,10 @@ def render(rows: Sequence[RowResult]) -> str:
 
 
 def _bar(row: RowResult) -> tuple[str, Speedup] | None:
-    """A row is drawn by its speed-up goal, and a row that is no series also without one."""
-    goal = next((goal for goal in row.goals if goal.kind == "speedup"), None)
-    variant = goal.variant if goal else ""
-    gain = speedup(row, variant)
+    """Against the fastest peer, or the one that the row's only speed-up goal names."""
+    goals = [goal for goal in row.goals if goal.kind == "speedup"]
+    variant = goals[0].variant if goals else ""
+    gain = speedup(row, variant, goals[0].against if len(goals) == 1 else "")
     return (", ".join(filter(None, (row.title, variant))), gain) if gain else None
 
 
