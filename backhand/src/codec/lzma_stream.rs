@@ -271,6 +271,11 @@ fn decode_symbols(
             length = coder.length(&mut model.lengths, position_state);
             recent = [coder.distance(&mut model, length), recent[0], recent[1], recent[2]];
             state = if after_literal { 7 } else { 10 };
+            // One writer cuts off the last four bytes of the marker, which blurs only its low bits.
+            let is_cut_short = written == output.len() && coder.position > coder.input.len();
+            if is_cut_short && length == 2 && recent[0] | 0xffff == END_MARKER {
+                return Some(Ending { written, end_marker: false, unread: 0 });
+            }
             if recent[0] == END_MARKER {
                 let unread =
                     coder.input.len().checked_sub(coder.position).filter(|_| coder.code == 0);

@@ -33,7 +33,7 @@ use crate::codec::Decoder;
 use crate::error::{BackhandError, Result};
 use crate::kind::{Dialect, Kind};
 use crate::limits::{Budget, Limits};
-use crate::model::{MetaPosition, Metadata, NodeHeader, SuperBlock};
+use crate::model::{ABSENT, MetaPosition, Metadata, NodeHeader, SuperBlock};
 use crate::source::{ReadAt, SeekSource, Window};
 use cursor::Cursor;
 
@@ -170,7 +170,8 @@ impl<'a> Image<'a> {
             number: record.number,
             links: record.links,
             header: NodeHeader::new(record.permissions, uid, gid, mtime),
-            xattr_index: record.xattr_index,
+            // Writers from before xattrs left zero here, so Linux ignores it without a table.
+            xattr_index: record.xattr_index.filter(|_| superblock.xattr_table != ABSENT),
             extended: record.extended,
             body: record.body,
             trailer: cursor.position(),

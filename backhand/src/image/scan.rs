@@ -76,13 +76,13 @@ impl<'a> Scan<'a> {
     /// The index in the chunk of the next magic at or after `from` and before `until`.
     fn find_magic(&self, from: usize, until: usize) -> Option<usize> {
         let bytes = &self.chunk[from..(until + 3).min(self.chunk.len())];
-        // Every known magic has a `q`, or a `Q`, in its second or third place.
+        // Every known magic has a `q` or a `Q` in it.
         let is_magic = |at: &usize| {
             let magic = bytes[*at..].first_chunk();
             magic.is_some_and(|magic| self.options.expects(*magic) || *magic == STREAMED_MAGIC)
         };
         let known = memchr::memchr2_iter(b'q', b'Q', bytes)
-            .flat_map(|at| at.saturating_sub(2)..=at)
+            .flat_map(|at| at.saturating_sub(3)..=at)
             .find(is_magic);
         let own = self.options.kind.as_ref().and_then(|kind| {
             memchr::memmem::find(&bytes[..known.map_or(bytes.len(), |at| at + 4)], &kind.magic())
