@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FileType, lgetxattr, llistxattr, major, minor};
@@ -52,7 +52,7 @@ fn entry(path: &Path, metadata: &fs::Metadata) -> Entry {
     let device = format!("{},{}", major(metadata.rdev()), minor(metadata.rdev()));
     let (kind, detail) = match FileType::from_raw_mode(metadata.mode()) {
         FileType::RegularFile => {
-            let digest = Sha256::digest(fs::read(path).unwrap());
+            let digest = Sha256::digest(content(path, metadata));
             ('f', digest.iter().map(|byte| format!("{byte:02x}")).collect())
         }
         FileType::Symlink => ('l', escape(fs::read_link(path).unwrap().as_os_str().as_bytes())),
@@ -72,6 +72,16 @@ fn entry(path: &Path, metadata: &fs::Metadata) -> Entry {
         xattrs: xattrs(path),
         hard_link_to: None,
     }
+}
+
+/// Reads even a file whose mode forbids it to its owner.
+fn content(path: &Path, metadata: &fs::Metadata) -> Vec<u8> {
+    fs::read(path).unwrap_or_else(|_| {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o400)).unwrap();
+        let content = fs::read(path).unwrap();
+        fs::set_permissions(path, metadata.permissions()).unwrap();
+        content
+    })
 }
 
 fn xattrs(path: &Path) -> BTreeMap<String, Vec<u8>> {
@@ -102,7 +112,7 @@ pub fn read_manifest(image: &Path) -> Tree {
         let fields: Vec<&str> = line.split('\t').collect();
         let entry = Entry {
             kind: fields[1].parse().unwrap(),
-            mode: u32::from_str_radix(fields[2], 8).unwrap_or(0),
+            mode: if fields[1] == "l" { 0 } else { u32::from_str_radix(fields[2], 8).unwrap() },
             uid: fields[3].parse().unwrap_or(0),
             gid: fields[4].parse().unwrap_or(0),
             mtime: fields[5].parse().unwrap_or(0),
