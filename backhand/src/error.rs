@@ -93,6 +93,18 @@ pub enum BackhandError {
     #[error("{0}")]
     Unrepresentable(String),
 
+    /// The result of an edit does not fit its space, or the size that was allowed.
+    #[error("the {what} is {excess} bytes too large: there is room for {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What does not fit: the `filesystem` in its container, or the whole `file`.
+        what: &'static str,
+        /// The most bytes that it may have.
+        limit: u64,
+        /// How many more it has.
+        excess: u64,
+    },
+
     /// Another error, and the entry that it hit.
     #[error("{}: {error}", Shown(path))]
     #[non_exhaustive]
@@ -128,6 +140,7 @@ impl BackhandError {
             Self::Io(error) | Self::Host { error, .. } => error.kind(),
             Self::NotSquashfs { .. } | Self::Corrupt { .. } => Kind::InvalidData,
             Self::Unsupported(_) | Self::NotCompiledIn(_) => Kind::Unsupported,
+            Self::TooLarge { .. } => Kind::FileTooLarge,
             Self::NotFound => Kind::NotFound,
             Self::AlreadyExists => Kind::AlreadyExists,
             Self::NotADirectory => Kind::NotADirectory,

@@ -5,6 +5,7 @@
 //! | look up paths, walk and read files on demand | [`Image`], opened directly or through [`OpenOptions`] |
 //! | have every entry in a list | [`FilesystemReader`] |
 //! | unpack into a directory | [`Extractor`] |
+//! | check and rewrite the file around a filesystem | [`Firmware`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
@@ -18,6 +19,7 @@ mod error;
 #[cfg(unix)]
 mod extract;
 mod filesystem;
+mod firmware;
 mod format;
 mod image;
 pub mod kind;
@@ -35,6 +37,7 @@ pub use filesystem::{
     FilesystemReader, FilesystemReaderFile, InnerNode, Node, Nodes, SquashfsBlockDevice,
     SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
 };
+pub use firmware::{Checksum, Container, Firmware, FirmwareSizes};
 pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
 pub use limits::Limits;
 pub use model::{
