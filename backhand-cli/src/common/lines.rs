@@ -89,7 +89,7 @@ fn every_way_of_saving_gives_the_same_lines() {
     let saved = [
         text.as_bytes().to_vec(),
         text.replace("\r\n", "\r").into_bytes(),
-        text.replace('\r', "").replace('\u{feff}', "").into_bytes(),
+        text.replace(['\r', '\u{feff}'], "").into_bytes(),
         text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         text.encode_utf16().skip(1).flat_map(u16::to_le_bytes).collect(),

@@ -34,9 +34,9 @@ impl<Id> Table<Id> {
 fn to_arg<Id>(flag: &Flag<Id>, names: &'static [&'static str]) -> Arg {
     let mut arg = Arg::new(names[0]).help(flag.help).hide(flag.help.is_empty());
     for &name in names {
-        arg = match name.as_bytes() {
-            &[letter] if arg.get_short().is_none() => arg.short(char::from(letter)),
-            &[letter] => arg.visible_short_alias(char::from(letter)),
+        arg = match *name.as_bytes() {
+            [letter] if arg.get_short().is_none() => arg.short(char::from(letter)),
+            [letter] => arg.visible_short_alias(char::from(letter)),
             _ if arg.get_long().is_none() => arg.long(name),
             _ => arg.visible_alias(name),
         };

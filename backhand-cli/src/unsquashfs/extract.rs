@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use backhand::{Counts, Extractor, Image, OnError, Problem};
+use backhand::{Counts, Extractor, Image, OnError, Problem, ProblemKind};
 
 use super::list::Lister;
 use super::options::Options;
@@ -37,7 +37,9 @@ pub fn run(
     let mut extractor = extractor(image, options, selection).on_problem(|problem: &Problem| {
         // A security label that cannot be set would otherwise fill the screen.
         if problem.xattr.as_ref().is_none_or(is_first_of_its_xattr) {
-            problems.notice(&problem.error);
+            let needs_root = problem.kind == ProblemKind::NeedsPrivileges;
+            let hint = if needs_root { "; making a device needs root" } else { "" };
+            problems.notice(format_args!("{}{hint}", problem.error));
         }
     });
     if progress.is_shown() {

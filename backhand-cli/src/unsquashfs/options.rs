@@ -68,6 +68,7 @@ pub struct Options {
 
     pub includes: Vec<Request>,
     pub excludes: Vec<Request>,
+    pub has_extract_file: bool,
     pub max_depth: Option<usize>,
     pub follow: bool,
     pub must_resolve: bool,
@@ -134,7 +135,10 @@ impl Options {
             Id::Force => self.force = true,
             Id::AllTime => self.all_time = Some(given.time()?),
 
-            Id::ExtractFile => self.includes.extend(read_requests(given)?),
+            Id::ExtractFile => {
+                self.includes.extend(read_requests(given)?);
+                self.has_extract_file = true;
+            }
             Id::ExcludeFile => self.excludes.extend(read_requests(given)?),
             Id::ExcludeList => self.excludes.extend(
                 given.values.iter().map(|it| Request { text: it.clone().into_vec(), place: None }),

@@ -21,7 +21,7 @@ pub struct Selection<'a> {
     unanchored_excludes: PathSet,
     /// Each chosen path, with the nodes of `includes` that stand for it.
     requests: Vec<(&'a Request, Vec<usize>)>,
-    unresolved: Vec<String>,
+    notices: Vec<String>,
     max_depth: usize,
 }
 
@@ -32,9 +32,12 @@ impl<'a> Selection<'a> {
             excludes: PathSet::default(),
             unanchored_excludes: PathSet::default(),
             requests: Vec::new(),
-            unresolved: Vec::new(),
+            notices: Vec::new(),
             max_depth: options.max_depth.unwrap_or(usize::MAX),
         };
+        if options.has_extract_file && options.includes.is_empty() {
+            selection.notices.push("-extract-file names no path, so all were taken".into());
+        }
         for request in &options.includes {
             selection.include(image, options, request)?;
         }
@@ -75,7 +78,7 @@ impl<'a> Selection<'a> {
                     if options.must_resolve {
                         return Err(message.into());
                     }
-                    self.unresolved.push(message);
+                    self.notices.push(message);
                     is_reported = true;
                 }
             }
@@ -128,7 +131,7 @@ impl<'a> Selection<'a> {
 
     /// After a walk, names the paths that chose nothing.
     pub fn report_unmatched(&self, problems: &Problems<'_>) {
-        self.unresolved.iter().for_each(|message| problems.notice(message));
+        self.notices.iter().for_each(|message| problems.notice(message));
         for (request, nodes) in &self.requests {
             if !nodes.iter().any(|&node| self.includes.nodes[node].was_reached.get()) {
                 problems.notice(format_args!("{} matches nothing", request.describe()));

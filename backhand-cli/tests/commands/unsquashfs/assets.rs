@@ -81,6 +81,15 @@ fn the_offset_is_announced_unless_it_was_given() {
 }
 
 #[test]
+fn the_search_knows_every_vendors_magic() {
+    let image = fs::read(asset("xz.sqfs")).unwrap();
+    for magic in [b"hsqs", b"shsq", b"hsqt", b"zlqs"] {
+        let input = [b"odd", &magic[..], &image[4..]].concat();
+        ours("unsquashfs").words("-l -").stdin(input).succeeds().says("offset 3,");
+    }
+}
+
+#[test]
 fn further_filesystems_are_named() {
     let images = ["firmware.bin", "xz.sqfs"].map(|name| fs::read(asset(name)).unwrap());
     let outcome = ours("unsquashfs").words("-l -").stdin(images.concat()).succeeds();

@@ -76,6 +76,8 @@ fn lists_of_paths_are_read_as_people_save_them() {
     unsquashfs(scratch.path(), "-l -e wanted", "gzip.sqfs")
         .succeeds()
         .says("wanted, line 5: 'nothing'");
+    fs::write(&wanted, "").unwrap();
+    unsquashfs(scratch.path(), "-l -e wanted", "gzip.sqfs").succeeds().says("names no path");
     fs::write(&wanted, "bin\n(\n").unwrap();
     unsquashfs(scratch.path(), "-l -r -e wanted", "gzip.sqfs").exits(1).says("wanted, line 2");
 }
