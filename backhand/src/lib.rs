@@ -6,6 +6,7 @@
 //! | have every entry in a list | [`FilesystemReader`] |
 //! | unpack into a directory | [`Extractor`] |
 //! | check and rewrite the file around a filesystem | [`Firmware`] |
+//! | verify, compare, measure or convert an image | [`inspect`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
@@ -22,6 +23,7 @@ mod filesystem;
 mod firmware;
 mod format;
 mod image;
+pub mod inspect;
 pub mod kind;
 mod limits;
 mod model;

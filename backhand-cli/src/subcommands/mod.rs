@@ -1,5 +1,7 @@
 //! The `backhand` command: one module for each subcommand.
 
+mod inspect;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -15,6 +17,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Inspect(inspect::Command),
     /// Extract or list an image, with the options of squashfs-tools
     Unsquashfs(PassThrough),
     /// Print files from an image, with the options of squashfs-tools
@@ -32,6 +36,7 @@ struct PassThrough {
 pub fn run(args: Vec<OsString>) -> ExitCode {
     let cli = Cli::parse_from(std::iter::once("backhand".into()).chain(args));
     match cli.command {
+        Command::Inspect(command) => command.run(),
         Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),
     }

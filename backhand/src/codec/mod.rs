@@ -14,11 +14,13 @@ mod lzma_stream;
 mod lzo;
 mod xz;
 mod zstd;
+mod zstd_frame;
 
 pub(crate) use decoder::{Decoder, signed_by};
 pub(crate) use encoder::{Encoder, Role};
 pub(crate) use lzma::LzmaStyle;
 pub(crate) use xz::XzHeader;
+pub(crate) use zstd_frame::ZstdFrame;
 
 use crate::error::{BackhandError, Result};
 use crate::model::Compressor;

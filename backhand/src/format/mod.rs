@@ -5,6 +5,7 @@ pub(crate) mod directory;
 mod inode_old;
 mod inode_v4;
 pub(crate) mod options;
+mod quirks;
 pub(crate) mod superblock;
 pub(crate) mod tables;
 pub(crate) mod xattr;

@@ -1,0 +1,56 @@
+//! File capabilities by name.
+
+use crate::model::Xattr;
+
+/// In the order of their numbers, without `cap_`.
+const NAMES: &str = "chown dac_override dac_read_search fowner fsetid kill setgid setuid setpcap \
+    linux_immutable net_bind_service net_broadcast net_admin net_raw ipc_lock ipc_owner sys_module \
+    sys_rawio sys_chroot sys_ptrace sys_pacct sys_admin sys_boot sys_nice sys_resource sys_time \
+    sys_tty_config mknod lease audit_write audit_control setfcap mac_override mac_admin syslog \
+    wake_alarm block_suspend audit_read perfmon bpf checkpoint_restore";
+
+impl Xattr {
+    /// For a valid `security.capability`, the capabilities in the form that `setcap` takes.
+    ///
+    /// ```
+    /// let value = [0x0200_0001_u32, 1 << 13, 0, 0, 0].map(u32::to_le_bytes).concat();
+    /// let xattr = backhand::Xattr::new("security.capability", value);
+    /// assert_eq!(xattr.capabilities().as_deref(), Some("cap_net_raw=ep"));
+    /// ```
+    pub fn capabilities(&self) -> Option<String> {
+        let (words, rest) = self.value.as_chunks();
+        if self.name != b"security.capability" || !rest.is_empty() {
+            return None;
+        }
+        let words: Vec<u32> = words.iter().copied().map(u32::from_le_bytes).collect();
+        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+        // The first word holds the revision in its top byte, and the effective bit.
+        let (permitted, inheritable, root) = match (words.first()? & !1, &words[1..]) {
+            (0x0100_0000, &[p, i]) => (p.into(), i.into(), None),
+            (0x0200_0000, &[p, i, high_p, high_i]) => (join(p, high_p), join(i, high_i), None),
+            (0x0300_0000, &[p, i, high_p, high_i, root]) => {
+                (join(p, high_p), join(i, high_i), Some(root))
+            }
+            _ => return None,
+        };
+        let effective = if words[0] & 1 != 0 { "e" } else { "" };
+        let sets = [
+            (permitted & inheritable, "ip"),
+            (permitted & !inheritable, "p"),
+            (inheritable & !permitted, "i"),
+        ];
+        let mut clauses: Vec<_> = (sets.into_iter().filter(|(set, _)| *set != 0))
+            .map(|(set, flags)| format!("{}={effective}{flags}", names(set)))
+            .collect();
+        if clauses.is_empty() {
+            clauses.push("=".into());
+        }
+        clauses.extend(root.map(|uid| format!("[rootid={uid}]")));
+        Some(clauses.join(" "))
+    }
+}
+
+fn names(set: u64) -> String {
+    let name = |bit| NAMES.split(' ').nth(bit).map_or(bit.to_string(), |it| format!("cap_{it}"));
+    (0..64).filter(|bit| set >> bit & 1 != 0).map(name).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,112 @@
+//! A directory's listing as it is stored: its order, its index and its numbers.
+
+use super::report::Findings;
+use super::rules::{
+    DIRECTORY_INDEX, DIRECTORY_SIZE, ENTRY_NUMBER, ENTRY_TYPE, EXTENDED_DIRECTORY, LARGE_DIRECTORY,
+    LINK_COUNT, NAME_LENGTH, NAME_ORDER, PARENT_NUMBER,
+};
+use crate::error::Result;
+use crate::format::RecordSource;
+use crate::format::directory::IndexRecord;
+use crate::image::{DirEntry, Image};
+use crate::model::{Body, DirBody, FileType, MetaPosition, name};
+
+/// Checks the index, without which a lookup by path goes astray though a walk does not.
+pub(super) fn check_index(
+    image: &Image<'_>,
+    entry: &DirEntry,
+    dir: &DirBody,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut previous: Option<IndexRecord> = None;
+    for index in image.directory_index(&entry.metadata, dir) {
+        let (index, mut name) = (index?, Vec::new());
+        findings.budget.spend((size_of::<IndexRecord>() + index.first_name.len()) as u64)?;
+        let first = image.stored_entries(dir, Some(&index)).next(&mut name);
+        let ascends = previous
+            .is_none_or(|it| it.position < index.position && it.first_name < index.first_name);
+        if super::report::sift(first)?.is_err() || name != index.first_name || !ascends {
+            let fault = "the index does not match the listing, so lookups miss entries";
+            findings.flag(DIRECTORY_INDEX, Some(&entry.path), fault);
+            break;
+        }
+        previous = Some(index);
+    }
+    Ok(())
+}
+
+/// Applies the targets' rules. An error is damage that the walk reports too.
+pub(super) fn check_listing(
+    image: &Image<'_>,
+    directory: &DirEntry,
+    dir: &DirBody,
+    findings: &mut Findings,
+) -> Result<()> {
+    let dialect = image.dialect();
+    let mut entries = image.stored_entries(dir, None);
+    // Runs alongside, for the bytes that parsing smooths over.
+    let mut raw = image.cursor(MetaPosition::of(image.superblock().dir_table, dir.listing), "");
+    let mut inodes = image.cursor(MetaPosition::default(), "an inode");
+    let mut path = directory.path.clone();
+    let (mut name, mut previous, mut stored) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut remaining, mut highest_initial, mut subdirectories) = (dir.size, 0, 0_u32);
+    while let Some(entry) = entries.next(&mut name)? {
+        stored.resize((remaining - entries.remaining()) as usize, 0);
+        remaining = entries.remaining();
+        findings.budget.spend(stored.len() as u64)?;
+        raw.fill(&mut stored)?;
+        path.truncate(directory.path.len());
+        name::push(&mut path, &name);
+        let path = Some(path.as_slice());
+
+        let record = &stored[stored.len() - name.len() - dialect.entry_len()..];
+        if dialect.entry_has_extended_type(record) {
+            findings.flag(ENTRY_TYPE, path, "the entry gives an extended type, not the basic one");
+        }
+        if name.len() > 255 {
+            findings.flag(NAME_LENGTH, path, "the name is longer than 255 bytes");
+        }
+        // A lookup starts where the index says, and ends at the first greater initial.
+        if name[0] < highest_initial || name < previous && dir.index_count > 0 {
+            findings.flag(NAME_ORDER, path, "the name is out of order, so lookups miss it");
+        } else if name < previous {
+            findings.flag(NAME_ORDER.as_warning(), path, "the name is out of order");
+        }
+        highest_initial = highest_initial.max(name[0]);
+
+        let inode = image.read_inode(&mut inodes, entry.reference)?;
+        if inode.number != entry.number {
+            let fault = format_args!("inode {} is listed as {}", inode.number, entry.number);
+            findings.flag(ENTRY_NUMBER, path, fault);
+        }
+        if matches!(inode.body, Body::Dir(child) if child.parent != directory.metadata.number) {
+            findings.flag(PARENT_NUMBER, path, "the parent's number is wrong, which breaks NFS");
+        }
+        subdirectories += u32::from(entry.file_type == FileType::Dir);
+        std::mem::swap(&mut name, &mut previous);
+        name.clear();
+    }
+
+    let (path, metadata) = (Some(directory.path_bytes()), &directory.metadata);
+    if remaining != dialect.listing_surplus() {
+        let rule = if previous.is_empty() { DIRECTORY_SIZE } else { DIRECTORY_SIZE.as_warning() };
+        findings.flag(rule, path, "the stored size is not the listing's length plus 3");
+    }
+    if metadata.links != subdirectories + 2 {
+        let fault =
+            format_args!("the link count is {}, not {}", metadata.links, subdirectories + 2);
+        findings.flag(LINK_COUNT, path, fault);
+    }
+    if dir.size > u16::MAX.into() {
+        findings.flag(
+            LARGE_DIRECTORY,
+            path,
+            "the listing is over 64 KiB: keep it off the boot path",
+        );
+    }
+    if metadata.extended {
+        let fault = "the directory is large or has xattrs: keep it off the boot path";
+        findings.flag(EXTENDED_DIRECTORY, path, fault);
+    }
+    Ok(())
+}

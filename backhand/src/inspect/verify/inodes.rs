@@ -1,0 +1,205 @@
+//! Inodes: each one's fields, and how they are numbered and stored.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use super::report::{Findings, sift};
+use super::rules::{
+    EMPTY_TAIL, EXPORT_ENTRY, INODE_COUNT, INODE_GAP, INODE_REUSED, INODE_ZERO, LINK_COUNT,
+    LINK_TARGET, MODE_BITS, ROOT_NUMBER, SPARSE_COUNT, XATTR_NAMESPACE,
+};
+use crate::error::{BackhandError, Result};
+use crate::format::RecordSource;
+use crate::format::tables::integer;
+use crate::format::xattr::{SPAN_LEN, Span};
+use crate::image::{DirEntry, Image};
+use crate::model::{Body, MetaPosition, Metadata};
+
+const SMALLEST_PAGE: usize = 4096;
+
+/// The inodes that the walk has met.
+#[derive(Default)]
+pub(super) struct Inodes {
+    /// By reference: the stored link count less the names met, for all but directories.
+    missing_names: HashMap<u64, i64>,
+    references: HashMap<u32, u64>,
+    /// For each set of xattrs that has been read, what is damaged in it.
+    xattr_sets: HashMap<u32, Option<String>>,
+}
+
+impl Inodes {
+    /// Checks the entry's inode, and returns whether this is its first name.
+    pub fn visit(
+        &mut self,
+        image: &Image<'_>,
+        entry: &DirEntry,
+        findings: &mut Findings,
+    ) -> Result<bool> {
+        let (inode, path) = (&entry.metadata, Some(entry.path_bytes()));
+        if let Some(index) = inode.xattr_index {
+            let fault = match self.xattr_sets.entry(index) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => {
+                    slot.insert(sift(check_xattrs(image, index, path, findings))?.err())
+                }
+            };
+            if let Some(fault) = fault {
+                findings.damage(path, fault.clone())?;
+            }
+        }
+        match self.missing_names.entry(inode.reference) {
+            Entry::Occupied(known) => {
+                *known.into_mut() -= 1;
+                return Ok(false);
+            }
+            Entry::Vacant(slot) => {
+                slot.insert(if inode.is_dir() { 0 } else { i64::from(inode.links) - 1 })
+            }
+        };
+        if self.references.insert(inode.number, inode.reference).is_some() {
+            let fault = format_args!("another inode has the same number, {}", inode.number);
+            findings.flag(INODE_REUSED, path, fault);
+        }
+        if findings.has_targets() {
+            check_fields(image, entry, findings)?;
+        }
+        Ok(true)
+    }
+
+    /// Compares the tables with the inodes of a walk that met no damage.
+    pub fn finish(&self, image: &Image<'_>, exports: bool, findings: &mut Findings) -> Result<()> {
+        let (found, counted) = (self.missing_names.len() as u64, image.superblock().inode_count);
+        if found != u64::from(counted) {
+            // Inodes without a name do no harm, if the table can hold them.
+            let table_len = image.superblock().dir_table - image.superblock().inode_table;
+            let is_possible = found < counted.into() && u64::from(counted) / 64 <= table_len;
+            let rule = if is_possible { INODE_COUNT.as_warning() } else { INODE_COUNT };
+            let fault = format_args!("the superblock counts {counted} inodes, the tree {found}");
+            findings.flag(rule, None, fault);
+        }
+        if exports {
+            let checked = self.check_exports(image, findings);
+            findings.absorb(checked)?;
+        }
+        if findings.minds(LINK_COUNT) && self.missing_names.values().any(|missing| *missing != 0) {
+            for entry in image.walk() {
+                let entry = entry?;
+                if self.missing_names.get(&entry.metadata.reference).is_some_and(|it| *it != 0) {
+                    let links = entry.metadata.links;
+                    let fault = format_args!("the link count, {links}, is not the number of names");
+                    findings.flag(LINK_COUNT, Some(&entry.path), fault);
+                }
+            }
+        }
+        if findings.minds(INODE_GAP) && sift(self.are_contiguous(image))? != Ok(true) {
+            findings.flag(INODE_GAP, None, "the inode table has gaps or records without a name");
+        }
+        Ok(())
+    }
+
+    fn check_exports(&self, image: &Image<'_>, findings: &mut Findings) -> Result<()> {
+        let (superblock, mut word) = (image.superblock(), [0; 8]);
+        let mut table = image.table_cursor(superblock.export_table, 0, "the export table")?;
+        for number in 1..=superblock.inode_count {
+            let byte = u64::from(number - 1) * 8;
+            if byte.is_multiple_of(crate::model::METADATA_SIZE as u64) {
+                table = image.table_cursor(superblock.export_table, byte, "the export table")?;
+            }
+            table.fill(&mut word)?;
+            let exported = integer(&word, image.dialect().endian);
+            if self.references.get(&number).is_some_and(|reference| *reference != exported) {
+                let fault = format_args!("the export table misplaces inode {number}");
+                findings.flag(EXPORT_ENTRY, None, fault);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether reading the table from its start, as U-Boot does, meets exactly the known inodes.
+    fn are_contiguous(&self, image: &Image<'_>) -> Result<bool> {
+        let table = image.superblock().inode_table;
+        let (mut cursor, mut reference) = (image.cursor(MetaPosition::default(), "an inode"), 0);
+        for _ in 0..self.missing_names.len() {
+            if !self.missing_names.contains_key(&reference) {
+                return Ok(false);
+            }
+            let inode = image.read_inode(&mut cursor, reference)?;
+            skip_trailer(image, &inode, &mut cursor)?;
+            let end = cursor.position();
+            let block = image.metadata_block(end.block, "an inode")?;
+            reference = if usize::from(end.offset) == block.bytes.len() {
+                (block.next - table) << 16
+            } else {
+                (end.block - table) << 16 | u64::from(end.offset)
+            };
+        }
+        Ok(true)
+    }
+}
+
+fn skip_trailer(image: &Image<'_>, inode: &Metadata, source: &mut impl RecordSource) -> Result<()> {
+    let dialect = image.dialect();
+    match &inode.body {
+        Body::File(file) => (0..file.block_count(image.block_size()))
+            .try_for_each(|_| dialect.read_block(source, 0).map(drop)),
+        Body::Dir(dir) => {
+            (0..dir.index_count).try_for_each(|_| dialect.read_index(source).map(drop))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_fields(image: &Image<'_>, entry: &DirEntry, findings: &mut Findings) -> Result<()> {
+    let (inode, path, superblock) = (&entry.metadata, Some(entry.path_bytes()), image.superblock());
+    if inode.number == 0 {
+        findings.flag(INODE_ZERO, path, "the inode number is 0");
+    }
+    if entry.depth == 0 && inode.number != superblock.inode_count {
+        let (number, count) = (inode.number, superblock.inode_count);
+        findings.flag(ROOT_NUMBER, path, format_args!("the root is inode {number}, not {count}"));
+    }
+    let position = MetaPosition::of(superblock.inode_table, inode.reference);
+    if image.dialect().mode_has_type_bits(&mut image.cursor(position, "an inode"))? {
+        findings.flag(MODE_BITS, path, "the mode holds type bits beside the permissions");
+    }
+    match &inode.body {
+        Body::Symlink(target) if target.len() >= SMALLEST_PAGE => {
+            let is_refused = target.len() > SMALLEST_PAGE;
+            let rule = if is_refused { LINK_TARGET } else { LINK_TARGET.as_warning() };
+            findings.flag(rule, path, "the link target is longer than 4095 bytes");
+        }
+        Body::File(file) => {
+            if file.tail.is_some() && file.tail_len(image.block_size()) == 0 {
+                findings.flag(EMPTY_TAIL, path, "the file has a fragment, but no bytes in it");
+            }
+            if file.sparse > file.size {
+                findings.flag(
+                    SPARSE_COUNT,
+                    path,
+                    "holes are said to save more than the file's size",
+                );
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_xattrs(
+    image: &Image<'_>,
+    index: u32,
+    path: Option<&[u8]>,
+    findings: &mut Findings,
+) -> Result<(), BackhandError> {
+    let xattrs = image.xattr_set(index)?;
+    let table = image.superblock().xattr_table + SPAN_LEN as u64;
+    let mut cursor = image.table_cursor(table, u64::from(index) * SPAN_LEN as u64, "an xattr")?;
+    let stored = u64::from(Span::read(&mut cursor, image.dialect().endian)?.count);
+    let hidden = stored - xattrs.len() as u64;
+    let size: usize = xattrs.iter().map(|it| SPAN_LEN + it.name.len() + it.value.len()).sum();
+    findings.budget.spend(size as u64 + hidden * u64::from(u16::MAX))?;
+    if hidden > 0 {
+        findings.flag(XATTR_NAMESPACE, path, "an xattr of an unknown namespace stays hidden");
+    }
+    Ok(())
+}

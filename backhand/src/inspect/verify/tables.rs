@@ -1,0 +1,209 @@
+//! The lookup tables, and how all tables lie against each other.
+
+use super::report::{Findings, sift};
+use super::rules::{
+    FRAGMENT_POSITION, SHORT_METADATA, TABLE_GAP, TABLE_INDEX, TABLE_ORDER, Target,
+};
+use super::streams::StreamRules;
+use crate::error::{BackhandError, Result};
+use crate::format::xattr::SPAN_LEN;
+use crate::image::Image;
+use crate::model::{ABSENT, METADATA_SIZE};
+
+/// The furthest that a metadata block can lie from the next.
+const MAX_STRIDE: u64 = METADATA_SIZE as u64 + 2;
+
+/// Which of the tables that are read from end to end can be.
+pub(super) struct Intact {
+    pub fragments: bool,
+    pub exports: bool,
+}
+
+/// Where a lookup table lies.
+struct Extent {
+    name: &'static str,
+    first_block: u64,
+    index_end: u64,
+    /// Whether its blocks follow each other up to the index.
+    is_packed: bool,
+}
+
+pub(super) struct Tables<'r, 'a> {
+    pub image: &'r Image<'a>,
+    pub streams: Option<StreamRules>,
+    pub findings: &'r mut Findings,
+}
+
+impl Tables<'_, '_> {
+    pub fn check(&mut self) -> Result<Intact> {
+        let (image, it) = (self.image, *self.image.superblock());
+        let len = |count: u32, entry_len: usize| u64::from(count) * entry_len as u64;
+        let fragment_len = len(it.frag_count, image.dialect().fragment_entry_len());
+        let export_len = if it.export_table == ABSENT { 0 } else { len(it.inode_count, 8) };
+        let id_len =
+            if image.dialect().has_one_id_table() { len(it.id_count.into(), 4) } else { 0 };
+        let xattr_header = self.findings.absorb(image.xattr_header())?.flatten();
+        let xattr_len = xattr_header.map_or(0, |header| len(header.count, SPAN_LEN));
+
+        let fragments = self.lookup("the fragment table", it.frag_table, 0, fragment_len)?;
+        let exports = self.lookup("the export table", it.export_table, 0, export_len)?;
+        let ids = self.lookup("the id table", it.id_table, 0, id_len)?;
+        let xattrs = self.lookup("the xattr table", it.xattr_table, SPAN_LEN as u64, xattr_len)?;
+        let intact = Intact { fragments: fragments.is_some(), exports: exports.is_some() };
+        if !self.findings.has_targets() || self.findings.has_damage() {
+            return Ok(intact);
+        }
+
+        // Linux checks the order backwards from the end.
+        let mut next = it.bytes_used;
+        match (xattr_header, xattrs) {
+            (Some(header), Some(table)) => {
+                self.ends_at(&table, next);
+                if header.start >= table.first_block {
+                    self.findings.flag(TABLE_ORDER, None, "the xattrs do not precede their table");
+                }
+                self.chain(header.start, table.first_block)?;
+                next = header.start;
+            }
+            (Some(_), None) => self.findings.flag(TABLE_INDEX, None, "the xattr table is empty"),
+            (None, _) => {}
+        }
+        for table in [ids, exports].into_iter().flatten() {
+            self.ends_at(&table, next);
+            next = table.first_block;
+        }
+        self.check_fragments(fragments, next)?;
+        Ok(intact)
+    }
+
+    /// Checks the fragment table, which `next` follows, and the two tables before it.
+    fn check_fragments(&mut self, fragments: Option<Extent>, next: u64) -> Result<()> {
+        let it = *self.image.superblock();
+        let mut listings_end = next;
+        if let Some(table) = fragments {
+            if table.index_end > next {
+                self.findings.flag(TABLE_ORDER, None, "the fragment table overlaps the next one");
+            }
+            if !table.is_packed {
+                let fault = "the blocks of the fragment table do not run up to its index";
+                self.findings.flag(TABLE_GAP.only_for(Target::UBoot), None, fault);
+            }
+            listings_end = table.first_block;
+        } else if (it.dir_table..=next).contains(&it.frag_table) {
+            listings_end = it.frag_table;
+        } else {
+            let is_inside = it.frag_table < it.bytes_used;
+            let rule = FRAGMENT_POSITION;
+            let rule = if is_inside { rule.only_for(Target::UBoot) } else { rule };
+            let fault = "the empty fragment table is not placed at the end of the directory table";
+            self.findings.flag(rule, None, fault);
+        }
+        if it.dir_table > listings_end {
+            self.findings.flag(TABLE_ORDER, None, "a lookup table precedes the directory table");
+        }
+        let streams =
+            [("inode", it.inode_table, it.dir_table), ("directory", it.dir_table, listings_end)];
+        for (name, start, end) in streams {
+            let (is_packed, short_block) = self.chain(start, end)?;
+            if !is_packed {
+                let fault =
+                    format_args!("the blocks of the {name} table do not run up to the next");
+                self.findings.flag(TABLE_GAP, None, fault);
+            }
+            if let Some(at) = short_block {
+                let fault = format_args!("the {name} block at byte {at} holds less than 8 KiB");
+                self.findings.flag(SHORT_METADATA, None, fault);
+            }
+        }
+        Ok(())
+    }
+
+    fn ends_at(&mut self, table: &Extent, next: u64) {
+        if table.index_end != next {
+            let Extent { name, index_end, .. } = table;
+            let fault = format_args!("{name} ends at byte {index_end} instead of {next}");
+            self.findings.flag(TABLE_ORDER, None, fault);
+        }
+    }
+
+    /// Reads a table of `len` bytes whose index follows a header at `position`. `None` means that
+    /// it is empty or damaged.
+    fn lookup(
+        &mut self,
+        name: &'static str,
+        position: u64,
+        header_len: u64,
+        len: u64,
+    ) -> Result<Option<Extent>> {
+        if len == 0 {
+            return Ok(None);
+        }
+        let extent = self.read_lookup(name, position, position.saturating_add(header_len), len);
+        self.findings.absorb(extent)
+    }
+
+    fn read_lookup(
+        &mut self,
+        name: &'static str,
+        position: u64,
+        index: u64,
+        len: u64,
+    ) -> Result<Extent> {
+        let slots = len.div_ceil(METADATA_SIZE as u64);
+        let index_len = slots * self.image.dialect().index_width() as u64;
+        self.image.window().check(index, index_len, name)?;
+        let first_block = self.image.table_block(index, 0, name)?;
+        let (mut at, mut is_packed) = (first_block, true);
+        for slot in 1..=slots {
+            let (found, end) = self.block(at, name)?;
+            let wanted = (len - (slot - 1) * METADATA_SIZE as u64).min(METADATA_SIZE as u64);
+            if (found as u64) < wanted {
+                let fault = format!("a block of {name} holds {found} bytes instead of {wanted}");
+                return Err(BackhandError::corrupt(fault).at(at));
+            }
+            let next =
+                if slot == slots { position } else { self.image.table_block(index, slot, name)? };
+            // Of the fragment table, Linux checks only that it begins before its index.
+            let is_fragments = index == self.image.superblock().frag_table;
+            let is_in_order = if is_fragments {
+                first_block < position
+            } else {
+                (1..=MAX_STRIDE).contains(&next.saturating_sub(at))
+            };
+            if !is_in_order {
+                let fault = format_args!("the blocks of {name} are out of order or too far apart");
+                self.findings.flag(TABLE_INDEX, None, fault);
+            }
+            is_packed &= end == next;
+            at = next;
+        }
+        Ok(Extent { name, first_block, index_end: index + index_len, is_packed })
+    }
+
+    /// Follows blocks from `start`. Returns whether they end at `end`, and one that is short
+    /// without being the last. Damage in them is left to the entries that it hits.
+    fn chain(&mut self, start: u64, end: u64) -> Result<(bool, Option<u64>)> {
+        let (mut at, mut short_block) = (start, None);
+        while at < end {
+            let Ok((len, next)) = sift(self.block(at, "metadata"))? else { break };
+            if len < METADATA_SIZE && next < end {
+                short_block.get_or_insert(at);
+            }
+            at = next;
+        }
+        Ok((at == end, short_block.filter(|_| at == end)))
+    }
+
+    /// Returns the expanded length of a metadata block, and where it ends.
+    fn block(&mut self, position: u64, what: &str) -> Result<(usize, u64)> {
+        let block = self.image.metadata_block(position, what)?;
+        self.findings.budget.spend(block.bytes.len() as u64)?;
+        if let Some(streams) = self.streams {
+            let payload = self.image.metadata_payload(position, what)?;
+            for (rule, fault) in streams.check(self.image, &payload, &block.bytes, METADATA_SIZE)? {
+                self.findings.flag(rule, None, fault);
+            }
+        }
+        Ok((block.bytes.len(), block.next))
+    }
+}
