@@ -7,12 +7,14 @@
 //! | unpack into a directory | [`Extractor`] |
 //! | check and rewrite the file around a filesystem | [`Firmware`] |
 //! | verify, compare, measure or convert an image | [`inspect`] |
+//! | build or edit an image | [`FilesystemWriter`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 #![allow(dead_code, unused_imports)]
 
+mod atomic_file;
 mod cache;
 mod codec;
 pub mod compression;
@@ -27,17 +29,21 @@ pub mod inspect;
 pub mod kind;
 mod limits;
 mod model;
+mod pack;
 mod parallel;
 mod source;
 mod sync;
+mod tree;
 
+pub use atomic_file::AtomicFile;
 pub use compression::FilesystemCompressor;
 pub use error::BackhandError;
 #[cfg(unix)]
 pub use extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
 pub use filesystem::{
-    FilesystemReader, FilesystemReaderFile, InnerNode, Node, Nodes, SquashfsBlockDevice,
-    SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
+    FilesystemReader, FilesystemReaderFile, FilesystemWriter, InnerNode, Node, Nodes,
+    SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
+    WriterEntry, WriterEntryMut,
 };
 pub use firmware::{Checksum, Container, Firmware, FirmwareSizes};
 pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
@@ -46,5 +52,6 @@ pub use model::{
     DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,
     SuperBlock, Xattr,
 };
+pub use pack::{Layout, WriteStats};
 pub use parallel::Parallelism;
 pub use source::{ReadAt, SeekSource};

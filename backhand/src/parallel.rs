@@ -76,9 +76,16 @@ type Task<'env> = Box<dyn FnOnce() + Send + 'env>;
 
 #[derive(Default)]
 struct Queue<'env> {
+    urgent: VecDeque<Task<'env>>,
     tasks: VecDeque<Task<'env>>,
     sleepers: usize,
     closed: bool,
+}
+
+impl<'env> Queue<'env> {
+    fn pop(&mut self) -> Option<Task<'env>> {
+        self.urgent.pop_front().or_else(|| self.tasks.pop_front())
+    }
 }
 
 pub(crate) struct Pool<'env> {
@@ -95,7 +102,7 @@ impl<'env> Pool<'env> {
     fn work(&self) {
         let mut queue = lock(&self.queue);
         while !queue.closed {
-            if let Some(task) = queue.tasks.pop_front() {
+            if let Some(task) = queue.pop() {
                 drop(queue);
                 task();
                 queue = lock(&self.queue);
@@ -108,7 +115,7 @@ impl<'env> Pool<'env> {
     }
 
     fn run_one(&self) -> bool {
-        let task = lock(&self.queue).tasks.pop_front();
+        let task = lock(&self.queue).pop();
         task.map(|task| task()).is_some()
     }
 }
@@ -127,11 +134,17 @@ impl Drop for Closer<'_, '_> {
 pub(crate) struct Ordered<'pool, 'env, T> {
     pool: &'pool Pool<'env>,
     pending: VecDeque<mpsc::Receiver<Result<T>>>,
+    is_urgent: bool,
 }
 
 impl<'pool, 'env, T: Send + 'env> Ordered<'pool, 'env, T> {
     pub fn new(pool: &'pool Pool<'env>) -> Self {
-        Self { pool, pending: VecDeque::new() }
+        Self { pool, pending: VecDeque::new(), is_urgent: false }
+    }
+
+    /// For short tasks that feed the others, and so go first.
+    pub fn urgent(pool: &'pool Pool<'env>) -> Self {
+        Self { is_urgent: true, ..Self::new(pool) }
     }
 
     /// The number of results that have not been taken.
@@ -143,7 +156,8 @@ impl<'pool, 'env, T: Send + 'env> Ordered<'pool, 'env, T> {
         let (sender, receiver) = mpsc::sync_channel(1);
         self.pending.push_back(receiver);
         let mut queue = lock(&self.pool.queue);
-        queue.tasks.push_back(Box::new(move || drop(sender.send(task()))));
+        let lane = if self.is_urgent { &mut queue.urgent } else { &mut queue.tasks };
+        lane.push_back(Box::new(move || drop(sender.send(task()))));
         if queue.sleepers > 0 {
             self.pool.wake.notify_one();
         }

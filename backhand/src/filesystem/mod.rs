@@ -1,10 +1,15 @@
 //! The friendly face of the library, with no logic of its own.
 
+mod changes;
+mod entry;
 mod node;
 mod reader;
+mod writer;
 
+pub use entry::{WriterEntry, WriterEntryMut};
 pub use node::{
     InnerNode, Node, Nodes, SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir,
     SquashfsFileReader, SquashfsSymlink,
 };
 pub use reader::{FilesystemReader, FilesystemReaderFile};
+pub use writer::FilesystemWriter;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Cursor, Image};
 use crate::error::{BackhandError, Result};
-use crate::model::{Block, FileBody, Metadata, Tail};
+use crate::model::{Block, FileBody, MetaPosition, Metadata, Tail};
 
 const BLOCK_LIST: &str = "a block list";
 
@@ -73,7 +73,10 @@ pub(crate) fn tail_in(fragment: &[u8], tail: Tail, len: usize) -> Result<&[u8]> 
 impl<'a> Image<'a> {
     /// The blocks of a regular file, without its tail.
     pub(crate) fn spans(&self, metadata: &Metadata) -> Result<Spans<'a>> {
-        let file: &FileBody = metadata.file().ok_or(BackhandError::NotAFile)?;
+        self.spans_at(metadata.file().ok_or(BackhandError::NotAFile)?, metadata.trailer)
+    }
+
+    pub(crate) fn spans_at(&self, file: &FileBody, list: MetaPosition) -> Result<Spans<'a>> {
         let remaining = file.block_count(self.block_size());
         // No stored byte expands to more than a metadata block, so such a list cannot exist.
         let table_len = self.superblock().dir_table - self.superblock().inode_table;
@@ -82,7 +85,7 @@ impl<'a> Image<'a> {
             return Err(BackhandError::corrupt(fault));
         }
         self.metadata_budget().spend(remaining.saturating_mul(4))?;
-        let cursor = self.cursor(metadata.trailer, BLOCK_LIST);
+        let cursor = self.cursor(list, BLOCK_LIST);
         Ok(Spans { cursor, size: file.size, offset: 0, position: file.start, remaining })
     }
 

@@ -1,0 +1,110 @@
+//! A table of metadata blocks, compressed in parallel as it grows.
+
+use super::output::Output;
+use super::settings::Recipe;
+use crate::codec::Role;
+use crate::error::Result;
+use crate::model::METADATA_SIZE;
+use crate::parallel::{Ordered, Pool};
+
+pub(super) struct MetadataTable<'p, 't> {
+    recipe: &'t Recipe,
+    compress: bool,
+    /// The bytes that do not fill a block yet. Records are appended here.
+    pub pending: Vec<u8>,
+    submitted_blocks: u64,
+    tasks: Ordered<'p, 't, Vec<u8>>,
+    max_tasks: usize,
+    stored: Vec<u8>,
+    /// Where in `stored` each finished block begins.
+    starts: Vec<u64>,
+}
+
+impl<'p, 't> MetadataTable<'p, 't> {
+    pub fn new(recipe: &'t Recipe, compress: bool, pool: &'p Pool<'t>) -> Self {
+        Self {
+            recipe,
+            compress,
+            pending: Vec::new(),
+            submitted_blocks: 0,
+            tasks: Ordered::new(pool),
+            max_tasks: 32 * pool.threads(),
+            stored: Vec::new(),
+            starts: Vec::new(),
+        }
+    }
+
+    /// The length before compression, which is the place of the next record.
+    pub fn len(&self) -> u64 {
+        self.submitted_blocks * METADATA_SIZE as u64 + self.pending.len() as u64
+    }
+
+    /// Starts compressing the blocks that are full.
+    #[inline]
+    pub fn submit_full_blocks(&mut self) -> Result<()> {
+        match self.pending.len() / METADATA_SIZE {
+            0 => Ok(()),
+            count => self.submit(count * METADATA_SIZE),
+        }
+    }
+
+    fn submit(&mut self, len: usize) -> Result<()> {
+        let (recipe, compress) = (self.recipe, self.compress);
+        for start in (0..len).step_by(METADATA_SIZE) {
+            let plain = self.pending[start..len.min(start + METADATA_SIZE)].to_vec();
+            self.tasks.submit(move || {
+                let stored =
+                    if compress { recipe.encoder.encode(&plain, Role::Metadata)? } else { None };
+                let (payload, mut block) = (stored.as_ref().unwrap_or(&plain), Vec::new());
+                recipe.kind.dialect.write_metadata_header(
+                    &mut block,
+                    payload.len(),
+                    stored.is_some(),
+                );
+                block.extend_from_slice(payload);
+                Ok(block)
+            });
+            self.submitted_blocks += 1;
+            self.collect(self.submitted_blocks.saturating_sub(self.max_tasks as u64))?;
+        }
+        self.pending.drain(..len);
+        Ok(())
+    }
+
+    /// Waits for the first `count` blocks.
+    fn collect(&mut self, count: u64) -> Result<()> {
+        while (self.starts.len() as u64) < count
+            && let Some(block) = self.tasks.take()?
+        {
+            self.starts.push(self.stored.len() as u64);
+            self.stored.extend(block);
+        }
+        Ok(())
+    }
+
+    /// The stored reference to a place. It waits for the blocks before that place.
+    pub fn reference(&mut self, place: u64) -> Result<u64> {
+        let block = place / METADATA_SIZE as u64;
+        self.submit_full_blocks()?;
+        self.collect(block)?;
+        let start = self.starts.get(block as usize).copied().unwrap_or(self.stored.len() as u64);
+        Ok((start << 16) | (place % METADATA_SIZE as u64))
+    }
+
+    /// Writes the blocks, and returns the position of the first and of each.
+    pub fn write(mut self, out: &mut Output<'_>) -> Result<(u64, Vec<u64>)> {
+        self.submit(self.pending.len())?;
+        self.collect(self.submitted_blocks)?;
+        let position = out.write(&self.stored)?;
+        Ok((position, self.starts.iter().map(|start| position + start).collect()))
+    }
+
+    /// Writes the blocks, then `header` and an index of them, and returns the position of those.
+    pub fn write_indexed(self, out: &mut Output<'_>, mut header: Vec<u8>) -> Result<u64> {
+        let dialect = self.recipe.kind.dialect;
+        for position in self.write(out)?.1 {
+            dialect.write_index_position(&mut header, position)?;
+        }
+        out.write(&header)
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads the ends of files ahead of time, and packs them into fragment blocks.
+
+use super::duplicates::{Digest, DigestMap};
+use crate::error::{BackhandError, Result};
+use crate::model::Tail;
+use crate::parallel::{Ordered, Pool};
+use crate::tree::{NodeId, Tree};
+
+const FILES_PER_BATCH: usize = 128;
+const BYTES_PER_BATCH: usize = 128 << 10;
+
+/// A file, and the length of its end that goes into a fragment block.
+pub(super) type Wanted = (NodeId, u32);
+
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    /// The length of each end, and its digest if duplicates are looked for.
+    ends: Vec<(usize, Option<Digest>)>,
+}
+
+pub(super) struct TailPacker<'p, 't> {
+    tree: &'t Tree<'t>,
+    deduplicate: bool,
+    block_size: usize,
+    unread: std::vec::IntoIter<Wanted>,
+    reads: Ordered<'p, 't, Batch>,
+    read_ahead: usize,
+    batch: Batch,
+    /// How many ends and bytes of the batch have been packed.
+    taken: (usize, usize),
+    known: DigestMap<Tail>,
+    /// The block being filled, and its number.
+    open: Vec<u8>,
+    number: u32,
+}
+
+pub(super) struct PackedTail {
+    /// `None` for an empty file.
+    pub tail: Option<Tail>,
+    pub is_duplicate: bool,
+    /// A fragment block that had no room for it, and is complete.
+    pub full_block: Option<Vec<u8>>,
+}
+
+impl<'p, 't> TailPacker<'p, 't> {
+    /// The first fragment block gets `number`.
+    pub fn new(
+        tree: &'t Tree<'t>,
+        recipe: &super::settings::Recipe,
+        wanted: Vec<Wanted>,
+        number: u32,
+        pool: &'p Pool<'t>,
+    ) -> Self {
+        Self {
+            tree,
+            deduplicate: recipe.layout.deduplicate,
+            block_size: recipe.block_size as usize,
+            known: DigestMap::new(wanted.len()),
+            unread: wanted.into_iter(),
+            reads: Ordered::urgent(pool),
+            read_ahead: 4 * pool.threads(),
+            batch: Batch::default(),
+            taken: (0, 0),
+            open: Vec::new(),
+            number,
+        }
+    }
+
+    fn read_ahead(&mut self) {
+        while self.reads.len() < self.read_ahead && self.unread.len() > 0 {
+            let (mut files, mut len) = (Vec::new(), 0);
+            while files.len() < FILES_PER_BATCH
+                && len < BYTES_PER_BATCH
+                && let Some(wanted) = self.unread.next()
+            {
+                len += wanted.1 as usize;
+                files.push(wanted);
+            }
+            let (tree, deduplicate) = (self.tree, self.deduplicate);
+            self.reads.submit(move || {
+                let mut batch = Batch { bytes: Vec::with_capacity(len), ends: Vec::new() };
+                for (id, len) in files {
+                    let read = read_end(tree, id, len as usize, deduplicate, &mut batch);
+                    read.map_err(|error| error.for_path(tree.path_of(id)))?;
+                }
+                Ok(batch)
+            });
+        }
+    }
+
+    /// Packs the next of the wanted ends.
+    pub fn pack_next(&mut self) -> Result<PackedTail> {
+        if self.taken.0 == self.batch.ends.len() {
+            self.read_ahead();
+            let batch = self.reads.take()?;
+            self.batch =
+                batch.ok_or_else(|| BackhandError::invalid("a file's end was not planned"))?;
+            self.taken = (0, 0);
+        }
+        let (len, digest) = self.batch.ends[self.taken.0];
+        let bytes = &self.batch.bytes[self.taken.1..][..len];
+        self.taken = (self.taken.0 + 1, self.taken.1 + len);
+        let slot = match digest.map(|digest| self.known.find(&digest)) {
+            _ if len == 0 => {
+                return Ok(PackedTail { tail: None, is_duplicate: false, full_block: None });
+            }
+            Some(Ok(tail)) => {
+                return Ok(PackedTail { tail: Some(tail), is_duplicate: true, full_block: None });
+            }
+            Some(Err(slot)) => Some(slot),
+            None => None,
+        };
+        let full_block = (self.open.len() + len > self.block_size).then(|| {
+            self.number += 1;
+            std::mem::replace(&mut self.open, Vec::with_capacity(self.block_size))
+        });
+        let tail = Tail { fragment: self.number, offset: self.open.len() as u32 };
+        self.open.extend_from_slice(bytes);
+        if let Some((slot, digest)) = slot.zip(digest) {
+            self.known.insert(slot, digest, tail);
+        }
+        Ok(PackedTail { tail: Some(tail), is_duplicate: false, full_block })
+    }
+
+    /// The last fragment block, unless it is empty.
+    pub fn finish(self) -> Option<Vec<u8>> {
+        Some(self.open).filter(|block| !block.is_empty())
+    }
+}
+
+fn read_end(
+    tree: &Tree<'_>,
+    id: NodeId,
+    len: usize,
+    deduplicate: bool,
+    batch: &mut Batch,
+) -> Result<()> {
+    let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
+    let (offset, start) = (content.size() - len as u64, batch.bytes.len());
+    tree.open(content, offset)?.read(offset, len, &mut batch.bytes)?;
+    // What the original image shared stays shared, whatever its flags say.
+    let is_compared = len > 0 && (deduplicate || tree[id].stored().is_some());
+    batch.ends.push((len, is_compared.then(|| blake3::hash(&batch.bytes[start..]).into())));
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! The xattr table: each set once, and each long value once.
+
+use std::collections::HashMap;
+
+use super::metadata::MetadataTable;
+use super::output::Output;
+use super::settings::Recipe;
+use crate::error::{BackhandError, Result};
+use crate::format::xattr::{self, Span, Value};
+use crate::model::ABSENT;
+use crate::parallel::Pool;
+use crate::tree::{XattrSetId, XattrSets};
+
+/// A value that is no longer than a reference to it is always stored in line.
+const REFERENCE_LEN: usize = 8;
+
+/// The sets that are in use, numbered in order of appearance.
+#[derive(Default)]
+pub(super) struct XattrTable {
+    sets: Vec<XattrSetId>,
+    indexes: HashMap<XattrSetId, u32>,
+}
+
+impl XattrTable {
+    pub fn index_of(&mut self, set: XattrSetId) -> Option<u32> {
+        (set != XattrSetId::EMPTY).then(|| {
+            *self.indexes.entry(set).or_insert_with(|| {
+                self.sets.push(set);
+                self.sets.len() as u32 - 1
+            })
+        })
+    }
+
+    /// Returns the position for the superblock.
+    pub fn write<'t>(
+        &self,
+        sets: &XattrSets,
+        recipe: &'t Recipe,
+        pool: &Pool<'t>,
+        out: &mut Output<'_>,
+    ) -> Result<u64> {
+        if self.sets.is_empty() {
+            return Ok(ABSENT);
+        }
+        let (endian, compress) = (recipe.kind.dialect.endian, recipe.layout.compress_xattrs);
+        let mut pairs = MetadataTable::new(recipe, compress, pool);
+        let (mut values, mut spans) = (HashMap::<&[u8], u64>::new(), Vec::new());
+        for set in self.sets.iter().map(|id| sets.get(*id)) {
+            let size: usize = set.iter().map(|it| it.name.len() + 1 + it.value.len()).sum();
+            let (count, size) = (set.len() as u32, size.try_into().unwrap_or(u32::MAX));
+            spans.push(Span { start: pairs.len(), count, size });
+            for it in set {
+                let key = it
+                    .split_name()
+                    .ok_or_else(|| BackhandError::invalid("unknown xattr namespace"))?;
+                let earlier =
+                    values.get(&it.value[..]).map(|place| pairs.reference(*place)).transpose()?;
+                xattr::write_key(&mut pairs.pending, endian, key, earlier.is_some())?;
+                if earlier.is_none() && it.value.len() > REFERENCE_LEN {
+                    values.insert(&it.value, pairs.len());
+                }
+                let value = earlier.map_or(Value::Inline(&it.value[..]), Value::Elsewhere);
+                xattr::write_value(&mut pairs.pending, endian, value);
+                pairs.submit_full_blocks()?;
+            }
+        }
+        let mut table = MetadataTable::new(recipe, compress, pool);
+        for span in &spans {
+            Span { start: pairs.reference(span.start)?, ..*span }
+                .write(&mut table.pending, endian)?;
+            table.submit_full_blocks()?;
+        }
+        let mut header = Vec::new();
+        Span { start: pairs.write(out)?.0, count: spans.len() as u32, size: 0 }
+            .write(&mut header, endian)?;
+        table.write_indexed(out, header)
+    }
+}

@@ -1,0 +1,173 @@
+//! The tree by path. Links on the way to a path resolve inside the tree.
+
+use std::collections::btree_map;
+use std::path::PathBuf;
+
+use super::{Name, NodeId, NodeKind, Tree, TreeNode};
+use crate::error::{BackhandError, Result};
+use crate::model::NodeHeader;
+use crate::model::name::{self, Namespace};
+
+impl Namespace for Tree<'_> {
+    type Node = NodeId;
+
+    fn child(&self, directory: &NodeId, name: &[u8]) -> Result<NodeId> {
+        self.get(*directory, name).ok_or(BackhandError::NotFound)
+    }
+
+    fn link_target<'n>(&'n self, node: &'n NodeId) -> Option<&'n [u8]> {
+        match &self[*node].kind {
+            NodeKind::Symlink(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    fn is_directory(&self, node: &NodeId) -> bool {
+        self[*node].entries().is_some()
+    }
+}
+
+/// Splits a path before its last name. The root has none.
+fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
+    let last = name::components(path).next_back()?;
+    Some((&path[..last.as_ptr().addr() - path.as_ptr().addr()], last))
+}
+
+impl<'a> Tree<'a> {
+    pub fn find(&self, path: &[u8], follow_last: bool) -> Result<NodeId> {
+        let trail = self.resolve(&NodeId::ROOT, path, follow_last)?;
+        Ok(trail.last().map_or(NodeId::ROOT, |(_, node)| *node))
+    }
+
+    /// The directory that `path` lies in, and its last name, which need not exist.
+    pub fn find_parent<'p>(&self, path: &'p [u8]) -> Result<(NodeId, &'p [u8])> {
+        let is_root = || BackhandError::invalid("the root cannot be added, removed or moved");
+        let (parent, name) = split_last(path).ok_or_else(is_root)?;
+        let parent = self.find(parent, true).map_err(|error| match error {
+            BackhandError::NotFound => error.for_path(name::path_of(parent)),
+            other => other,
+        })?;
+        if !self.is_directory(&parent) {
+            return Err(BackhandError::NotADirectory);
+        }
+        Ok((parent, name))
+    }
+
+    /// Adds a node at a path that is free.
+    pub fn insert(&mut self, path: &[u8], node: TreeNode) -> Result<NodeId> {
+        split_last(path).ok_or(BackhandError::AlreadyExists)?;
+        let (parent, name) = self.find_parent(path)?;
+        self.create(parent, name, node)
+    }
+
+    /// Returns the directory at `path`, after making whichever directories are missing.
+    pub fn make_dirs(&mut self, path: &[u8], header: NodeHeader) -> Result<NodeId> {
+        let mut directory = NodeId::ROOT;
+        for name in name::components(path) {
+            let end = name.as_ptr().addr() - path.as_ptr().addr() + name.len();
+            directory = match self.get(directory, name) {
+                Some(child) if self.is_directory(&child) => child,
+                None if name != b".." => {
+                    self.create(directory, name, TreeNode::new(header, NodeKind::empty_dir()))?
+                }
+                _ => self.find(&path[..end], true)?,
+            };
+            if !self.is_directory(&directory) {
+                return Err(BackhandError::NotADirectory);
+            }
+        }
+        Ok(directory)
+    }
+
+    pub fn hard_link(&mut self, node: NodeId, path: &[u8]) -> Result<()> {
+        if self.is_directory(&node) {
+            return Err(BackhandError::invalid("a directory cannot have a hard link"));
+        }
+        let (parent, name) = self.find_parent(path)?;
+        self.link(parent, name, node)
+    }
+
+    /// Removes a name, and with a directory all that is below it.
+    pub fn remove(&mut self, path: &[u8]) -> Result<NodeId> {
+        let (parent, name) = self.find_parent(path)?;
+        self.unlink(parent, name)
+    }
+
+    /// Moves an entry as `rename(2)` does: it may replace a non-directory, or an empty directory if
+    /// it is a directory itself.
+    pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
+        let in_source = |error: BackhandError| error.for_path(name::path_of(from));
+        let (old_parent, old_name) = self.find_parent(from).map_err(in_source)?;
+        let node = self.child(&old_parent, old_name).map_err(in_source)?;
+        let (new_parent, new_name) = self.find_parent(to)?;
+        let new_name = Name::checked(new_name)?;
+        if (old_parent, old_name) == (new_parent, &*new_name) {
+            return Ok(());
+        }
+        let way = self.resolve(&NodeId::ROOT, split_last(to).unwrap_or_default().0, true)?;
+        if way.iter().any(|(_, ancestor)| *ancestor == node) {
+            return Err(BackhandError::invalid("a directory cannot be moved into itself"));
+        }
+        match self
+            .get(new_parent, &new_name)
+            .map(|old| (self.is_directory(&node), self[old].entries()))
+        {
+            None | Some((false, None)) => {}
+            Some((true, Some(entries))) if entries.is_empty() => {}
+            Some((true, None)) => return Err(BackhandError::NotADirectory),
+            Some((_, Some(_))) => return Err(BackhandError::AlreadyExists),
+        }
+        self.unlink(old_parent, old_name)?;
+        self.entries_mut(new_parent)?.insert(new_name, node);
+        Ok(())
+    }
+
+    /// Every name at and below `start`, whose path is `path`, in path order.
+    pub fn walk(&self, start: NodeId, path: &[u8]) -> TreeWalk<'_, 'a> {
+        TreeWalk { tree: self, path: path.to_vec(), start: Some(start), stack: Vec::new() }
+    }
+
+    /// The first path of a node. It takes a walk, so it is for errors.
+    pub fn path_of(&self, wanted: NodeId) -> PathBuf {
+        let mut walk = self.walk(NodeId::ROOT, b"/");
+        walk.find(|node| *node == wanted);
+        name::path_of(walk.path()).into_owned()
+    }
+}
+
+pub(crate) struct TreeWalk<'t, 'a> {
+    tree: &'t Tree<'a>,
+    path: Vec<u8>,
+    start: Option<NodeId>,
+    /// The open directories, each with the length of its path.
+    stack: Vec<(btree_map::Iter<'t, Name, NodeId>, usize)>,
+}
+
+impl TreeWalk<'_, '_> {
+    /// The path of the node that was returned last.
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+}
+
+impl Iterator for TreeWalk<'_, '_> {
+    type Item = NodeId;
+
+    fn next(&mut self) -> Option<NodeId> {
+        let node = loop {
+            if let Some(start) = self.start.take() {
+                break start;
+            }
+            let (entries, path_len) = self.stack.last_mut()?;
+            if let Some((name, node)) = entries.next() {
+                self.path.truncate(*path_len);
+                name::push(&mut self.path, name);
+                break *node;
+            }
+            self.stack.pop();
+        };
+        self.stack
+            .extend(self.tree[node].entries().map(|entries| (entries.iter(), self.path.len())));
+        Some(node)
+    }
+}
