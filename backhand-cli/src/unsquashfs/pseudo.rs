@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::fs::{self, File, Permissions};
+use std::fs;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use backhand::{DirEntry, FileType, Image, Xattr};
+use backhand::{AtomicFile, DirEntry, FileType, Image, Xattr};
 
 use super::options::Options;
 use super::problems::Problems;
@@ -33,23 +33,11 @@ pub fn run(
     } else if identity(path).is_some_and(|it| Some(it) == identity(&options.image)) {
         return Err("the pseudo file would replace the image").context(escape_os(path));
     } else {
-        write_whole(path, write_to).context(escape_os(path))?;
+        let mut file = AtomicFile::create(path)?;
+        write_to(&mut file)?;
+        file.commit()?;
     }
     selection.report_unmatched(problems);
-    Ok(())
-}
-
-/// Gives a file its name only once it is complete. A device or a pipe is written directly.
-fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return write(&mut File::create(path)?);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mut temporary = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o644))
-        .tempfile_in(path.parent().unwrap_or(&path))?;
-    write(temporary.as_file_mut())?;
-    temporary.persist(path)?;
     Ok(())
 }
 

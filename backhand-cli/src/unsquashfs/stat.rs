@@ -2,24 +2,17 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use backhand::Image;
 use backhand::compression::{CompressionOptions, Gzip, Lzo, Xz};
+use backhand::{Image, Layout, SuperBlock};
 
 use super::list::{civil_time, time_zone};
 use super::options::Options;
 use crate::common::Result;
 
-const PLAIN_INODES: u16 = 0x1;
-const PLAIN_DATA: u16 = 0x2;
+// The flags that a `Layout` does not repeat as stored.
 const CHECK_BYTES: u16 = 0x4;
-const PLAIN_FRAGMENTS: u16 = 0x8;
-const NO_FRAGMENTS: u16 = 0x10;
-const TAIL_ENDS: u16 = 0x20;
-const DEDUPLICATED: u16 = 0x40;
 const EXPORTABLE: u16 = 0x80;
-const PLAIN_XATTRS: u16 = 0x100;
 const NO_XATTRS: u16 = 0x200;
-const PLAIN_IDS: u16 = 0x800;
 
 /// OpenWrt's xz options are longer, and have no lines.
 const STANDARD_XZ_OPTIONS_LEN: usize = 8;
@@ -44,7 +37,7 @@ pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
         lines.extend(compression_options(image)?.iter().map(|line| format!("\t{line}")));
     }
     lines.push(format!("Block size {}", superblock.block_size));
-    lines.extend(flags(superblock.flags, major));
+    lines.extend(flags(superblock));
     lines.extend(counts(image)?.iter().map(|(what, count)| format!("Number of {what} {count}")));
 
     let heading = format!("Found a valid {order}SQUASHFS {major}:{minor} superblock on ");
@@ -52,34 +45,36 @@ pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
     Ok([heading.as_bytes(), name, b".\n", lines.join("\n").as_bytes(), b"\n"].concat())
 }
 
-fn flags(flags: u16, major: u16) -> Vec<String> {
-    let has = |bits: u16| flags & bits != 0;
-    let not = |bit| if has(bit) { "" } else { "not " };
-    let un = |bits| if has(bits) { "un" } else { "" };
+fn flags(superblock: &SuperBlock) -> Vec<String> {
+    let (layout, major) = (Layout::of(superblock), superblock.version_major);
+    let has = |flag| superblock.flags & flag != 0;
+    let not = |holds| if holds { "" } else { "not " };
+    let un = |holds| if holds { "" } else { "un" };
     let mut lines = vec![
-        format!("Filesystem is {}exportable via NFS", not(EXPORTABLE)),
-        format!("Inodes are {}compressed", un(PLAIN_INODES)),
-        format!("Data is {}compressed", un(PLAIN_DATA)),
+        format!("Filesystem is {}exportable via NFS", not(has(EXPORTABLE))),
+        format!("Inodes are {}compressed", un(layout.compress_inodes)),
+        format!("Data is {}compressed", un(layout.compress_data)),
     ];
     if major == 4 {
-        lines.push(format!("Uids/Gids (Id table) are {}compressed", un(PLAIN_INODES | PLAIN_IDS)));
+        let is_compressed = layout.compress_inodes && layout.compress_ids;
+        lines.push(format!("Uids/Gids (Id table) are {}compressed", un(is_compressed)));
     }
-    if major > 1 && has(NO_FRAGMENTS) {
+    if major > 1 && !layout.fragments {
         lines.push("Fragments are not stored".into());
     } else if major > 1 {
-        lines.push(format!("Fragments are {}compressed", un(PLAIN_FRAGMENTS)));
+        lines.push(format!("Fragments are {}compressed", un(layout.compress_fragments)));
         lines.push(match major {
-            4 => format!("Tailends are {}packed into fragments", not(TAIL_ENDS)),
-            _ => format!("Always-use-fragments option is {}specified", not(TAIL_ENDS)),
+            4 => format!("Tailends are {}packed into fragments", not(layout.tail_ends)),
+            _ => format!("Always-use-fragments option is {}specified", not(layout.tail_ends)),
         });
     }
     lines.push(match major {
         4 if has(NO_XATTRS) => "Xattrs are not stored".into(),
-        4 => format!("Xattrs are {}compressed", un(PLAIN_XATTRS)),
-        _ => format!("Check data is {}present in the filesystem", not(CHECK_BYTES)),
+        4 => format!("Xattrs are {}compressed", un(layout.compress_xattrs)),
+        _ => format!("Check data is {}present in the filesystem", not(has(CHECK_BYTES))),
     });
     // Version 1 always removed duplicates, and has no flag for it.
-    lines.push(format!("Duplicates are {}removed", if major > 1 { not(DEDUPLICATED) } else { "" }));
+    lines.push(format!("Duplicates are {}removed", not(major == 1 || layout.deduplicate)));
     lines
 }
 
