@@ -25,6 +25,7 @@ mod filesystem;
 mod firmware;
 mod format;
 mod image;
+mod import;
 pub mod inspect;
 pub mod kind;
 mod limits;
@@ -47,6 +48,7 @@ pub use filesystem::{
 };
 pub use firmware::{Checksum, Container, Firmware, FirmwareSizes};
 pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
+pub use import::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 pub use limits::Limits;
 pub use model::{
     DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,

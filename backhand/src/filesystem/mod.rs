@@ -2,6 +2,7 @@
 
 mod changes;
 mod entry;
+mod import;
 mod node;
 mod reader;
 mod writer;

@@ -1,0 +1,153 @@
+//! Files and directories of the host. Threads scan; the caller's thread alone changes the tree.
+
+mod scan;
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::merge::{Merger, Slot, absolute};
+use super::{ImportOptions, ImportReport};
+use crate::error::Result;
+use crate::model::name::{self, path_of};
+use crate::parallel::{Ordered, Parallelism};
+use crate::tree::{Content, HostFile, Name, NodeId, NodeKind, Tree};
+use scan::{Batch, Directory, Names, Scanned, Scanner, What};
+
+/// Enough tasks in flight to keep each thread busy while a slow directory holds up the others.
+const TASKS_PER_THREAD: usize = 16;
+
+/// A directory to list, or with names, a later batch of one.
+type Job = (Arc<Directory>, Option<(Arc<Names>, Range<usize>)>);
+
+struct Importer<'t, 'a, 'o> {
+    merger: Merger<'t, 'a>,
+    options: &'o ImportOptions<'o>,
+    /// The files with several names, by device and inode.
+    linked: HashMap<(u64, u64), NodeId>,
+    /// First in, first out, so that the order of the work is the same for any number of threads.
+    waiting: VecDeque<Job>,
+    /// Shared by neighbouring sources, of which a list of paths can give a million.
+    source_directory: Arc<PathBuf>,
+    report: ImportReport,
+}
+
+/// Imports each source of the host at its path in the image.
+pub(crate) fn import(
+    tree: &mut Tree<'_>,
+    parallelism: &Parallelism,
+    pairs: &mut dyn Iterator<Item = (PathBuf, PathBuf)>,
+    options: &ImportOptions<'_>,
+) -> Result<ImportReport> {
+    // Files are read later, when the working directory may be another. One whose own path is
+    // closed to us can only be used as it is.
+    let base = std::env::current_dir().ok().filter(|path| path.exists()).unwrap_or_default();
+    let mut importer = Importer {
+        merger: Merger::new(tree, options),
+        options,
+        linked: HashMap::new(),
+        waiting: VecDeque::new(),
+        source_directory: Arc::default(),
+        report: ImportReport::default(),
+    };
+    parallelism.run(|pool| -> Result<()> {
+        let mut running = Ordered::new(pool);
+        for (source, path) in pairs {
+            let source = if source.as_os_str().is_empty() { source } else { base.join(source) };
+            importer.add_source(&source, &absolute(name::bytes_of(&path)))?;
+            loop {
+                let room = pool.threads() * TASKS_PER_THREAD - running.len();
+                for job in importer.waiting.drain(..room.min(importer.waiting.len())) {
+                    running.submit(move || run(job, options));
+                }
+                let Some((directory, batch)) = running.take()? else { break };
+                importer.add_batch(&directory, batch)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(importer.report)
+}
+
+fn run((directory, part): Job, options: &ImportOptions<'_>) -> Result<(Arc<Directory>, Batch)> {
+    let batch = match part {
+        None => Scanner::new(options).list(&directory)?,
+        Some((names, range)) => Scanner::new(options).batch(&directory, names, range)?,
+    };
+    Ok((directory, batch))
+}
+
+impl Importer<'_, '_, '_> {
+    fn add_source(&mut self, source: &Path, path: &[u8]) -> Result<()> {
+        let mut scanner = Scanner::new(self.options);
+        let Some(scanned) = scanner.source(source, path)? else { return Ok(()) };
+        self.report.warnings.append(&mut scanner.warnings);
+        let parent = (path != b"/").then(|| self.merger.tree.find_parent(path)).transpose();
+        let parent = parent.map_err(|error| error.for_path(path_of(path)))?;
+        let (directory, name) = match (source.parent(), source.file_name()) {
+            (Some(directory), Some(name)) => (directory, name),
+            _ => (Path::new(""), source.as_os_str()),
+        };
+        if *self.source_directory != directory {
+            self.source_directory = Arc::new(directory.to_owned());
+        }
+        let (slot, host) =
+            (Slot { parent: parent.map(|it| it.0), path }, self.source_directory.clone());
+        self.add(slot, &host, name.as_encoded_bytes(), scanned, 0)
+    }
+
+    fn add_batch(&mut self, directory: &Arc<Directory>, mut batch: Batch) -> Result<()> {
+        self.report.warnings.append(&mut batch.warnings);
+        if batch.is_first {
+            let job = |range| (Arc::clone(directory), Some((Arc::clone(&batch.names), range)));
+            self.waiting.extend(batch.names.batches().skip(1).map(job));
+        }
+        let mut path = directory.path.clone();
+        for (index, scanned) in batch.entries {
+            let name = batch.names.get(index).to_bytes();
+            path.truncate(directory.path.len());
+            name::push(&mut path, name);
+            let slot = Slot { parent: Some(directory.node), path: &path };
+            self.add(slot, &directory.host, name, scanned, directory.depth + 1)?;
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        slot: Slot<'_>,
+        host_directory: &Arc<PathBuf>,
+        host_name: &[u8],
+        scanned: Scanned,
+        depth: usize,
+    ) -> Result<()> {
+        let named = |error: crate::BackhandError| error.for_path(path_of(slot.path));
+        let may_be_linked = scanned.has_other_names
+            && !self.options.no_hard_links
+            && !matches!(scanned.what, What::Directory { .. });
+        if may_be_linked && let Some(&node) = self.linked.get(&scanned.id) {
+            return self.merger.link(slot, node).map_err(named);
+        }
+        let (kind, enter) = match scanned.what {
+            What::Directory { enter } => (NodeKind::empty_dir(), enter),
+            What::File { size, stamp } => {
+                let (directory, name) = (Arc::clone(host_directory), Name::new(host_name));
+                (NodeKind::File(Content::Host(HostFile { directory, name, size, stamp })), false)
+            }
+            What::Other(kind) => (kind, false),
+        };
+        let node = self.merger.node((scanned.header, scanned.xattrs), kind);
+        let node = self.merger.place(slot, node).map_err(named)?;
+        if may_be_linked {
+            self.linked.insert(scanned.id, node);
+        }
+        if enter && self.options.max_depth.is_none_or(|levels| depth < levels) {
+            let (host, path) =
+                (Arc::new(host_directory.join(path_of(host_name))), slot.path.to_vec());
+            let directory = Directory { host, path, device: scanned.id.0, node, depth };
+            self.waiting.push_back((Arc::new(directory), None));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! A tar archive, read once from start to end.
+
+mod header;
+mod pax;
+mod reader;
+
+use std::collections::HashMap;
+use std::io::{BufReader, Read};
+
+use super::merge::{Merger, Slot, absolute};
+use super::options::Found;
+use super::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
+use crate::error::{BackhandError, Result, Shown};
+use crate::model::name::{self, Namespace, path_of};
+use crate::model::{FileType, NodeHeader};
+use crate::tree::{Content, NodeId, NodeKind, Tree};
+use reader::{Extent, Kind, Member, Reader};
+
+const BUFFER_LEN: usize = 64 << 10;
+
+/// A member that the filter rejected, kept because a later one may be a hard link to it.
+enum Rejected {
+    Waiting(NodeKind, Found),
+    LinkedTo(NodeId),
+}
+
+struct Importer<'t, 'a, 'o> {
+    merger: Merger<'t, 'a>,
+    options: &'o ImportOptions<'o>,
+    /// The directory that the archive's root becomes.
+    base: Vec<u8>,
+    /// The previous member's directory, and its node unless it was rejected.
+    last_parent: Option<(Vec<u8>, Option<NodeId>)>,
+    rejected: HashMap<Vec<u8>, Rejected>,
+    /// The answers for user names and for group names.
+    ids: [HashMap<Vec<u8>, Option<u32>>; 2],
+    report: ImportReport,
+}
+
+pub(crate) fn import(
+    tree: &mut Tree<'_>,
+    input: &mut dyn Read,
+    base: &[u8],
+    options: &ImportOptions<'_>,
+) -> Result<ImportReport> {
+    let mut reader = Reader::new(BufReader::with_capacity(BUFFER_LEN, input), options.ignore_zeros);
+    let mut importer = Importer {
+        merger: Merger::new(tree, options),
+        options,
+        base: absolute(base),
+        last_parent: None,
+        rejected: HashMap::new(),
+        ids: Default::default(),
+        report: ImportReport::default(),
+    };
+    while let Some(mut member) = reader.next_member()? {
+        let name = std::mem::take(&mut member.path);
+        importer.add(&name, member, &mut reader).map_err(|error| error.for_path(path_of(&name)))?;
+    }
+    if reader.drain()? {
+        importer.report.warnings.push(ImportWarning::TrailingData);
+    }
+    Ok(importer.report)
+}
+
+fn entry(path: &[u8], file_type: Option<FileType>) -> ImportEntry<'_> {
+    ImportEntry { path, file_type, host_id: None, crosses_mount: false, is_implied: false }
+}
+
+impl Importer<'_, '_, '_> {
+    /// Like `tar -x`, this drops a leading `/` or `../`, and refuses `..` further on.
+    fn path_in_image(&self, member: &[u8]) -> Result<Vec<u8>> {
+        let mut path = self.base.clone();
+        for name in name::components(member).skip_while(|name| name == b"..") {
+            if name == b".." {
+                return Err(BackhandError::invalid("a name in the archive has '..' in it"));
+            }
+            name::push(&mut path, name);
+        }
+        Ok(path)
+    }
+
+    fn add(&mut self, name: &[u8], member: Member, data: &mut dyn Read) -> Result<()> {
+        let path = self.path_in_image(name)?;
+        let kind = match member.kind {
+            Kind::HardLink(target) => return self.add_link(&path, &target),
+            Kind::File { len, extents } => NodeKind::File(self.keep(len, &extents, data)?),
+            Kind::Symlink(target) => NodeKind::symlink(&target)?,
+            Kind::CharDevice(device) => NodeKind::CharDevice(device),
+            Kind::BlockDevice(device) => NodeKind::BlockDevice(device),
+            Kind::Directory => NodeKind::empty_dir(),
+            Kind::Fifo => NodeKind::Fifo,
+        };
+        let found = Found {
+            mode: member.mode,
+            uid: self.id_of(0, member.user).unwrap_or(member.uid),
+            gid: self.id_of(1, member.group).unwrap_or(member.gid),
+            mtime: member.mtime,
+            xattrs: member.xattrs,
+        };
+        let entry = entry(&path, Some(kind.file_type()));
+        match self.slot(&entry)? {
+            Some(slot) => drop(self.place(slot, &entry, kind, found)?),
+            None if kind.file_type() == FileType::Dir => {}
+            None => drop(self.rejected.insert(path, Rejected::Waiting(kind, found))),
+        }
+        Ok(())
+    }
+
+    fn add_link(&mut self, path: &[u8], target: &[u8]) -> Result<()> {
+        let Some(slot) = self.slot(&entry(path, None))? else { return Ok(()) };
+        let target_path = self.path_in_image(target)?;
+        let (mut node, was_rejected) = match self.rejected.remove(&target_path) {
+            Some(Rejected::LinkedTo(node)) => (Some(node), true),
+            Some(Rejected::Waiting(kind, found)) => {
+                let node = self.place(slot, &entry(path, Some(kind.file_type())), kind, found)?;
+                (Some(node), true)
+            }
+            None => (self.merger.tree.find(&target_path, false).ok(), false),
+        };
+        let node = node.take_if(|node| !self.merger.tree.is_directory(node)).ok_or_else(|| {
+            let target = Shown(&path_of(target)).to_string();
+            BackhandError::invalid(format!("a hard link to {target}, which is no earlier file"))
+        })?;
+        if was_rejected {
+            self.rejected.insert(target_path, Rejected::LinkedTo(node));
+        }
+        let tree = &mut *self.merger.tree;
+        let node = if self.options.no_hard_links { tree.add(tree[node].clone())? } else { node };
+        self.merger.link(slot, node)
+    }
+
+    fn keep(&mut self, len: u64, extents: &[Extent], data: &mut dyn Read) -> Result<Content> {
+        let (mut file, mut end) = (self.merger.tree.spool.begin(), 0);
+        for extent in extents {
+            file.skip(extent.offset - end)?;
+            end = extent.offset + file.append(&mut data.take(extent.len))?;
+        }
+        file.skip(len - end)?;
+        Ok(file.finish())
+    }
+
+    /// `table` is 0 for users and 1 for groups.
+    fn id_of(&mut self, table: usize, name: Vec<u8>) -> Option<u64> {
+        let lookup = &self.options.owner_names.as_ref().filter(|_| !name.is_empty())?[table];
+        let id =
+            self.ids[table].entry(name).or_insert_with_key(|it| lookup(str::from_utf8(it).ok()?));
+        id.map(u64::from)
+    }
+
+    fn place(
+        &mut self,
+        slot: Slot<'_>,
+        entry: &ImportEntry<'_>,
+        kind: NodeKind,
+        found: Found,
+    ) -> Result<NodeId> {
+        let attributes = self.options.settle(entry, found, &mut self.report.warnings)?;
+        let node = self.merger.node(attributes, kind);
+        self.merger.place(slot, node)
+    }
+
+    /// Where `entry` goes, unless it or a directory above it is rejected.
+    fn slot<'p>(&mut self, entry: &ImportEntry<'p>) -> Result<Option<Slot<'p>>> {
+        let path = entry.path;
+        if !self.options.keeps(entry) {
+            return Ok(None);
+        } else if path == b"/" {
+            return Ok(Some(Slot { parent: None, path }));
+        }
+        let parent_path = &path[..memchr::memrchr(b'/', path).unwrap_or_default()];
+        let parent = match &self.last_parent {
+            Some((last, node)) if last == parent_path => *node,
+            _ => {
+                let node = self.directory(parent_path)?;
+                self.last_parent = Some((parent_path.to_vec(), node));
+                node
+            }
+        };
+        Ok(parent.map(|parent| Slot { parent: Some(parent), path }))
+    }
+
+    /// Finds a directory, making those that are missing on the way.
+    fn directory(&mut self, path: &[u8]) -> Result<Option<NodeId>> {
+        let (mut directory, mut end) = (NodeId::ROOT, 0);
+        for name in name::components(path) {
+            end += 1 + name.len();
+            let entry =
+                ImportEntry { is_implied: true, ..entry(&path[..end], Some(FileType::Dir)) };
+            if end > self.base.len() && !self.options.keeps(&entry) {
+                return Ok(None);
+            }
+            let tree = &*self.merger.tree;
+            directory = match tree.get(directory, name) {
+                Some(child) if tree.is_directory(&child) => child,
+                Some(_) => (tree.find(entry.path, true).ok())
+                    .filter(|found| tree.is_directory(found))
+                    .ok_or_else(|| BackhandError::NotADirectory.for_path(entry.path()))?,
+                None => {
+                    let slot = Slot { parent: Some(directory), path: entry.path };
+                    self.place(slot, &entry, NodeKind::empty_dir(), self.implied())?
+                }
+            };
+        }
+        Ok(Some(directory))
+    }
+
+    fn implied(&self) -> Found {
+        let NodeHeader { permissions: mode, uid, gid, mtime } =
+            self.options.implied.unwrap_or(NodeHeader::new(0o755, 0, 0, 0));
+        Found { mode, uid: uid.into(), gid: gid.into(), mtime: mtime.into(), xattrs: Vec::new() }
+    }
+}

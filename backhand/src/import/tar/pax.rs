@@ -1,0 +1,126 @@
+//! Pax records, which replace and extend the fields of a header.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
+
+use super::header::damaged;
+use crate::error::Result;
+
+#[derive(Clone, Default)]
+pub(super) struct Extensions {
+    pub path: Option<Vec<u8>>,
+    pub link: Option<Vec<u8>>,
+    pub size: Option<u64>,
+    pub uid: Option<u64>,
+    pub gid: Option<u64>,
+    pub user: Option<Vec<u8>>,
+    pub group: Option<Vec<u8>>,
+    pub mtime: Option<i64>,
+    pub major: Option<u32>,
+    pub minor: Option<u32>,
+    pub xattrs: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// The true path of a sparse member, which wins over `path`.
+    pub sparse_path: Option<Vec<u8>>,
+    /// The length of a sparse member, holes included.
+    pub real_size: Option<u64>,
+    /// Offsets and lengths in turn, in GNU's sparse formats 0.0 and 0.1.
+    pub sparse_map: Vec<u64>,
+    /// Format 1.0 has the map before the data.
+    pub sparse_version: Option<u64>,
+}
+
+impl Extensions {
+    /// Takes in records of the form `LENGTH KEY=VALUE\n`.
+    pub fn read(&mut self, mut records: &[u8]) -> Result<()> {
+        while !matches!(records, [] | [0, ..]) {
+            let (key, value, rest) = split(records).ok_or_else(|| damaged("a bad pax record"))?;
+            self.set(key, value).ok_or_else(|| {
+                damaged(format_args!("a bad value in the pax record {}", key.escape_ascii()))
+            })?;
+            records = rest;
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
+        // An empty value takes back an earlier record.
+        let text = || Some(value.to_vec()).filter(|value| !value.is_empty());
+        match key {
+            b"path" => self.path = text(),
+            b"linkpath" => self.link = text(),
+            b"uname" => self.user = text(),
+            b"gname" => self.group = text(),
+            b"size" => self.size = optional(value)?,
+            b"uid" => self.uid = optional(value)?,
+            b"gid" => self.gid = optional(value)?,
+            b"mtime" => self.mtime = optional(value.split(|&byte| byte == b'.').next()?)?,
+            b"SCHILY.devmajor" => self.major = optional(value)?,
+            b"SCHILY.devminor" => self.minor = optional(value)?,
+            b"GNU.sparse.name" => self.sparse_path = text(),
+            b"GNU.sparse.size" | b"GNU.sparse.realsize" => self.real_size = optional(value)?,
+            b"GNU.sparse.major" => self.sparse_version = optional(value)?,
+            b"GNU.sparse.offset" | b"GNU.sparse.numbytes" => self.sparse_map.push(decimal(value)?),
+            b"GNU.sparse.map" if !value.is_empty() => {
+                self.sparse_map =
+                    value.split(|&b| b == b',').map(decimal).collect::<Option<_>>()?;
+            }
+            _ => return self.set_xattr(key, value),
+        }
+        Some(())
+    }
+
+    fn set_xattr(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
+        let (name, value) = if let Some(name) = key.strip_prefix(b"SCHILY.xattr.") {
+            (percent_decode(name), value.to_vec())
+        } else if let Some(name) = key.strip_prefix(b"LIBARCHIVE.xattr.") {
+            (percent_decode(name), BASE64.decode(value).ok()?)
+        } else {
+            // The ACLs get their xattr names so that their loss is reported.
+            let name: &[u8] = match key {
+                b"RHT.security.selinux" => b"security.selinux",
+                b"SCHILY.acl.access" => b"system.posix_acl_access",
+                b"SCHILY.acl.default" if !value.is_empty() => b"system.posix_acl_default",
+                _ => return Some(()),
+            };
+            self.xattrs.entry(name.to_vec()).or_insert_with(|| value.to_vec());
+            return Some(());
+        };
+        self.xattrs.insert(name, value);
+        Some(())
+    }
+}
+
+/// The key and value of the first record, and the records after it.
+fn split(records: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+    let space = memchr::memchr(b' ', records)?;
+    let (record, rest) = records.split_at_checked(decimal(&records[..space])?)?;
+    let pair = record.get(space + 1..)?.strip_suffix(b"\n")?;
+    let equals = memchr::memchr(b'=', pair)?;
+    Some((&pair[..equals], &pair[equals + 1..], rest))
+}
+
+pub(super) fn decimal<T: FromStr>(digits: &[u8]) -> Option<T> {
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+fn optional<T: FromStr>(digits: &[u8]) -> Option<Option<T>> {
+    if digits.is_empty() { Some(None) } else { decimal(digits).map(Some) }
+}
+
+fn percent_decode(mut text: &[u8]) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(text.len());
+    while let [first, rest @ ..] = text {
+        let digit = |at: usize| char::from(*rest.get(at)?).to_digit(16);
+        if let (b'%', Some(high), Some(low)) = (first, digit(0), digit(1)) {
+            decoded.push((high * 16 + low) as u8);
+            text = &rest[2..];
+        } else {
+            decoded.push(*first);
+            text = rest;
+        }
+    }
+    decoded
+}
