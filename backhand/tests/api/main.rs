@@ -1,4 +1,12 @@
 //! The library through its public API.
 
+mod compatibility;
+mod dialects;
+#[cfg(unix)]
+mod extracting;
 mod firmware;
 mod import;
+mod reading;
+mod round_trip;
+mod support;
+mod writing;
