@@ -11,6 +11,9 @@ use crate::model::{MAX_BLOCK_SIZE, METADATA_SIZE};
 /// The value of the last byte of a spelled-out header, which readers ignore.
 const SPELLED_FILLER: u8 = 0xff;
 
+/// An encoder turns a longer run of zeros into a match, which sets bits.
+const LONGEST_ZERO_STREAM: usize = 8;
+
 fn properties_in(framing: &Framing, header: &[u8]) -> Option<LzmaProperties> {
     match (framing.properties, header) {
         (PropertySource::Implied(properties), _) => Some(properties),
@@ -25,8 +28,7 @@ fn dictionary_in(framing: &Framing, header: &[u8]) -> Option<u32> {
     Some(u32::from_le_bytes(*header.get(at + 1..)?.first_chunk()?))
 }
 
-/// The byte order of a size field, if it holds a size. Only one order gives a possible one, but
-/// for multiples of 256, where the dialect's own order is tried second.
+/// The possible sizes that a field spells, in either byte order.
 fn sizes_in(field: &[u8]) -> impl Iterator<Item = (u64, Endian)> {
     let sizes = [Endian::Little, Endian::Big].map(|endian| (integer(field, endian), endian));
     sizes.into_iter().filter(|(size, _)| (1..=MAX_BLOCK_SIZE.into()).contains(size))
@@ -37,7 +39,7 @@ pub(super) fn decode(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Opti
     let (header, stream) = stored.split_at_checked(framing.header_len)?;
     let properties = properties_in(framing, header)?;
     // A stretch of zeros, as damage leaves behind, is a valid stream of zeros without a marker.
-    if stored.iter().all(|&byte| byte == 0) {
+    if stream.len() > LONGEST_ZERO_STREAM && stream.iter().all(|&byte| byte == 0) {
         return None;
     }
     match framing.size_field.and_then(|(at, width)| header.get(at..at + width)) {

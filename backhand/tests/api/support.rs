@@ -15,12 +15,12 @@ pub fn asset(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../test-assets").join(name)
 }
 
-/// Every asset that has a manifest.
+/// Every image among the assets.
 pub fn assets() -> Vec<PathBuf> {
     let folders = ["", "dialects"].map(|folder| std::fs::read_dir(asset(folder)).unwrap());
     let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    let manifests = paths.filter(|path| path.extension().is_some_and(|it| it == "manifest"));
-    let mut images: Vec<_> = manifests.map(|path| path.with_extension("")).collect();
+    let is_image = |path: &PathBuf| path.extension().is_some_and(|it| it == "bin" || it == "sqfs");
+    let mut images: Vec<_> = paths.filter(is_image).collect();
     images.sort();
     assert!(images.len() > 15);
     images
