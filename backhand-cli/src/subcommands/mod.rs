@@ -18,7 +18,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Inspect(inspect::Command),
+    Inspect(Box<inspect::Command>),
     /// Extract or list an image, with the options of squashfs-tools
     Unsquashfs(PassThrough),
     /// Print files from an image, with the options of squashfs-tools

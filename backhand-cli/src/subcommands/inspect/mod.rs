@@ -1,24 +1,47 @@
 //! The subcommands that ask questions. Status 0 is fine or equal, 1 a finding, 2 could not run.
 
+mod diff;
+mod du;
+mod glob;
+mod info;
 mod json;
+mod ls;
+mod scan;
 mod text;
+mod to_tar;
+mod unified;
 mod verify;
 
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
-use backhand::Parallelism;
+use backhand::{AtomicFile, Parallelism};
 use clap::{Args, Subcommand};
 
+use crate::common::escape::escape_os;
 use crate::common::numbers::parse_in_range;
-use crate::common::{Result, run_command};
+use crate::common::{Context, Result, run_command};
 
 const COULD_NOT_RUN: u8 = 2;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the container, dialect, settings, counts, sizes and room left
+    Info(info::Info),
+    /// Find every filesystem in a file
+    Scan(scan::Scan),
+    /// List entries with their xattrs and, on request, their SHA-256
+    Ls(ls::Ls),
     /// Decode every block, and check the structure and the firmware's checksums
     Verify(verify::Verify),
+    /// Show what was added, removed and changed between two images
+    Diff(diff::Diff),
+    /// Show what each directory or file costs in the image
+    Du(du::Du),
+    /// Convert an image to a pax archive
+    ToTar(to_tar::ToTar),
 }
 
 impl Command {
@@ -28,7 +51,13 @@ impl Command {
             run_command(&program, COULD_NOT_RUN, || body(&program))
         };
         match self {
+            Self::Info(it) => run("info", &|program| it.run(program)),
+            Self::Scan(it) => run("scan", &|program| it.run(program)),
+            Self::Ls(it) => run("ls", &|program| it.run(program)),
             Self::Verify(it) => run("verify", &|_| it.run()),
+            Self::Diff(it) => run("diff", &|program| it.run(program)),
+            Self::Du(it) => run("du", &|program| it.run(program)),
+            Self::ToTar(it) => run("to-tar", &|program| it.run(program)),
         }
     }
 }
@@ -52,4 +81,14 @@ fn conclude(printed: io::Result<()>, has_finding: bool) -> Result<ExitCode> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::from(u8::from(has_finding))),
     }
+}
+
+/// Starts an output file, which must not be the image that it is made from.
+fn create_output(path: &Path, image: &Path) -> Result<AtomicFile> {
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    let image = if image == Path::new("-") { Path::new("/dev/stdin") } else { image };
+    if identity(path).is_some_and(|it| Some(it) == identity(image)) {
+        return Err("the output would replace the image").context(escape_os(path));
+    }
+    Ok(AtomicFile::create(path)?)
 }

@@ -6,7 +6,6 @@ use super::streams::StreamRules;
 use crate::error::Result;
 use crate::firmware::Firmware;
 use crate::image::Image;
-use crate::inspect::Hex;
 use crate::model::{Compressor, METADATA_SIZE};
 
 /// The largest page size that Linux is commonly built with.
@@ -14,10 +13,11 @@ const LARGEST_PAGE: u32 = 64 << 10;
 const PORTABLE_PADDING: u64 = 4096;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let checksums = Firmware::new(image).and_then(|firmware| firmware.checksums());
     for wrong in findings.absorb(checksums)?.iter().flatten().filter(|it| !it.is_valid()) {
         let (name, at) = (wrong.name(), wrong.position());
-        let (stored, computed) = (Hex(wrong.stored()), Hex(wrong.computed()));
+        let (stored, computed) = (hex(wrong.stored()), hex(wrong.computed()));
         let fault = format!("the {name} at byte {at} of the file is {stored}, not {computed}");
         findings.push(CHECKSUM, None, fault);
     }

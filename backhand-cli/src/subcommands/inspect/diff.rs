@@ -1,0 +1,247 @@
+//! `backhand diff`.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use backhand::inspect::{Change, DiffOptions, Difference, ListedEntry};
+use backhand::kind::Kind;
+use backhand::{BackhandError, Image};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::text::{self, Colour, Painter, counted};
+use super::unified::Unified;
+use super::{Threads, conclude, json};
+use crate::common::escape::escape;
+use crate::common::image::ImageArgs;
+use crate::common::numbers::parse_size;
+use crate::common::{Failure, Result, output};
+
+#[derive(Args)]
+#[command(
+    after_help = "Status: 0 if the trees are equal, 1 if they differ, 2 if it could not run."
+)]
+pub struct Diff {
+    /// The old image or firmware file, or - for standard input
+    old: PathBuf,
+
+    /// The new one
+    new: PathBuf,
+
+    /// Add a unified diff for each text file
+    #[arg(long)]
+    text: bool,
+
+    /// Do not compare modification times
+    #[arg(long)]
+    ignore_times: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
+    input: ImageArgs,
+
+    /// The offset in NEW, where it is not that of --offset
+    #[arg(long, value_name = "BYTES", value_parser = parse_size)]
+    new_offset: Option<u64>,
+
+    /// The dialect of NEW, where it is not that of --kind
+    #[arg(long, value_name = "KIND")]
+    new_kind: Option<Kind>,
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Added,
+    Removed,
+    Changed,
+}
+
+impl Status {
+    const ALL: [Self; 3] = [Self::Added, Self::Removed, Self::Changed];
+
+    fn of(difference: &Difference) -> Self {
+        match (&difference.old, &difference.new) {
+            (None, _) => Self::Added,
+            (_, None) => Self::Removed,
+            _ => Self::Changed,
+        }
+    }
+
+    fn style(self) -> (&'static str, Colour) {
+        match self {
+            Self::Added => ("added", Colour::Green),
+            Self::Removed => ("removed", Colour::Red),
+            Self::Changed => ("changed", Colour::Yellow),
+        }
+    }
+}
+
+impl Diff {
+    pub fn run(&self, program: &str) -> Result<ExitCode> {
+        if self.old == Path::new("-") && self.new == self.old {
+            return Err(Failure::usage("only one image can come from standard input"));
+        }
+        let old = self.input.open(program, &self.old)?;
+        let new = ImageArgs {
+            offset: self.new_offset.or(self.input.offset),
+            kind: self.new_kind.clone().or(self.input.kind.clone()),
+            ..self.input.clone()
+        };
+        let mut counts = [0; 3];
+        let printed = match self.report(&old, &new.open(program, &self.new)?, &mut counts) {
+            Ok(()) => Ok(()),
+            Err(BackhandError::Io(error)) => Err(error),
+            Err(error) => return Err(error.into()),
+        };
+        conclude(printed, counts != [0; 3])
+    }
+
+    fn report(
+        &self,
+        old: &Image<'static>,
+        new: &Image<'static>,
+        counts: &mut [u64; 3],
+    ) -> Result<(), BackhandError> {
+        let options = DiffOptions::new().ignore_times(self.ignore_times);
+        let (mut out, mut array) = (output::stdout(), json::Array::default());
+        let (mut unified, painter) = (Unified::new(old, new), Painter::for_stdout());
+        if self.json {
+            write!(out, "{{\"differences\":")?;
+        }
+        old.diff_each(new, &options.parallelism(self.threads.parallelism()), |difference| {
+            counts[Status::of(&difference) as usize] += 1;
+            let changes = &difference.changes;
+            let wants_text =
+                self.text && (changes.is_empty() || changes.contains(&Change::Content));
+            let patch = if wants_text { unified.of(&difference)? } else { None };
+            if self.json {
+                return Ok(array.push(&mut out, &difference_json(&difference, patch))?);
+            }
+            print(&mut out, painter, &difference)?;
+            Ok(patch.map_or(Ok(()), |patch| print_patch(&mut out, painter, &patch))?)
+        })?;
+        if self.json {
+            array.close(&mut out)?;
+            writeln!(out, ",\"equal\":{}}}", *counts == [0; 3])?;
+        } else if *counts != [0; 3] {
+            let parts = Status::ALL.map(|it| format!("{} {}", counts[it as usize], it.style().0));
+            writeln!(out, "{}", parts.join(", "))?;
+        }
+        Ok(out.flush()?)
+    }
+}
+
+fn difference_json(difference: &Difference, patch: Option<Vec<u8>>) -> Value {
+    let mut object = json!({
+        "status": Status::of(difference).style().0,
+        "changes": difference.changes.iter().map(|change| change.name()).collect::<Value>(),
+        "old": difference.old.as_ref().map(json::entry),
+        "new": difference.new.as_ref().map(json::entry),
+    });
+    json::set_bytes(&mut object, "path", difference.path_bytes());
+    if let Some(patch) = patch {
+        json::set_bytes(&mut object, "patch", &patch);
+    }
+    object
+}
+
+fn print(out: &mut impl Write, painter: Painter, difference: &Difference) -> io::Result<()> {
+    let (word, colour) = Status::of(difference).style();
+    let (word, path) =
+        (painter.paint(colour, format_args!("{word:7}")), escape(difference.path_bytes()));
+    match (&difference.old, &difference.new) {
+        (Some(old), Some(new)) => {
+            writeln!(out, "{word}  {path}")?;
+            let mut changes = difference.changes.iter();
+            changes.try_for_each(|change| print_change(out, *change, old, new))
+        }
+        (Some(only), None) | (None, Some(only)) => {
+            let (mode, owner) = (value(Change::Mode, only), value(Change::Owner, only));
+            let link =
+                only.hard_link_to.as_ref().map(|it| format!(", hard link to {}", escape(it)));
+            let link = link.unwrap_or_default();
+            writeln!(
+                out,
+                "{word}  {path}  ({}, {mode}, {owner}{link})",
+                value(Change::Type, only)
+            )?;
+            only.xattrs.iter().try_for_each(|xattr| {
+                let (name, value) = (escape(&xattr.name), text::xattr_value(xattr));
+                detail(out, "xattr", format_args!("{name}: {value}"))
+            })
+        }
+        (None, None) => Ok(()),
+    }
+}
+
+fn detail(out: &mut impl Write, label: &str, text: std::fmt::Arguments<'_>) -> io::Result<()> {
+    writeln!(out, "{:9}{label:9}  {text}", "")
+}
+
+fn print_change(
+    out: &mut impl Write,
+    change: Change,
+    old: &ListedEntry,
+    new: &ListedEntry,
+) -> io::Result<()> {
+    if change != Change::Xattrs {
+        let (old, new) = (value(change, old), value(change, new));
+        // Only content can differ while its description does not.
+        let new = if old == new { "other bytes of the same length" } else { &new };
+        return detail(out, change.name(), format_args!("{old} -> {new}"));
+    }
+    let mut by_name = BTreeMap::<&[u8], [Vec<String>; 2]>::new();
+    for (side, listed) in [old, new].into_iter().enumerate() {
+        for xattr in &listed.xattrs {
+            by_name.entry(&xattr.name).or_default()[side].push(text::xattr_value(xattr));
+        }
+    }
+    for (name, sides) in by_name.into_iter().filter(|(_, [old, new])| old != new) {
+        let [old, new] = sides.map(|it| if it.is_empty() { "none".into() } else { it.join(", ") });
+        detail(out, "xattr", format_args!("{}: {old} -> {new}", escape(name)))?;
+    }
+    Ok(())
+}
+
+fn value(change: Change, listed: &ListedEntry) -> String {
+    let (metadata, header) = (listed.entry.metadata(), listed.entry.metadata().header());
+    match change {
+        Change::Content => counted(metadata.len(), "byte", "bytes"),
+        Change::Target => escape(metadata.link_target_bytes().unwrap_or_default()),
+        Change::Device => metadata.device().map(text::device).unwrap_or_default(),
+        Change::Mode => format!("{:04o}", header.permissions),
+        Change::Owner => format!("{}:{}", header.uid, header.gid),
+        Change::Time => text::time(header.mtime),
+        Change::HardLink => listed.hard_link_to.as_deref().map_or("none".into(), escape),
+        _ if metadata.is_file() => format!("file of {}", value(Change::Content, listed)),
+        _ if metadata.is_symlink() => format!("symlink to {}", value(Change::Target, listed)),
+        _ => format!("{} {}", metadata.file_type().name(), value(Change::Device, listed))
+            .trim_end()
+            .into(),
+    }
+}
+
+/// A pipe gets the exact bytes, so that `patch` can apply them.
+fn print_patch(out: &mut impl Write, painter: Painter, patch: &[u8]) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return out.write_all(patch);
+    }
+    for line in patch.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+        let text = line.split(|byte| *byte == b'\t').map(escape).collect::<Vec<_>>().join("\t");
+        match line[0] {
+            b'-' => writeln!(out, "{}", painter.paint(Colour::Red, text))?,
+            b'+' => writeln!(out, "{}", painter.paint(Colour::Green, text))?,
+            b'@' => writeln!(out, "{}", painter.paint(Colour::Cyan, text))?,
+            _ => writeln!(out, "{text}")?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! `backhand du`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use backhand::inspect::{Size, Usage, UsageEntry};
+use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use serde_json::json;
+
+use super::glob::Glob;
+use super::text::{Colour, Painter};
+use super::{conclude, create_output, json};
+use crate::common::escape::escape;
+use crate::common::image::{ImageArgs, input_name};
+use crate::common::{Context, Result, notice, output};
+
+#[derive(Args)]
+#[command(after_help = "A block that files share is charged to the first of them, and a fragment \
+    block in proportion to its parts, so the figures add up to the size of the filesystem.")]
+pub struct Du {
+    /// The image or firmware file, or - for standard input
+    image: PathBuf,
+
+    /// Show files as well as directories
+    #[arg(short, long)]
+    all: bool,
+
+    /// Show nothing deeper than this; 0 is the root alone
+    #[arg(short, long, visible_alias = "max-depth", value_name = "N")]
+    depth: Option<usize>,
+
+    /// Show the N files that cost the most instead of the tree
+    #[arg(long, value_name = "N", conflicts_with_all = ["all", "depth"])]
+    largest: Option<usize>,
+
+    /// Count only what a pattern selects, such as '*.ko' or '/usr/**/lua'; may be repeated
+    #[arg(long = "glob", visible_alias = "filter", value_name = "PATTERN")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(glob))]
+    globs: Vec<Glob>,
+
+    /// Also draw a treemap
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
+    /// Show sizes in bytes
+    #[arg(short, long)]
+    bytes: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    input: ImageArgs,
+}
+
+fn glob(text: OsString) -> Result<Glob, String> {
+    Glob::new(text.as_encoded_bytes())
+}
+
+impl Du {
+    pub fn run(&self, program: &str) -> Result<ExitCode> {
+        let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
+        let usage = image.usage_of(|entry| {
+            self.globs.is_empty() || self.globs.iter().any(|glob| glob.selects(entry.path_bytes()))
+        });
+        let usage = usage.context(&name)?;
+        if !self.globs.is_empty() && usage.root().files() == 0 {
+            notice(program, format_args!("{name}: no file matches"));
+        }
+        if let Some(path) = &self.svg {
+            let mut file = create_output(path, &self.image)?;
+            let title = name.rsplit('/').next().unwrap_or(&name);
+            usage.write_treemap(&mut file, title, self.depth.unwrap_or(usize::MAX))?;
+            file.commit()?;
+        }
+        let mut out = output::stdout();
+        let printed = if self.json {
+            self.print_json(&mut out, &usage)
+        } else {
+            self.print(&mut out, &usage)
+        };
+        conclude(printed.and_then(|()| out.flush()), false)
+    }
+
+    /// The largest files, or the tree with the largest entry first in each directory.
+    fn entries<'u>(&'u self, usage: &'u Usage) -> impl Iterator<Item = UsageEntry<'u>> {
+        let first = self.largest.map_or_else(|| vec![usage.root()], |count| usage.largest(count));
+        let mut levels = vec![first.into_iter()];
+        let is_shown = |entry: &UsageEntry<'_>| {
+            (self.all || entry.is_dir()) && (self.globs.is_empty() || entry.files() > 0)
+        };
+        std::iter::from_fn(move || {
+            loop {
+                let Some(entry) = levels.last_mut()?.next() else {
+                    levels.pop();
+                    continue;
+                };
+                if entry.is_dir() && self.depth.is_none_or(|depth| levels.len() <= depth) {
+                    levels.push(entry.children(is_shown).into_iter());
+                }
+                return Some(entry);
+            }
+        })
+    }
+
+    fn print(&self, out: &mut impl Write, usage: &Usage) -> io::Result<()> {
+        let (painter, total) = (Painter::for_stdout(), usage.total());
+        let size =
+            |bytes: u64| if self.bytes { bytes.to_string() } else { Size(bytes).to_string() };
+        let width = size(total.max(usage.root().size())).len().max("1023.9 KiB".len());
+        let line = |stored: &str, share: &str, plain: &str, files: &str, path: &str| {
+            format!("{stored:>width$}  {share:>6}  {plain:>width$}  {files:>7}  {path}")
+        };
+        let row = |stored: u64, plain: &str, files: &str, path: &str| {
+            let share = format!("{:.1}%", 100.0 * stored as f64 / total as f64);
+            line(&size(stored), &share, plain, files, path)
+        };
+        let heading = line("STORED", "SHARE", "PLAIN", "FILES", "PATH");
+        writeln!(out, "{}", painter.paint(Colour::Bold, heading))?;
+        for entry in self.entries(usage) {
+            let (mut path, mut files) = (escape(&entry.path_bytes()), String::new());
+            if entry.is_dir() {
+                (path, files) = (painter.paint(Colour::Blue, path), entry.files().to_string());
+            }
+            writeln!(out, "{}", row(entry.stored(), &size(entry.size()), &files, &path))?;
+        }
+        let rest = [
+            (usage.unselected(), "(files not selected)"),
+            (usage.metadata(), "(metadata)"),
+            (usage.unused(), "(data that no file uses)"),
+            (total, "(total)"),
+        ];
+        let mut rest = rest.into_iter().filter(|it| it.0 > 0 && self.largest.is_none());
+        rest.try_for_each(|(stored, label)| writeln!(out, "{}", row(stored, "", "", label)))
+    }
+
+    fn print_json(&self, out: &mut impl Write, usage: &Usage) -> io::Result<()> {
+        write!(out, "{{")?;
+        for (key, bytes) in [
+            ("total", usage.total()),
+            ("stored", usage.root().stored()),
+            ("metadata", usage.metadata()),
+            ("unused", usage.unused()),
+            ("unselected", usage.unselected()),
+        ] {
+            write!(out, "\"{key}\":{bytes},")?;
+        }
+        write!(out, "\"entries\":")?;
+        let mut array = json::Array::default();
+        for entry in self.entries(usage) {
+            let mut object = json!({
+                "type": if entry.is_dir() { "directory" } else { "file" },
+                "size": entry.size(),
+                "stored": entry.stored(),
+                "files": entry.files(),
+            });
+            json::set_bytes(&mut object, "path", &entry.path_bytes());
+            array.push(out, &object)?;
+        }
+        array.close(out)?;
+        writeln!(out, "}}")
+    }
+}

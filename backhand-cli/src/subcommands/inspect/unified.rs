@@ -1,0 +1,100 @@
+//! Unified diffs of the text files in two images.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use backhand::inspect::{Difference, ListedEntry};
+use backhand::{BackhandError, Copier, Image, Parallelism};
+use similar::{Algorithm, DiffOp, DiffTag};
+
+use crate::common::escape::escape;
+
+/// A longer file is not taken for text.
+const MAX_TEXT_LEN: u64 = 4 << 20;
+const CONTEXT_LINES: usize = 3;
+/// For the search for the shortest diffs, in all. Afterwards they are right but longer.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Unified {
+    old: Copier<'static>,
+    new: Copier<'static>,
+    patience: Duration,
+}
+
+impl Unified {
+    pub fn new(old: &Image<'static>, new: &Image<'static>) -> Self {
+        let copier = |image: &Image<'static>| image.copier(Parallelism::threads(1));
+        Self { old: copier(old), new: copier(new), patience: PATIENCE }
+    }
+
+    /// The diff as `patch -p1` takes it, if the entry is text wherever it exists.
+    pub fn of(&mut self, difference: &Difference) -> Result<Option<Vec<u8>>, BackhandError> {
+        let Some(old) = text_of(&mut self.old, &difference.old)? else { return Ok(None) };
+        let Some(new) = text_of(&mut self.new, &difference.new)? else { return Ok(None) };
+        let [old, new] = [&old, &new]
+            .map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
+        let started = Instant::now();
+        let deadline = Some(started + self.patience);
+        let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        self.patience = self.patience.saturating_sub(started.elapsed());
+        let hunks = similar::group_diff_ops(steps, CONTEXT_LINES);
+        if hunks.is_empty() {
+            return Ok(None);
+        }
+        let mut out = Vec::new();
+        for (mark, folder, side) in [("---", "a", &difference.old), ("+++", "b", &difference.new)] {
+            let path = side.as_ref().map(|it| format!("{folder}{}", escape(it.entry.path_bytes())));
+            // A tab tells `patch` where a name with spaces ends.
+            let end = if path.as_ref().is_some_and(|path| path.contains(' ')) { "\t" } else { "" };
+            writeln!(out, "{mark} {}{end}", path.as_deref().unwrap_or("/dev/null"))?;
+        }
+        hunks.iter().try_for_each(|hunk| write_hunk(&mut out, hunk, &old, &new))?;
+        Ok(Some(out))
+    }
+}
+
+/// An entry that is absent counts as empty text.
+fn text_of(
+    copier: &mut Copier<'_>,
+    side: &Option<ListedEntry>,
+) -> Result<Option<Vec<u8>>, BackhandError> {
+    let mut text = Vec::new();
+    if let Some(ListedEntry { entry, .. }) = side {
+        if !entry.metadata().is_file() || entry.metadata().len() > MAX_TEXT_LEN {
+            return Ok(None);
+        }
+        copier.copy(entry.metadata(), entry.path(), &mut text)?;
+    }
+    Ok((!text.contains(&0)).then_some(text))
+}
+
+fn write_hunk(
+    out: &mut Vec<u8>,
+    hunk: &[DiffOp],
+    old: &[&[u8]],
+    new: &[&[u8]],
+) -> std::io::Result<()> {
+    let extent = |range: fn(&DiffOp) -> std::ops::Range<usize>| {
+        let lines = || hunk.iter().flat_map(range);
+        // Without lines of its own, a side names the line before the hunk.
+        let start = lines().next().map_or_else(|| range(&hunk[0]).start, |first| first + 1);
+        format!("{start},{}", lines().count())
+    };
+    writeln!(out, "@@ -{} +{} @@", extent(DiffOp::old_range), extent(DiffOp::new_range))?;
+    for (tag, removed, added) in hunk.iter().map(DiffOp::as_tag_tuple) {
+        let sides = match tag {
+            DiffTag::Equal => [(b' ', &old[removed]), (b' ', &[][..])],
+            _ => [(b'-', &old[removed]), (b'+', &new[added])],
+        };
+        for (mark, lines) in sides {
+            for line in lines {
+                out.push(mark);
+                out.extend_from_slice(line);
+                if !line.ends_with(b"\n") {
+                    out.extend_from_slice(b"\n\\ No newline at end of file\n");
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! What an image holds, and the settings that it was made with.
+
+use std::collections::HashSet;
+
+use crate::compression::{CompressionOptions, Gzip, Lzma, Lzo, Xz, Zstd};
+use crate::error::{BackhandError, Result};
+use crate::image::Image;
+use crate::kind::Kind;
+use crate::model::{ABSENT, FileType, METADATA_SIZE, flag};
+
+/// The result of [`Image::info`]. For the container and the room left, see
+/// [`Firmware`](crate::Firmware).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    counts: [u64; 7],
+    /// How many entries are a later name of an inode.
+    pub hard_links: u64,
+    /// How many entries or directories could not be read.
+    pub damaged: u64,
+    /// The length of all regular files, each inode once.
+    pub content_bytes: u64,
+    /// The bytes of the data and fragment blocks.
+    pub data_bytes: u64,
+    /// The bytes of the superblock and the tables.
+    pub metadata_bytes: u64,
+    /// The `-X` arguments of `mksquashfs` for the codec's options, where they are not the default.
+    pub compressor_flags: Vec<String>,
+    /// All arguments that make `mksquashfs` use the same settings.
+    pub mksquashfs_flags: Vec<String>,
+}
+
+impl Info {
+    /// The number of inodes of a type.
+    pub fn count(&self, file_type: FileType) -> u64 {
+        self.counts[file_type as usize - 1]
+    }
+}
+
+impl Image<'_> {
+    /// Counts the entries and works out the settings. Only metadata is read in full.
+    ///
+    /// ```
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// let info = backhand::Image::open(path)?.info()?;
+    /// assert_eq!(info.mksquashfs_flags[..2], ["-comp", "xz"]);
+    /// # Ok::<(), backhand::BackhandError>(())
+    /// ```
+    pub fn info(&self) -> Result<Info> {
+        let (mut info, mut linked) = (Info::default(), HashSet::new());
+        for entry in self.walk() {
+            match entry.map(|entry| entry.metadata) {
+                Ok(inode) if inode.is_linkable() && !linked.insert(inode.reference) => {
+                    info.hard_links += 1;
+                }
+                Ok(inode) => {
+                    info.counts[inode.file_type() as usize - 1] += 1;
+                    let size = inode.file().map_or(0, |file| file.size);
+                    info.content_bytes = info.content_bytes.saturating_add(size);
+                }
+                Err(error) if matches!(error.cause(), BackhandError::Corrupt { .. }) => {
+                    info.damaged += 1;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        info.data_bytes = self.superblock().inode_table.saturating_sub(self.data_start()?);
+        info.metadata_bytes = self.superblock().bytes_used - info.data_bytes;
+        info.compressor_flags = compressor_flags(self.compression_options()?, self.block_size());
+        info.mksquashfs_flags = self.mksquashfs_flags(&info.compressor_flags)?;
+        Ok(info)
+    }
+
+    fn mksquashfs_flags(&self, compressor_flags: &[String]) -> Result<Vec<String>> {
+        let (it, dialect, kind) = (self.superblock(), self.dialect(), self.kind());
+        let mut flags = Flags::default();
+        flags.value(kind.to_string() != Kind::default().to_string(), "-kind", &kind);
+        flags.value(true, "-comp", self.compressor());
+        flags.0.extend_from_slice(compressor_flags);
+        flags.value(true, "-b", it.block_size);
+        let available = self.input().size()?.saturating_sub(self.offset());
+        let switches = [
+            ("-noI", it.has(flag::PLAIN_INODES)),
+            ("-noId", it.has(flag::PLAIN_IDS)),
+            ("-noD", it.has(flag::PLAIN_DATA)),
+            ("-noF", it.has(flag::PLAIN_FRAGMENTS)),
+            ("-noX", it.has(flag::PLAIN_XATTRS)),
+            ("-no-fragments", it.has(flag::NO_FRAGMENTS)),
+            ("-tailends", it.has(flag::TAIL_ENDS)),
+            ("-no-duplicates", !it.has(flag::DEDUPLICATED) && dialect.is_writable()),
+            ("-no-exports", it.export_table == ABSENT && dialect.has_export_table()),
+            ("-no-xattrs", it.has(flag::NO_XATTRS) && it.xattr_table == ABSENT),
+            ("-nopad", available < it.bytes_used.next_multiple_of(4096)),
+        ];
+        switches.into_iter().for_each(|(name, is_set)| flags.switch(is_set, name));
+        Ok(flags.0)
+    }
+}
+
+#[derive(Default)]
+struct Flags(Vec<String>);
+
+impl Flags {
+    fn switch(&mut self, is_needed: bool, name: &str) {
+        self.0.extend(is_needed.then(|| name.into()));
+    }
+
+    fn value(&mut self, is_needed: bool, name: &str, value: impl ToString) {
+        if is_needed {
+            self.0.extend([name.into(), value.to_string()]);
+        }
+    }
+
+    fn changed<T: ToString + PartialEq>(&mut self, name: &str, value: T, default: T) {
+        self.value(value != default, name, value);
+    }
+
+    fn list(&mut self, name: &str, choices: &[&str], bits: u32) {
+        let chosen = choices.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
+        let chosen: Vec<&str> = chosen.map(|(_, choice)| *choice).collect();
+        self.value(bits != 0, name, chosen.join(","));
+    }
+
+    fn lzma(&mut self, it: Lzma, block_size: u32) {
+        let (usual, implied) = (Lzma::default(), block_size.max(METADATA_SIZE as u32));
+        // A dictionary larger than the block gains nothing.
+        self.changed("-Xdict-size", it.dictionary_size.unwrap_or(implied).min(implied), implied);
+        self.changed("-Xpreset", it.preset, usual.preset);
+        self.switch(it.extreme, "-Xe");
+        self.changed("-Xlc", it.lc, usual.lc);
+        self.changed("-Xlp", it.lp, usual.lp);
+        self.changed("-Xpb", it.pb, usual.pb);
+    }
+}
+
+fn compressor_flags(options: CompressionOptions, block_size: u32) -> Vec<String> {
+    const LEVEL: &str = "-Xcompression-level";
+    let mut flags = Flags::default();
+    match options {
+        CompressionOptions::Gzip(it) => {
+            flags.changed(LEVEL, it.compression_level, Gzip::default().compression_level);
+            flags.changed("-Xwindow-size", it.window_size, Gzip::default().window_size);
+            flags.list("-Xstrategy", Gzip::STRATEGIES, it.strategies.into());
+        }
+        CompressionOptions::Lzma(it) => flags.lzma(it, block_size),
+        CompressionOptions::Xz(it) => {
+            flags.list("-Xbcj", Xz::FILTERS, it.filters);
+            flags.lzma(it.lzma, block_size);
+        }
+        CompressionOptions::Lzo(it) if it.algorithm == Lzo::default().algorithm => {
+            flags.changed(LEVEL, it.compression_level, Lzo::default().compression_level);
+        }
+        CompressionOptions::Lzo(it) => {
+            flags.list("-Xalgorithm", Lzo::ALGORITHMS, 1 << it.algorithm)
+        }
+        CompressionOptions::Lz4(it) => flags.switch(it.high_compression, "-Xhc"),
+        CompressionOptions::Zstd(it) => {
+            flags.changed(LEVEL, it.compression_level, Zstd::default().compression_level);
+        }
+    }
+    flags.0
+}

@@ -1,0 +1,175 @@
+//! Entries with all that is known about them.
+
+use std::collections::HashMap;
+use std::io::BufRead;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::meter::Meter;
+use crate::error::Result;
+use crate::image::{DirEntry, Image};
+use crate::model::Xattr;
+use crate::parallel::{Ordered, Parallelism};
+
+/// A task holds this many entries or this much content, whichever comes first.
+pub(super) const BATCH_ENTRIES: usize = 256;
+pub(super) const BATCH_BYTES: u64 = 2 << 20;
+
+/// An entry, as [`Image::list`] and [`Image::diff`] give it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ListedEntry {
+    /// The path and the inode.
+    pub entry: DirEntry,
+    /// The extended attributes, in the order of their names.
+    pub xattrs: Vec<Xattr>,
+    /// The first path of the same inode, if this is a later one.
+    pub hard_link_to: Option<Vec<u8>>,
+    /// The digest of a regular file, if it was asked for.
+    pub sha256: Option<[u8; 32]>,
+}
+
+/// What [`Image::list`] lists.
+#[derive(Debug, Clone, Default)]
+pub struct ListOptions {
+    path: PathBuf,
+    sha256: bool,
+    parallelism: Parallelism,
+}
+
+impl ListOptions {
+    /// The whole tree, without digests.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Lists only `path` and what lies below it.
+    #[must_use]
+    pub fn path(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..self }
+    }
+
+    /// Computes the digest of each file. Holes then count against the output limit.
+    #[must_use]
+    pub fn sha256(self, sha256: bool) -> Self {
+        Self { sha256, ..self }
+    }
+
+    /// Sets the threads that compute digests.
+    #[must_use]
+    pub fn parallelism(self, parallelism: Parallelism) -> Self {
+        Self { parallelism, ..self }
+    }
+}
+
+/// Completes the entries of one walk.
+pub(super) struct Lister<'i, 'a> {
+    image: &'i Image<'a>,
+    pub meter: Meter,
+    first_names: HashMap<u64, Vec<u8>>,
+}
+
+impl<'i, 'a> Lister<'i, 'a> {
+    pub fn new(image: &'i Image<'a>) -> Self {
+        Self { image, meter: Meter::new(image), first_names: HashMap::new() }
+    }
+
+    pub fn complete(&mut self, entry: DirEntry) -> Result<ListedEntry> {
+        let mut hard_link_to = None;
+        if entry.metadata.is_linkable() {
+            let first = self.first_names.entry(entry.metadata.reference);
+            let first = first.or_insert_with(|| entry.path.clone());
+            self.meter.path(first)?;
+            hard_link_to = (*first != entry.path).then(|| first.clone());
+        }
+        let xattrs = self.meter.xattrs(self.image, &entry.metadata);
+        let xattrs = xattrs.map_err(|error| error.for_path(entry.path()))?;
+        Ok(ListedEntry { entry, xattrs, hard_link_to, sha256: None })
+    }
+}
+
+impl ListedEntry {
+    /// Whether this is the first name of a regular file.
+    fn has_own_content(&self) -> bool {
+        self.entry.metadata.is_file() && self.hard_link_to.is_none()
+    }
+}
+
+impl Image<'_> {
+    /// Calls `each` for every entry, in the order of [`walk`](Self::walk), until either fails.
+    ///
+    /// ```
+    /// use backhand::inspect::ListOptions;
+    ///
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// let image = backhand::Image::open(path)?;
+    /// image.list(&ListOptions::new().path("/etc").sha256(true), |listed| {
+    ///     println!("{} {:02x?}", listed.entry.path().display(), listed.sha256);
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), backhand::BackhandError>(())
+    /// ```
+    pub fn list(
+        &self,
+        options: &ListOptions,
+        mut each: impl FnMut(ListedEntry) -> Result<()>,
+    ) -> Result<()> {
+        let (mut lister, mut walk) = (Lister::new(self), self.walk_from(&options.path).peekable());
+        if !options.sha256 {
+            return walk.try_for_each(|entry| each(lister.complete(entry?)?));
+        }
+        options.parallelism.run(|pool| {
+            let (mut tasks, mut linked) = (Ordered::new(pool), HashMap::new());
+            loop {
+                while tasks.len() < 2 * pool.threads() && walk.peek().is_some() {
+                    let batch = next_batch(&mut walk, &mut lister)?;
+                    tasks.submit(move || self.digest_all(batch));
+                }
+                let Some(batch) = tasks.take()? else { return Ok(()) };
+                for mut listed in batch {
+                    let inode = &listed.entry.metadata;
+                    if inode.is_linkable() {
+                        listed.sha256 = *linked.entry(inode.reference).or_insert(listed.sha256);
+                    }
+                    each(listed)?;
+                }
+            }
+        })
+    }
+
+    fn digest_all(&self, mut batch: Vec<ListedEntry>) -> Result<Vec<ListedEntry>> {
+        for listed in batch.iter_mut().filter(|listed| listed.has_own_content()) {
+            let mut reader = self.reader_of(&listed.entry.metadata)?.named(listed.entry.path());
+            let mut digest = Sha256::new();
+            while let bytes @ [_, ..] = reader.fill_buf()? {
+                let len = bytes.len();
+                digest.update(bytes);
+                reader.consume(len);
+            }
+            listed.sha256 = Some(digest.finalize().into());
+        }
+        Ok(batch)
+    }
+}
+
+fn next_batch(
+    walk: impl Iterator<Item = Result<DirEntry>>,
+    lister: &mut Lister<'_, '_>,
+) -> Result<Vec<ListedEntry>> {
+    let (mut batch, mut bytes) = (Vec::new(), 0_u64);
+    for entry in walk.take(BATCH_ENTRIES) {
+        let listed = lister.complete(entry?)?;
+        if let Some(file) = listed.entry.metadata.file().filter(|_| listed.has_own_content()) {
+            let paid = lister.meter.output.spend(file.size);
+            paid.map_err(|error| error.for_path(listed.entry.path()))?;
+            file.tail.map_or(Ok(()), |tail| lister.meter.fragment(tail.fragment))?;
+            bytes = bytes.saturating_add(file.size);
+        }
+        batch.push(listed);
+        if bytes >= BATCH_BYTES {
+            break;
+        }
+    }
+    Ok(batch)
+}

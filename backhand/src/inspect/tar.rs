@@ -1,0 +1,257 @@
+//! An image as a pax archive.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::list::{ListedEntry, Lister};
+use super::pax::{BLOCK_LEN, Member, padding, type_flag};
+use crate::error::Result;
+use crate::image::{Image, Span, tail_in};
+use crate::model::{FileBody, FileType, Metadata, Tail};
+use crate::parallel::{Ordered, Parallelism};
+
+/// About how much of the archive one task makes.
+const CHUNK_LEN: usize = 512 << 10;
+/// Archives end on a multiple of this, as tar's own do.
+const RECORD_LEN: u64 = 20 * BLOCK_LEN;
+
+/// How [`Image::write_tar`] writes.
+#[derive(Debug, Clone, Default)]
+pub struct TarOptions {
+    fills_holes: bool,
+    parallelism: Parallelism,
+}
+
+impl TarOptions {
+    /// Keeps holes, and uses all processors.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether files with holes take GNU's sparse format 1.0, as they do by default. Otherwise
+    /// their zeros are written out, and count against the output limit.
+    #[must_use]
+    pub fn sparse(self, sparse: bool) -> Self {
+        Self { fills_holes: !sparse, ..self }
+    }
+
+    /// Sets the threads that decode.
+    #[must_use]
+    pub fn parallelism(self, parallelism: Parallelism) -> Self {
+        Self { parallelism, ..self }
+    }
+}
+
+/// What [`Image::write_tar`] wrote, and what it could not.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TarReport {
+    /// The number of members.
+    pub entries: u64,
+    /// The length of the archive.
+    pub bytes: u64,
+    /// The sockets, which tar cannot hold and which were left out.
+    pub sockets: Vec<PathBuf>,
+}
+
+impl Image<'_> {
+    /// Streams the tree to `sink` as a pax archive, with numeric owners, devices, hard links and
+    /// xattrs. Names begin with `./`, which is also the root's. After an error the archive is
+    /// incomplete.
+    ///
+    /// ```
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// let mut archive = Vec::new();
+    /// let report = backhand::Image::open(path)?.write_tar(&mut archive, &Default::default())?;
+    /// assert_eq!(report.bytes, archive.len() as u64);
+    /// # Ok::<(), backhand::BackhandError>(())
+    /// ```
+    pub fn write_tar(&self, mut sink: impl Write, options: &TarOptions) -> Result<TarReport> {
+        options.parallelism.run(|pool| {
+            let mut archive = Archive {
+                image: self,
+                lister: Lister::new(self),
+                fills_holes: options.fills_holes,
+                chunk: Chunk::default(),
+                tasks: Ordered::new(pool),
+                backlog: 2 * pool.threads(),
+                sink: &mut sink,
+                report: TarReport::default(),
+            };
+            for entry in self.walk() {
+                let listed = archive.lister.complete(entry?)?;
+                archive.add(&listed)?;
+            }
+            archive.finish()
+        })
+    }
+}
+
+enum Content {
+    Block(Span),
+    Tail(Tail),
+}
+
+/// A stretch of the archive, whose gaps a worker fills with content.
+#[derive(Default)]
+struct Chunk {
+    bytes: Vec<u8>,
+    gaps: Vec<(Range<usize>, Content, Arc<Path>)>,
+}
+
+impl Chunk {
+    fn fill(mut self, image: &Image<'_>) -> Result<Vec<u8>> {
+        for (range, content, path) in self.gaps {
+            let gap = &mut self.bytes[range];
+            let filled = match content {
+                Content::Block(span) => image.read_span(&span, gap),
+                Content::Tail(tail) => image.fragment(tail.fragment).and_then(|fragment| {
+                    tail_in(&fragment, tail, gap.len()).map(|end| gap.copy_from_slice(end))
+                }),
+            };
+            filled.map_err(|error| error.for_path(path))?;
+        }
+        Ok(self.bytes)
+    }
+}
+
+struct Archive<'pool, 'env, 'a> {
+    image: &'env Image<'a>,
+    lister: Lister<'env, 'a>,
+    fills_holes: bool,
+    chunk: Chunk,
+    tasks: Ordered<'pool, 'env, Vec<u8>>,
+    backlog: usize,
+    sink: &'pool mut dyn Write,
+    report: TarReport,
+}
+
+impl Archive<'_, '_, '_> {
+    fn add(&mut self, ListedEntry { entry, xattrs, hard_link_to, .. }: &ListedEntry) -> Result<()> {
+        let inode = &entry.metadata;
+        let type_flag = match inode.file_type() {
+            FileType::Socket => {
+                self.report.sockets.push(entry.path().into_owned());
+                return Ok(());
+            }
+            _ if hard_link_to.is_some() => type_flag::HARD_LINK,
+            FileType::File => type_flag::FILE,
+            FileType::Dir => type_flag::DIRECTORY,
+            FileType::Symlink => type_flag::SYMLINK,
+            FileType::CharDevice => type_flag::CHAR_DEVICE,
+            FileType::BlockDevice => type_flag::BLOCK_DEVICE,
+            FileType::Fifo => type_flag::FIFO,
+        };
+        self.report.entries += 1;
+        let slash: &[u8] = if inode.is_dir() && entry.depth > 0 { b"/" } else { b"" };
+        let name = &[b".", entry.path_bytes(), slash].concat();
+        let mut member = Member { name, type_flag, header: inode.header, ..Member::default() };
+        if let Some(first) = hard_link_to {
+            Member { link: &[b".", &first[..]].concat(), ..member }.write(&mut self.chunk.bytes);
+            return self.send_if_full();
+        }
+        (member.xattrs, member.device) = (xattrs, inode.device());
+        member.link = inode.link_target_bytes().unwrap_or_default();
+        match inode.file().filter(|file| file.size > 0) {
+            Some(file) => self.add_file(member, inode, file, &entry.path().as_ref().into())?,
+            None => member.write(&mut self.chunk.bytes),
+        }
+        self.send_if_full()
+    }
+
+    fn add_file(
+        &mut self,
+        member: Member<'_>,
+        inode: &Metadata,
+        file: &FileBody,
+        path: &Arc<Path>,
+    ) -> Result<()> {
+        let named = |error: crate::BackhandError| error.for_path(path);
+        let (map, size) = self.layout(inode, file).map_err(named)?;
+        self.lister.meter.output.spend(size).map_err(named)?;
+        let real_size = (!map.is_empty()).then_some(file.size);
+        let stored_size = size.saturating_add(map.len() as u64);
+        Member { size: stored_size, real_size, ..member }.write(&mut self.chunk.bytes);
+        self.chunk.bytes.extend(map);
+        for span in self.image.spans(inode).map_err(named)? {
+            let span = span.map_err(named)?;
+            if self.fills_holes || !span.block.is_hole() {
+                self.add_gap(span.len, Content::Block(span), path)?;
+            }
+        }
+        if let (Some(tail), len @ 1..) = (file.tail, file.tail_len(self.image.block_size())) {
+            self.lister.meter.fragment(tail.fragment)?;
+            self.add_gap(len, Content::Tail(tail), path)?;
+        }
+        self.chunk.bytes.resize(self.chunk.bytes.len() + padding(size), 0);
+        Ok(())
+    }
+
+    /// The sparse map, which is empty if no hole is kept, and the bytes of content.
+    fn layout(&mut self, inode: &Metadata, file: &FileBody) -> Result<(Vec<u8>, u64)> {
+        let spans = self.image.spans(inode)?;
+        self.lister.meter.block_list(inode)?;
+        if self.fills_holes {
+            return Ok((Vec::new(), file.size));
+        }
+        let (mut lines, mut count, mut size, mut start) = (Vec::new(), 0_u64, 0, 0);
+        let mut add_extent = |start: u64, end: u64| {
+            (count, size) = (count + 1, size + (end - start));
+            write!(lines, "{start}\n{}\n", end - start)
+        };
+        for span in spans {
+            let span = span?;
+            if span.block.is_hole() {
+                if start < span.offset {
+                    add_extent(start, span.offset)?;
+                }
+                start = span.offset + span.len as u64;
+            }
+        }
+        if start == 0 {
+            return Ok((Vec::new(), file.size));
+        }
+        // Even if empty: readers take the file's length from the last extent.
+        add_extent(start, file.size)?;
+        let mut map = [format!("{count}\n").into_bytes(), lines].concat();
+        map.resize(map.len() + padding(map.len() as u64), 0);
+        Ok((map, size))
+    }
+
+    fn add_gap(&mut self, len: usize, content: Content, path: &Arc<Path>) -> Result<()> {
+        let start = self.chunk.bytes.len();
+        self.chunk.bytes.resize(start + len, 0);
+        self.chunk.gaps.push((start..start + len, content, Arc::clone(path)));
+        self.send_if_full()
+    }
+
+    fn send_if_full(&mut self) -> Result<()> {
+        // Threads that need the same fragment block wait for each other.
+        let full = CHUNK_LEN.max(2 * self.image.block_size() as usize);
+        if self.chunk.bytes.len() >= full { self.send(self.backlog) } else { Ok(()) }
+    }
+
+    /// Hands out the chunk, and writes finished ones until at most `pending` are left.
+    fn send(&mut self, pending: usize) -> Result<()> {
+        let (image, chunk) = (self.image, std::mem::take(&mut self.chunk));
+        self.tasks.submit(move || chunk.fill(image));
+        while self.tasks.len() > pending {
+            let mut bytes = self.tasks.take()?.unwrap_or_default();
+            self.sink.write_all(&bytes)?;
+            self.report.bytes += bytes.len() as u64;
+            bytes.clear();
+            self.chunk.bytes = bytes;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<TarReport> {
+        self.send(0)?;
+        let end = (self.report.bytes + 2 * BLOCK_LEN).next_multiple_of(RECORD_LEN);
+        self.sink.write_all(&vec![0; (end - self.report.bytes) as usize])?;
+        self.sink.flush()?;
+        Ok(TarReport { bytes: end, ..self.report })
+    }
+}
