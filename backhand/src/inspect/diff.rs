@@ -130,8 +130,8 @@ impl Image<'_> {
     /// ```
     /// use backhand::{Image, inspect::DiffOptions};
     ///
-    /// # let asset = |name| format!("{}/../test-assets/{name}", env!("CARGO_MANIFEST_DIR"));
-    /// let (old, new) = (Image::open(asset("gzip.sqfs"))?, Image::open(asset("zstd.sqfs"))?);
+    /// # let asset = |name| format!("{}/test-assets/{name}", env!("CARGO_MANIFEST_DIR"));
+    /// let (old, new) = (Image::open(asset("gzip.sqfs"))?, Image::open(asset("xz.sqfs"))?);
     /// assert!(old.diff(&new, &DiffOptions::new())?.is_empty());
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```

@@ -41,7 +41,7 @@ impl Image<'_> {
     /// Counts the entries and works out the settings. Only metadata is read in full.
     ///
     /// ```
-    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let info = backhand::Image::open(path)?.info()?;
     /// assert_eq!(info.mksquashfs_flags[..2], ["-comp", "xz"]);
     /// # Ok::<(), backhand::BackhandError>(())

@@ -102,7 +102,7 @@ impl Image<'_> {
     /// ```
     /// use backhand::inspect::ListOptions;
     ///
-    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let image = backhand::Image::open(path)?;
     /// image.list(&ListOptions::new().path("/etc").sha256(true), |listed| {
     ///     println!("{} {:02x?}", listed.entry.path().display(), listed.sha256);

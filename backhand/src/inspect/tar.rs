@@ -62,7 +62,7 @@ impl Image<'_> {
     /// incomplete.
     ///
     /// ```
-    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let mut archive = Vec::new();
     /// let report = backhand::Image::open(path)?.write_tar(&mut archive, &Default::default())?;
     /// assert_eq!(report.bytes, archive.len() as u64);

@@ -58,7 +58,7 @@ impl Image<'_> {
     /// Measures the tree from the metadata alone: no data block is decoded.
     ///
     /// ```
-    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let usage = backhand::Image::open(path)?.usage()?;
     /// assert_eq!(usage.largest(1)[0].path_bytes(), b"/bin/busybox");
     /// # Ok::<(), backhand::BackhandError>(())

@@ -63,7 +63,7 @@ impl Image<'_> {
     /// ```
     /// use backhand::inspect::{Target, VerifyOptions};
     ///
-    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/xz.sqfs");
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/xz.sqfs");
     /// let image = backhand::Image::open(path)?;
     /// assert!(image.verify(&VerifyOptions::new().target(Target::Linux))?.is_ok());
     ///
