@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod common;
+pub mod edit;
 pub mod flags;
 pub mod sqfscat;
 pub mod subcommands;

@@ -1,7 +1,7 @@
 //! Output that appears whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -81,6 +81,14 @@ impl AtomicFile {
         &self.file
     }
 
+    /// The name that the file has meanwhile, if it needs one, for a signal handler to remove.
+    pub fn temporary_path(&self) -> Option<&Path> {
+        match &self.staging {
+            Staging::Named(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// Flushes the file to the disk and puts it in place.
     pub fn commit(self) -> Result<()> {
         let Self { file, destination, staging } = self;
@@ -136,6 +144,12 @@ fn give_name(file: &File, path: &Path) -> io::Result<()> {
     use rustix::fs::{AtFlags, CWD, linkat};
     let through = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
     Ok(linkat(CWD, through, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+impl Read for AtomicFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.naming((&self.file).read(buffer))
+    }
 }
 
 impl Write for AtomicFile {

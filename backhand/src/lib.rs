@@ -8,6 +8,8 @@
 //! | check and rewrite the file around a filesystem | [`Firmware`] |
 //! | verify, compare, measure or convert an image | [`inspect`] |
 //! | build or edit an image | [`FilesystemWriter`] |
+//! | merge or sync host trees into an image, with a list of changes | [`Editor`] |
+//! | work on an image as a plain directory, without root | [`Unpacked`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
@@ -18,6 +20,7 @@ mod atomic_file;
 mod cache;
 mod codec;
 pub mod compression;
+mod edit;
 mod error;
 #[cfg(unix)]
 mod extract;
@@ -35,9 +38,12 @@ mod parallel;
 mod source;
 mod sync;
 mod tree;
+#[cfg(unix)]
+mod unpacked;
 
 pub use atomic_file::AtomicFile;
 pub use compression::FilesystemCompressor;
+pub use edit::{Change, ChangeKind, Editor, SpecialFile};
 pub use error::BackhandError;
 #[cfg(unix)]
 pub use extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
@@ -57,3 +63,5 @@ pub use model::{
 pub use pack::{Layout, WriteStats};
 pub use parallel::Parallelism;
 pub use source::{ReadAt, SeekSource};
+#[cfg(unix)]
+pub use unpacked::{Manifest, Unpacked};

@@ -3,6 +3,7 @@
 pub mod escape;
 pub mod failure;
 pub mod image;
+pub mod interrupt;
 pub mod lines;
 pub mod logging;
 pub mod numbers;
@@ -10,7 +11,9 @@ pub mod output;
 pub mod pattern;
 pub mod posix_regex;
 pub mod progress;
+pub mod threads;
 pub mod time;
 pub mod wildcard;
+pub mod xattrs;
 
 pub use failure::{Context, Failure, Result, notice, run_command};

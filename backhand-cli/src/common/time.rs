@@ -25,6 +25,17 @@ pub fn parse_time(text: &str) -> Result<u32, String> {
         .map_err(|_| format!("'{text}' is outside the times that SquashFS holds (1970 to 2106)"))
 }
 
+/// The value of `SOURCE_DATE_EPOCH`, unless it is unset or empty.
+pub fn source_date_epoch() -> Result<Option<u32>, String> {
+    let value = std::env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty());
+    let parse = |text: &str| match text.trim().parse::<i128>() {
+        Ok(_) => parse_time(text),
+        Err(_) => Err(format!("'{text}' is not a number of seconds")),
+    };
+    let time = value.map(|value| parse(&value.to_string_lossy())).transpose();
+    time.map_err(|fault| format!("SOURCE_DATE_EPOCH: {fault}"))
+}
+
 fn ask_date_command(text: &str) -> Result<i64, String> {
     let output = Command::new("date")
         .args([&format!("--date={text}"), "+%s"])

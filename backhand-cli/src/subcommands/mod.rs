@@ -18,6 +18,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Edit(Box<crate::edit::Command>),
+    #[command(flatten)]
     Inspect(Box<inspect::Command>),
     /// Extract or list an image, with the options of squashfs-tools
     Unsquashfs(PassThrough),
@@ -36,6 +38,7 @@ struct PassThrough {
 pub fn run(args: Vec<OsString>) -> ExitCode {
     let cli = Cli::parse_from(std::iter::once("backhand".into()).chain(args));
     match cli.command {
+        Command::Edit(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),

@@ -18,6 +18,7 @@ pub use report::{Counts, ExtractReport, OnError, Problem, ProblemKind};
 
 use crate::error::Result;
 use crate::image::{DirEntry, Image, Walk};
+use crate::model::NodeHeader;
 use crate::parallel::Parallelism;
 use job::{Job, Settings};
 
@@ -56,11 +57,20 @@ type EntryCallback<'a, R> = Option<Box<dyn FnMut(&DirEntry) -> R + 'a>>;
 struct Selection<'a> {
     filter: EntryCallback<'a, bool>,
     on_entry: EntryCallback<'a, ()>,
+    header: EntryCallback<'a, NodeHeader>,
 }
 
 impl Selection<'_> {
-    /// The next entry that the filter keeps.
+    /// The next entry to create.
     fn next(&mut self, walk: &mut Walk<'_>) -> Option<Result<DirEntry>> {
+        let mut entry = self.next_kept(walk)?;
+        if let (Ok(entry), Some(header)) = (&mut entry, &mut self.header) {
+            entry.metadata.header = header(entry);
+        }
+        Some(entry)
+    }
+
+    fn next_kept(&mut self, walk: &mut Walk<'_>) -> Option<Result<DirEntry>> {
         loop {
             match (walk.next()?, &mut self.filter) {
                 (Ok(entry), Some(keep)) => {
@@ -91,6 +101,12 @@ impl<'a> Extractor<'a> {
     #[must_use]
     pub fn filter(mut self, keep: impl FnMut(&DirEntry) -> bool + 'a) -> Self {
         self.selection.filter = Some(Box::new(keep));
+        self
+    }
+
+    /// Gives each entry the mode, owner and time that `header` chooses instead of its own.
+    pub(crate) fn headers(mut self, header: impl FnMut(&DirEntry) -> NodeHeader + 'a) -> Self {
+        self.selection.header = Some(Box::new(header));
         self
     }
 

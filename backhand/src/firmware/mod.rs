@@ -34,7 +34,7 @@ const ENDLESS: u64 = 1 << 62;
 /// The whole file that an [`Image`] lies in: its container, its padding and whatever else it holds.
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// let image = backhand::Image::open(path)?;
 /// let firmware = backhand::Firmware::new(&image)?;
 /// println!("{}, with room for {:?} more bytes", firmware.container(), firmware.room());

@@ -1,0 +1,79 @@
+//! `backhand edit`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args};
+
+use super::apply::apply;
+use super::job::{InputArgs, WriteArgs};
+use super::steps::StepArgs;
+use super::values::parse_owner;
+use crate::common::time::parse_time;
+use crate::common::{Context, Failure, Result};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("destination").args(["output", "in_place"]))]
+#[command(override_usage = "backhand edit INPUT (--output FILE | --in-place) [OPERATION]...")]
+#[command(
+    after_help = "A GLOB is a path that may have *, ? and [a-z] in its names, and ** for any \
+    depth. Quote it.\nAn operation that matches nothing is an error, and after any error nothing \
+    is written."
+)]
+pub struct Edit {
+    /// The image or firmware file, or - for standard input
+    input: PathBuf,
+
+    /// Write the result to this file, or - for standard output
+    #[arg(short, long, value_name = "FILE", required_unless_present_any = ["in_place", "dry_run"])]
+    output: Option<PathBuf>,
+
+    /// Replace INPUT with the result
+    #[arg(short, long)]
+    in_place: bool,
+
+    /// The owner of new entries, or 'host' for that of their files
+    #[arg(long, value_name = "UID:GID", default_value = "0:0", value_parser = parse_new_owner)]
+    owner: NewOwner,
+
+    /// The time of new entries and changed files [default: that of their files, or of the image]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    mtime: Option<u32>,
+
+    /// Leave out the xattrs of files from the host
+    #[arg(long)]
+    no_xattrs: bool,
+
+    #[command(flatten)]
+    steps: StepArgs,
+
+    #[command(flatten)]
+    write: WriteArgs,
+
+    #[command(flatten)]
+    source: InputArgs,
+}
+
+#[derive(Clone)]
+struct NewOwner(Option<(u32, u32)>);
+
+fn parse_new_owner(text: &str) -> Result<NewOwner, String> {
+    let owner = (text != "host").then(|| parse_owner(text)).transpose()?;
+    Ok(NewOwner(owner.map(|(uid, gid)| (uid.unwrap_or(0), gid.unwrap_or(0)))))
+}
+
+impl Edit {
+    pub fn run(&self, program: &str) -> Result<()> {
+        if self.in_place && self.input == Path::new("-") {
+            return Err(Failure::usage("standard input cannot be edited in place"));
+        }
+        let steps = self.steps.parse()?;
+        let image = self.source.open(program, &self.input)?;
+        let output = self.output.as_deref().or(self.in_place.then_some(&self.input));
+        self.write.run(program, &image, output, |editor| {
+            editor.set_new_owner(self.owner.0);
+            editor.set_host_xattrs(!self.no_xattrs);
+            self.mtime.inspect(|time| editor.set_new_time(*time));
+            steps.iter().try_for_each(|step| apply(editor, &step.operation).context(&step.place))
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The commands that write an image from another: `add`, `replace`, `edit`, `unpack` and `pack`.
+
+pub mod add;
+mod apply;
+mod command;
+mod glob;
+mod job;
+pub mod operation;
+pub mod replace;
+pub mod script;
+mod steps;
+mod summary;
+mod unpack;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::common::{Result, run_command};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Apply any number of changes to an image or a firmware file
+    Edit(command::Edit),
+    Add(add::Add),
+    Replace(replace::Replace),
+    /// Turn an image into a directory that any user can edit and pack again
+    Unpack(unpack::Unpack),
+    /// Turn a directory made by unpack back into the whole file, with its changes
+    Pack(unpack::Pack),
+}
+
+impl Command {
+    pub fn run(self) -> ExitCode {
+        match self {
+            Self::Edit(it) => run("backhand edit", |program| it.run(program)),
+            Self::Add(it) => run("backhand add", |program| it.run(program)),
+            Self::Replace(it) => run("backhand replace", |program| it.run(program)),
+            Self::Unpack(it) => run("backhand unpack", |program| it.run(program)),
+            Self::Pack(it) => run("backhand pack", |program| it.run(program)),
+        }
+    }
+}
+
+fn run(program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
+    run_command(program, 1, || body(program).map(|()| ExitCode::SUCCESS))
+}

@@ -1,0 +1,87 @@
+//! An image as a directory that an ordinary user can work in.
+
+mod manifest;
+mod pack;
+mod parse;
+mod unpack;
+mod words;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use manifest::Manifest;
+
+use crate::error::{BackhandError, Result};
+use crate::image::{Image, OpenOptions};
+use crate::limits::Limits;
+use crate::model::Metadata;
+
+const MANIFEST: &str = "manifest";
+const ORIGINAL: &str = "original.bin";
+const TREE: &str = "root";
+
+/// A directory made by [`unpack`](Self::unpack), which needs neither root nor anything outside it
+/// to become a firmware file again.
+///
+/// It holds the files in `root/`, a [`Manifest`] in `manifest`, and in `original.bin` the file as
+/// it was, for the wrapper and for the stored blocks of whatever stays the same.
+///
+/// ```
+/// use backhand::{Editor, Firmware, Image, Unpacked};
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
+/// # let scratch = tempfile::tempdir()?;
+/// # let (directory, packed) = (scratch.path().join("work"), scratch.path().join("new.bin"));
+/// Unpacked::unpack(&Image::open(path)?, &directory, Default::default())?;
+/// std::fs::write(directory.join("root/etc/hostname"), "gateway\n")?;
+///
+/// let unpacked = Unpacked::open(&directory, Default::default())?;
+/// let mut editor = Editor::new(unpacked.original())?;
+/// unpacked.apply(&mut editor)?;
+/// Firmware::new(unpacked.original())?.write_to_path(editor.writer_mut(), &packed)?;
+/// assert_eq!(Image::open(&packed)?.read("/etc/hostname")?, b"gateway\n");
+/// # Ok::<(), backhand::BackhandError>(())
+/// ```
+#[derive(Debug)]
+pub struct Unpacked {
+    directory: PathBuf,
+    manifest: Manifest,
+    original: Image<'static>,
+    reads_modes: bool,
+}
+
+impl Unpacked {
+    /// Reads the manifest in `directory`, and opens the original under `limits`.
+    pub fn open(directory: impl AsRef<Path>, limits: Limits) -> Result<Self> {
+        let directory = directory.as_ref().to_owned();
+        let path = directory.join(MANIFEST);
+        let text = fs::read(&path).map_err(|error| BackhandError::host("read", &path, error))?;
+        let manifest = Manifest::parse(&text).map_err(|error| error.for_path(&path))?;
+        let (offset, kind) = manifest.settings.original.clone();
+        let options = OpenOptions::new().offset(offset).kind(kind).limits(limits);
+        let original = options.open(directory.join(ORIGINAL))?;
+        Ok(Self { directory, manifest, original, reads_modes: true })
+    }
+
+    /// Takes the modes of listed entries from the manifest alone, for a tree that has been through
+    /// something that does not keep them, such as git.
+    #[must_use]
+    pub fn ignore_modes(self) -> Self {
+        Self { reads_modes: false, ..self }
+    }
+
+    /// The image that was unpacked.
+    pub fn original(&self) -> &Image<'static> {
+        &self.original
+    }
+
+    /// The directory that holds the files.
+    pub fn tree(&self) -> PathBuf {
+        self.directory.join(TREE)
+    }
+}
+
+/// The mode that an entry gets on the host: one that lets its owner edit it, and grants nothing.
+fn host_mode(metadata: &Metadata) -> u16 {
+    metadata.header.permissions & 0o777 | if metadata.is_dir() { 0o700 } else { 0o600 }
+}

@@ -1,0 +1,207 @@
+//! From text to a [`Manifest`].
+
+use super::manifest::{Manifest, Record, SIGNATURE, Settings, TYPES, VERSION};
+use super::words::{number, quoted, unescape, unescape_value};
+use crate::error::{BackhandError, Result};
+use crate::kind::Kind;
+use crate::model::{Compressor, Device, FileType, MAX_BLOCK_SIZE, NodeHeader, Xattr, name};
+
+type Parsed<T> = Result<T, String>;
+
+#[derive(Default)]
+struct Found {
+    original: Option<(u64, Kind)>,
+    kind: Option<Kind>,
+    compressor: Option<Compressor>,
+    block_size: Option<u32>,
+    time: Option<u32>,
+    entries: Vec<Record>,
+}
+
+pub(super) fn at_line(line: usize, fault: impl std::fmt::Display) -> BackhandError {
+    BackhandError::invalid(format!("line {line}: {fault}"))
+}
+
+impl Manifest {
+    /// Checks and reads the text of a manifest, without touching anything else. An error names
+    /// the line and the cause.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        if text.iter().take(4).any(|byte| *byte == 0) {
+            return Err(BackhandError::invalid("it is UTF-16, or not text: save it as UTF-8"));
+        }
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let ending = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+        let mut lines = (1..).zip(text.split(|byte| *byte == ending)).filter_map(|(line, text)| {
+            let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+            let words: Vec<_> = words.take_while(|word| !word.starts_with(b"#")).collect();
+            (!words.is_empty()).then_some((line, words))
+        });
+        let (line, words) = lines.next().unwrap_or((1, Vec::new()));
+        check_version(&words).map_err(|fault| at_line(line, fault))?;
+        let mut found = Found::default();
+        for (line, words) in lines {
+            found.add(line, &words).map_err(|fault| at_line(line, fault))?;
+        }
+        let missing = |name| BackhandError::invalid(format!("the line for '{name}' is missing"));
+        let settings = Settings {
+            original: found.original.ok_or_else(|| missing("original"))?,
+            kind: found.kind.ok_or_else(|| missing("kind"))?,
+            compressor: found.compressor.ok_or_else(|| missing("compressor"))?,
+            block_size: found.block_size.ok_or_else(|| missing("block-size"))?,
+            time: found.time.ok_or_else(|| missing("time"))?,
+        };
+        found.entries.sort_by(|one, other| one.path.cmp(&other.path));
+        let manifest = Self { settings, entries: found.entries };
+        manifest.check_names().map(|()| manifest)
+    }
+
+    fn check_names(&self) -> Result<()> {
+        if let Some([first, again]) = self.entries.windows(2).find(|it| it[0].path == it[1].path) {
+            let fault = format!("{} has a line already: {}", quoted(&again.path), first.line);
+            return Err(at_line(again.line, fault));
+        }
+        for record in &self.entries {
+            let Some(first) = &record.link else { continue };
+            let is_linkable = |it: &Record| it.link.is_none() && it.file_type != FileType::Dir;
+            if !self.find(first).is_some_and(is_linkable) {
+                let fault = format!("{} needs a line of any type but d and h", quoted(first));
+                return Err(at_line(record.line, fault));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_version(words: &[&[u8]]) -> Parsed<()> {
+    match words {
+        [signature, version] if *signature == SIGNATURE.as_bytes() => {
+            match number(version, 10, u32::MAX, "a version")? {
+                VERSION => Ok(()),
+                other => Err(format!("this backhand reads version {VERSION}, not version {other}")),
+            }
+        }
+        _ => Err(format!("expected '{SIGNATURE} {VERSION}': this is not a manifest")),
+    }
+}
+
+impl Found {
+    fn add(&mut self, line: usize, words: &[&[u8]]) -> Parsed<()> {
+        match *words {
+            [b"original", offset, kind] => set(&mut self.original, (value(offset)?, value(kind)?)),
+            [b"kind", kind] => set(&mut self.kind, value(kind)?),
+            [b"compressor", name] => set(&mut self.compressor, value(name)?),
+            [b"block-size", size] => set(&mut self.block_size, block_size(size)?),
+            [b"time", seconds] => set(&mut self.time, time(seconds)?),
+            [b"original", ..] => Err("expected 'original OFFSET KIND'".into()),
+            [b"kind" | b"compressor" | b"block-size" | b"time", ..] => {
+                Err("a setting takes one value".into())
+            }
+            _ => {
+                self.entries.push(record(line, words)?);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn set<T>(setting: &mut Option<T>, value: T) -> Parsed<()> {
+    setting.replace(value).map_or(Ok(()), |_| Err("this setting has a line already".into()))
+}
+
+fn value<T: std::str::FromStr<Err: std::fmt::Display>>(word: &[u8]) -> Parsed<T> {
+    String::from_utf8_lossy(word).parse().map_err(|error| format!("{}: {error}", quoted(word)))
+}
+
+fn block_size(word: &[u8]) -> Parsed<u32> {
+    let what = "a block size: a power of two up to 1048576";
+    let size = number(word, 10, MAX_BLOCK_SIZE, what)?;
+    if size.is_power_of_two() { Ok(size) } else { Err(format!("{size} is not {what}")) }
+}
+
+fn time(word: &[u8]) -> Parsed<u32> {
+    number(word, 10, u32::MAX, "a time in seconds since 1970")
+}
+
+fn path(word: &[u8]) -> Parsed<Vec<u8>> {
+    let bytes = unescape(word)?;
+    if !bytes.starts_with(b"/") {
+        return Err(format!("the path {} does not begin with /", quoted(word)));
+    }
+    let mut path = b"/".to_vec();
+    for component in name::components(&bytes) {
+        if let Some(fault) = name::fault(component) {
+            return Err(format!("a name in {} {fault}", quoted(word)));
+        }
+        name::push(&mut path, component);
+    }
+    Ok(path)
+}
+
+fn record(line: usize, words: &[&[u8]]) -> Parsed<Record> {
+    let bare = |path, file_type, header| Record {
+        line,
+        path,
+        file_type,
+        header,
+        device: None,
+        xattrs: Vec::new(),
+        link: None,
+    };
+    let known = TYPES.iter().find(|(letter, _)| words[0] == [*letter]).map(|it| it.1);
+    let (mut record, options) = match (known, words) {
+        (_, [b"h", own, first]) => {
+            let record = bare(path(own)?, FileType::File, NodeHeader::default());
+            (Record { link: Some(path(first)?), ..record }, &[][..])
+        }
+        (_, [b"h", ..]) => return Err("expected 'h PATH FIRST-PATH'".into()),
+        (Some(file_type), [_, mode, uid, gid, mtime, own, options @ ..]) => {
+            let header = NodeHeader {
+                permissions: number(mode, 8, 0o7777, "a mode in octal")? as u16,
+                uid: number(uid, 10, u32::MAX, "a numeric uid")?,
+                gid: number(gid, 10, u32::MAX, "a numeric gid")?,
+                mtime: time(mtime)?,
+            };
+            (bare(path(own)?, file_type, header), options)
+        }
+        (Some(_), _) => return Err("expected 'TYPE MODE UID GID TIME PATH'".into()),
+        (None, _) => {
+            let first = quoted(words[0]);
+            return Err(format!("{first} is neither a setting nor one of the types dflcbpsh"));
+        }
+    };
+    options.iter().try_for_each(|word| add_option(&mut record, word))?;
+    let is_device = matches!(record.file_type, FileType::BlockDevice | FileType::CharDevice);
+    if is_device != record.device.is_some() {
+        return Err("the types c and b, and no others, take device=MAJOR,MINOR".into());
+    }
+    if record.path == b"/" && record.file_type != FileType::Dir {
+        return Err("the root must be a directory".into());
+    }
+    Ok(record)
+}
+
+fn split(word: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    let at = word.iter().position(|byte| *byte == separator)?;
+    Some((&word[..at], &word[at + 1..]))
+}
+
+fn add_option(record: &mut Record, word: &[u8]) -> Parsed<()> {
+    if let Some((major, minor)) = word.strip_prefix(b"device=").and_then(|it| split(it, b',')) {
+        let part = |word| number(word, 10, u32::MAX, "a device number");
+        let device = Device::new(part(major)?, part(minor)?).map_err(|error| error.to_string())?;
+        record.device = Some(device);
+    } else if let Some((name, value)) = word.strip_prefix(b"xattr=").and_then(|it| split(it, b'='))
+    {
+        let xattr = Xattr::new(unescape(name)?, unescape_value(value)?);
+        if !xattr.is_storable() {
+            return Err(format!("SquashFS cannot hold the xattr {}", quoted(name)));
+        }
+        record.xattrs.push(xattr);
+    } else {
+        return Err(format!(
+            "expected device=MAJOR,MINOR or xattr=NAME=VALUE, not {}; write a space as \\x20",
+            quoted(word)
+        ));
+    }
+    Ok(())
+}

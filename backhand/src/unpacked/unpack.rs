@@ -1,0 +1,125 @@
+//! From an image to the directory.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::manifest::{Record, Settings};
+use super::{MANIFEST, ORIGINAL, TREE, Unpacked, host_mode};
+use crate::atomic_file::AtomicFile;
+use crate::error::{BackhandError, Result};
+use crate::extract::Extractor;
+use crate::image::{DirEntry, Image};
+use crate::model::{FileType, NodeHeader};
+use crate::parallel::Parallelism;
+
+/// The rest exists in the manifest alone.
+pub(super) fn is_on_disk(file_type: FileType) -> bool {
+    matches!(file_type, FileType::Dir | FileType::File | FileType::Symlink)
+}
+
+impl Unpacked {
+    /// Fills `directory`, which must be empty or missing, and returns the number of entries. After
+    /// an error it is as it was.
+    pub fn unpack(
+        image: &Image<'_>,
+        directory: impl AsRef<Path>,
+        parallelism: Parallelism,
+    ) -> Result<u64> {
+        let directory = directory.as_ref();
+        let is_new =
+            claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
+        fill(image, directory, parallelism).inspect_err(|_| {
+            // The first error is the one to report.
+            let _ = fs::remove_dir_all(directory.join(TREE));
+            let _ = fs::remove_file(directory.join(ORIGINAL));
+            let _ = is_new.then(|| fs::remove_dir(directory));
+        })
+    }
+}
+
+/// Returns whether the directory had to be made.
+fn claim(directory: &Path) -> io::Result<bool> {
+    match fs::read_dir(directory).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => Ok(false),
+        Ok(false) => Err(io::ErrorKind::DirectoryNotEmpty.into()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(directory).map(|()| true)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result<u64> {
+    // The manifest appears last, so that nothing half unpacked can be packed.
+    let mut manifest = AtomicFile::create(directory.join(MANIFEST))?;
+    let count = write_manifest(image, &mut BufWriter::new(&mut manifest))?;
+
+    let path = directory.join(ORIGINAL);
+    let mut original = AtomicFile::create(&path)?;
+    crate::firmware::copy(&**image.input(), 0..image.input().size()?, &mut original)?;
+    original.commit()?;
+
+    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let report = Extractor::new(image)
+        .parallelism(parallelism)
+        .xattrs(false)
+        .filter(|entry| is_on_disk(entry.file_type()))
+        .headers(move |it| NodeHeader {
+            permissions: host_mode(&it.metadata),
+            uid,
+            gid,
+            ..it.metadata.header
+        })
+        .extract(directory.join(TREE))?;
+    // An entry that is missing from the tree would be packed as removed.
+    if let Some(problem) = report.problems.into_iter().next() {
+        return Err(problem.error);
+    }
+    manifest.commit().map(|()| count)
+}
+
+fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
+    let settings = Settings {
+        original: (image.offset(), image.kind()),
+        kind: image.kind(),
+        compressor: image.compressor(),
+        block_size: image.block_size(),
+        time: crate::pack::Settings::of(image)?.time,
+    };
+    settings.write(output)?;
+    let (mut first_names, mut budget, mut count) = (HashMap::new(), image.metadata_budget(), 0);
+    for entry in image.walk() {
+        let entry = entry?;
+        let record = record_of(image, &entry, &mut first_names).and_then(|record| {
+            let xattrs = record.xattrs.iter().map(|it| it.name.len() + it.value.len());
+            budget.spend(xattrs.sum::<usize>() as u64).map(|()| record)
+        });
+        record.map_err(|error| error.for_path(entry.path()))?.write(output)?;
+        count += 1;
+    }
+    output.flush()?;
+    Ok(count)
+}
+
+fn record_of(
+    image: &Image<'_>,
+    entry: &DirEntry,
+    first_names: &mut HashMap<u64, Vec<u8>>,
+) -> Result<Record> {
+    let (metadata, path) = (entry.metadata(), entry.path_bytes().to_vec());
+    let link = first_names.get(&metadata.id()).cloned();
+    if metadata.is_linkable() && link.is_none() {
+        first_names.insert(metadata.id(), path.clone());
+    }
+    Ok(Record {
+        line: 0,
+        file_type: metadata.file_type(),
+        header: metadata.header,
+        device: metadata.device(),
+        xattrs: if link.is_some() { Vec::new() } else { image.xattrs_of(metadata)? },
+        path,
+        link,
+    })
+}
