@@ -152,6 +152,11 @@ impl Kind {
     pub fn is_big_endian(&self) -> bool {
         self.dialect.endian == Endian::Big
     }
+
+    /// Whether its blocks are LZMA behind a vendor's header, which leaves no choice of compressor.
+    pub fn has_lzma_framing(&self) -> bool {
+        self.dialect.framing.is_some()
+    }
 }
 
 impl Default for Kind {

@@ -225,11 +225,12 @@ impl<'a> Scanner<'a> {
     #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
     fn xattrs(&mut self, place: &Place<'_>) -> Result<Vec<Xattr>> {
         let fault = |errno| BackhandError::host("read the xattrs of", place.host, errno);
-        // Asking for the length alone spares the kernel a buffer, and most files have none.
-        match fs::llistxattr(place.host, &mut [0u8; 0]) {
-            Ok(0) | Err(Errno::NOTSUP | Errno::NOSYS) => return Ok(Vec::new()),
-            other => other.map_err(fault)?,
-        };
+        // The kernel allocates as much as it is offered, and most files have no xattrs.
+        match fs::llistxattr(place.host, &mut [0u8; 1]) {
+            Ok(_) | Err(Errno::NOTSUP | Errno::NOSYS) => return Ok(Vec::new()),
+            Err(Errno::RANGE) => {}
+            Err(errno) => return Err(fault(errno)),
+        }
         self.xattr_buffer.resize(2 * XATTR_BUFFER_LEN, 0);
         let (names, value) = self.xattr_buffer.split_at_mut(XATTR_BUFFER_LEN);
         let len = fs::llistxattr(place.host, &mut *names).map_err(fault)?;
