@@ -6,6 +6,7 @@
 pub mod common;
 pub mod edit;
 pub mod flags;
+pub mod mksquashfs;
 pub mod sqfscat;
 pub mod subcommands;
 pub mod unsquashfs;

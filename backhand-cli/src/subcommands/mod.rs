@@ -25,6 +25,10 @@ enum Command {
     Unsquashfs(PassThrough),
     /// Print files from an image, with the options of squashfs-tools
     Sqfscat(PassThrough),
+    /// Create an image or append to one, with the options of squashfs-tools
+    Mksquashfs(PassThrough),
+    /// Create an image from a tar archive, with the options of squashfs-tools
+    Sqfstar(PassThrough),
 }
 
 /// The words of a command that parses them itself.
@@ -42,5 +46,7 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         Command::Inspect(command) => command.run(),
         Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),
+        Command::Mksquashfs(words) => crate::mksquashfs::run(words.args),
+        Command::Sqfstar(words) => crate::mksquashfs::run_sqfstar(words.args),
     }
 }

@@ -1,0 +1,28 @@
+//! Host files by device and inode, which is how plain excludes and sort files name them.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+pub type Identity = (u64, u64);
+
+/// Without following a link at the end.
+pub fn of(path: &Path) -> std::io::Result<Identity> {
+    path.symlink_metadata().map(|found| (found.dev(), found.ino()))
+}
+
+/// Whether a path starts from the current directory or the host's root instead of a source.
+pub fn is_explicit(path: &[u8]) -> bool {
+    [&b"/"[..], b"./", b"../"].iter().any(|start| path.starts_with(start))
+}
+
+/// The files that `path` names: by itself if it is explicit, and otherwise within each source.
+pub fn find(path: &[u8], sources: &[PathBuf]) -> Vec<Identity> {
+    let is_explicit = is_explicit(path) || sources.is_empty();
+    let path = Path::new(OsStr::from_bytes(path));
+    if is_explicit {
+        return of(path).into_iter().collect();
+    }
+    sources.iter().filter_map(|source| of(&source.join(path)).ok()).collect()
+}

@@ -1,0 +1,129 @@
+//! `mksquashfs` and `sqfstar`: one build, with two ways to spell its command line.
+
+mod append;
+mod archive;
+mod attributes;
+mod compressor;
+mod destination;
+mod exclude;
+pub mod flags;
+mod identity;
+pub mod mode;
+mod options;
+mod owners;
+pub mod pseudo;
+mod report;
+mod selection;
+mod settings;
+mod sort;
+mod sources;
+mod stream;
+pub mod words;
+pub mod xattrs;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use backhand::FilesystemWriter;
+use backhand::compression::Compressor;
+
+use crate::common::progress::{Progress, Style};
+use crate::common::{Result, output, run_command};
+use crate::flags::{Given, Table};
+use append::OldEntries;
+use attributes::Rules;
+use destination::Destination;
+use flags::Id;
+use options::{Options, Program};
+use pseudo::Definitions;
+use selection::Selection;
+
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    run_as(Program::Mksquashfs, &flags::MKSQUASHFS, args)
+}
+
+pub fn run_sqfstar(args: Vec<OsString>) -> ExitCode {
+    run_as(Program::Sqfstar, &flags::SQFSTAR, args)
+}
+
+fn run_as(program: Program, table: &Table<Id>, args: Vec<OsString>) -> ExitCode {
+    run_command(program.name(), 1, || {
+        if let Some(arguments) = table.parse(args)?
+            && !run_side_job(&arguments.options)?
+        {
+            build(&Options::new(program, arguments)?)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// Carries out an option that builds nothing, and tells whether there was one.
+fn run_side_job(options: &[Given<Id>]) -> Result<bool> {
+    let is_side_job = |option: &&Given<Id>| {
+        matches!(option.id, Id::HelpCompressor | Id::HelpSelected | Id::MemoryDefault | Id::Fix)
+    };
+    let Some(job) = options.iter().find(is_side_job) else { return Ok(false) };
+    let chosen = options.iter().rfind(|option| option.id == Id::Compressor);
+    match (job.id, chosen) {
+        (Id::Fix, _) => stream::fix(&job.path())?,
+        (Id::MemoryDefault, _) => output::print(format!("{}\n", settings::DEFAULT_MEMORY >> 20))?,
+        (Id::HelpSelected, Some(chosen)) => output::print(chosen.parse(compressor::help)?)?,
+        (Id::HelpSelected, None) => output::print(compressor::help(Compressor::Gzip.name())?)?,
+        _ => output::print(job.parse(compressor::help)?)?,
+    }
+    Ok(true)
+}
+
+fn build(options: &Options) -> Result<()> {
+    // Mistakes in the options and in their files come out before the long work starts.
+    let destination = Destination::inspect(options)?;
+    let mut writer = settings::new_writer(options, &destination)?;
+    let definitions = Definitions::load(options)?;
+    let selection = Selection::load(options, destination.identity(), definitions.host_links())?;
+    let rules = Rules::new(options);
+
+    let old = destination.old_image().map(|_| OldEntries::set_aside(&mut writer)).transpose()?;
+    if let Some(old) = &old {
+        old.check(options, definitions.paths())?;
+    }
+    sources::add(&mut writer, options, &selection, &rules)?;
+    definitions.apply(&mut writer, &selection, &rules)?;
+    selection.set_priorities(&mut writer)?;
+    rules.settle_times(&mut writer)?;
+    let new_names = match old {
+        Some(old) => Some(old.bring_back(&mut writer, options)?),
+        None => None,
+    };
+    report::list(&writer, options, new_names.as_deref())?;
+
+    let progress = Arc::new(Progress::new(progress_style(options)));
+    if progress.is_shown() {
+        let progress = Arc::clone(&progress);
+        writer.on_progress(move |stats| progress.update(stats.done_bytes, stats.total_bytes));
+    }
+    let superblock = destination.write(&mut writer, options)?;
+    progress.finish();
+    if !options.has(Id::Quiet) && !options.has(Id::Stream) {
+        output::print_aside(report::summary(&writer, &superblock)?);
+    }
+    // Freeing a million entries one by one would only delay the exit.
+    std::mem::forget::<FilesystemWriter<'_>>(writer);
+    Ok(())
+}
+
+fn progress_style(options: &Options) -> Style {
+    if options.has(Id::Percentage) {
+        Style::Percentage
+    } else if options.has(Id::NoProgress) || options.has(Id::Info) && !options.has(Id::Progress) {
+        Style::Hidden
+    } else {
+        Style::Bar
+    }
+}
+
+fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}

@@ -1,0 +1,294 @@
+//! A command line as values.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use backhand::compression::Compressor;
+use backhand::kind::Kind;
+use backhand::{MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Parallelism, Xattr};
+
+use super::flags::{CODECS, Id};
+use super::mode::Mode;
+use super::owners::{parse_group, parse_user};
+use super::{compressor, xattrs};
+use crate::common::numbers::parse_size;
+use crate::common::pattern::Syntax;
+use crate::common::posix_regex::{self, Regex};
+use crate::common::time::parse_time;
+use crate::common::{Context, Failure, Result, notice};
+use crate::flags::{Arguments, Given};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Program {
+    #[default]
+    Mksquashfs,
+    Sqfstar,
+}
+
+impl Program {
+    pub fn name(self) -> &'static str {
+        if self == Self::Sqfstar { "sqfstar" } else { "mksquashfs" }
+    }
+}
+
+/// Where the entries come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    /// Each source under its last name.
+    #[default]
+    Sources,
+    /// Each source under its whole path.
+    Unstripped,
+    /// The paths on standard input, each followed by this byte.
+    List(u8),
+    Tar,
+    /// Pseudo definitions alone.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    At(u32),
+    /// That of the newest entry.
+    Newest,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ownership {
+    pub mode: Option<Mode>,
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub program: Program,
+    pub input: Input,
+    pub sources: Vec<PathBuf>,
+    pub destination: PathBuf,
+    /// Every option that was given, for those that are plain switches.
+    switches: Vec<Id>,
+
+    pub block_size: Option<u32>,
+    pub compressor: Option<Compressor>,
+    pub codec_options: Vec<Given<Id>>,
+    pub kind: Option<Kind>,
+    pub exports: Option<bool>,
+    pub tail_ends: Option<bool>,
+
+    pub mkfs_time: Option<Time>,
+    pub inode_time: Option<Time>,
+    pub root_time: Option<Time>,
+    /// `SOURCE_DATE_EPOCH`.
+    pub epoch: Option<u32>,
+
+    pub root: Ownership,
+    /// For every entry; its mode is for those that are not directories.
+    pub forced: Ownership,
+    pub dir_mode: Option<Mode>,
+    /// For the directories that a tar archive leaves out.
+    pub implied: Ownership,
+    pub id_offset: u32,
+
+    /// `-p`, `-pf` and `-pd`, in order.
+    pub pseudo: Vec<Given<Id>>,
+    pub excludes: Vec<OsString>,
+    pub exclude_files: Vec<PathBuf>,
+    pub syntax: Option<Syntax>,
+    pub sort_files: Vec<PathBuf>,
+    pub max_depth: Option<usize>,
+
+    pub no_xattrs: bool,
+    pub xattrs_include: Option<Regex>,
+    pub xattrs_exclude: Option<Regex>,
+    pub xattrs_add: Vec<Xattr>,
+
+    pub parallelism: Parallelism,
+    pub memory: Option<u64>,
+    pub info_file: Option<PathBuf>,
+    pub root_becomes: Option<OsString>,
+    pub offset: Option<u64>,
+}
+
+impl Options {
+    pub fn new(program: Program, arguments: Arguments<Id>) -> Result<Self> {
+        let input = if program == Program::Sqfstar { Input::Tar } else { Input::Sources };
+        let mut options = Self { program, input, epoch: source_date_epoch()?, ..Self::default() };
+        arguments.options.into_iter().try_for_each(|given| options.take(given))?;
+        options.take_positionals(arguments.positionals)?;
+        options.check()?;
+        Ok(options)
+    }
+
+    pub fn has(&self, switch: Id) -> bool {
+        self.switches.contains(&switch)
+    }
+
+    pub fn warn(&self, message: impl std::fmt::Display) {
+        notice(self.program.name(), message);
+    }
+
+    /// Reports something that cannot be done as asked, which `-exit-on-error` makes fatal.
+    pub fn tolerate(&self, problem: impl std::fmt::Display) -> Result<()> {
+        if self.has(Id::ExitOnError) {
+            return Err(problem.into());
+        }
+        self.warn(format_args!("{problem}; ignored"));
+        Ok(())
+    }
+
+    fn take(&mut self, given: Given<Id>) -> Result<()> {
+        self.switches.push(given.id);
+        let regex = || posix_regex::compile(given.bytes()).map_err(|why| given.refuse(why));
+        let time = || match given.bytes() {
+            b"inode" => Ok(Some(Time::Newest)),
+            _ => given.time().map(|seconds| Some(Time::At(seconds))),
+        };
+        match given.id {
+            Id::BlockSize => self.block_size = Some(given.parse(block_size)?),
+            Id::Compressor => self.compressor = Some(given.parse(compressor::by_name)?),
+            Id::Kind => self.kind = Some(given.parse(Kind::from_target)?),
+            Id::Tar => self.choose_input(Input::Tar, &given)?,
+            Id::NoStrip if matches!(self.input, Input::Sources) => self.input = Input::Unstripped,
+            Id::Cpio => self.choose_input(Input::List(b'\n'), &given)?,
+            Id::Cpio0 => self.choose_input(Input::List(0), &given)?,
+            Id::Exports | Id::NoExports => self.exports = Some(given.id == Id::Exports),
+            Id::TailEnds | Id::NoTailEnds => self.tail_ends = Some(given.id == Id::TailEnds),
+            Id::MkfsTime => self.mkfs_time = time()?,
+            Id::InodeTime => self.inode_time = time()?,
+            Id::RootTime => self.root_time = time()?,
+            Id::Repro => self.mkfs_time = Some(Time::Newest),
+            Id::ReproTime => {
+                self.mkfs_time = time()?;
+                self.inode_time = self.mkfs_time;
+            }
+            Id::AllRoot => (self.forced.uid, self.forced.gid) = (Some(0), Some(0)),
+            Id::ForceUid => self.forced.uid = Some(given.parse(parse_user)?),
+            Id::ForceGid => self.forced.gid = Some(given.parse(parse_group)?),
+            Id::FileMode => self.forced.mode = Some(given.parse(str::parse)?),
+            Id::DirMode => self.dir_mode = Some(given.parse(str::parse)?),
+            Id::RootUid => self.root.uid = Some(given.parse(parse_user)?),
+            Id::RootGid => self.root.gid = Some(given.parse(parse_group)?),
+            Id::RootMode => self.root.mode = Some(given.parse(str::parse)?),
+            Id::DefaultUid => {
+                self.implied.uid = Some(given.parse(parse_user)?);
+                self.root.uid = self.root.uid.or(self.implied.uid);
+            }
+            Id::DefaultGid => {
+                self.implied.gid = Some(given.parse(parse_group)?);
+                self.root.gid = self.root.gid.or(self.implied.gid);
+            }
+            Id::DefaultMode => {
+                self.implied.mode = Some(given.parse(str::parse)?);
+                self.root.mode = self.root.mode.take().or(self.implied.mode.clone());
+            }
+            Id::IdOffset => self.id_offset = given.number(0..=u32::MAX)?,
+            Id::Pseudo | Id::PseudoFile | Id::PseudoDir => self.pseudo.push(given),
+            Id::Exclude => self.excludes.extend(given.values),
+            Id::ExcludeFile => self.exclude_files.push(given.path()),
+            Id::Wildcards => self.syntax = Some(Syntax::Wildcard),
+            Id::Regex => self.syntax = Some(Syntax::Regex),
+            Id::Sort => self.sort_files.push(given.path()),
+            Id::MaxDepth => self.max_depth = Some(given.number(1..=u32::MAX as usize)?),
+            Id::Xattrs | Id::NoXattrs => self.no_xattrs = given.id == Id::NoXattrs,
+            Id::XattrsInclude => self.xattrs_include = Some(regex()?),
+            Id::XattrsExclude => self.xattrs_exclude = Some(regex()?),
+            Id::XattrsAdd => {
+                self.xattrs_add.push(xattrs::parse(given.bytes()).map_err(|e| given.refuse(e))?);
+            }
+            Id::Processors => self.parallelism = Parallelism::threads(given.number(1..=65_535)?),
+            Id::Memory => self.memory = Some(given.size()?),
+            Id::TuningNumber => drop(given.number(0..=u32::MAX)?),
+            Id::InfoFile => self.info_file = Some(given.path()),
+            Id::RootBecomes => self.root_becomes = Some(given.value().to_owned()),
+            Id::Offset => self.offset = Some(given.size()?),
+            Id::Actions => {
+                return Err(given.refuse("actions are not implemented: use excludes, -p or -sort"));
+            }
+            Id::Recover => {
+                return Err(given.refuse(
+                    "recovery files are not implemented: an append here either completes or \
+                     changes nothing",
+                ));
+            }
+            Id::Log => return Err(given.refuse("not implemented: see -info-file")),
+            id if CODECS.flags.iter().any(|flag| flag.id == id) => self.codec_options.push(given),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn choose_input(&mut self, input: Input, given: &Given<Id>) -> Result<()> {
+        if matches!(self.input, Input::List(_) | Input::Tar) && self.input != input {
+            return Err(given.refuse("give only one of -tar, -cpiostyle and -cpiostyle0"));
+        }
+        self.input = input;
+        Ok(())
+    }
+
+    fn take_positionals(&mut self, mut words: Vec<OsString>) -> Result<()> {
+        if self.program == Program::Sqfstar {
+            if self.has(Id::Stream) && words.first().is_none_or(|word| word != "-") {
+                words.insert(0, "-".into());
+            }
+            let mut words = words.into_iter();
+            let image = words.next();
+            self.destination =
+                image.ok_or_else(|| Failure::usage("name the image to create"))?.into();
+            self.excludes.extend(words);
+            return Ok(());
+        }
+        let image = words.pop().filter(|_| !words.is_empty());
+        self.destination =
+            image.ok_or_else(|| Failure::usage("name a source and the image to create"))?.into();
+        match self.input {
+            Input::Sources | Input::Unstripped if words == ["-"] => self.input = Input::Nothing,
+            Input::Sources | Input::Unstripped => {
+                self.sources = words.into_iter().map(PathBuf::from).collect();
+            }
+            _ if words == ["-"] => {}
+            _ => return Err(Failure::usage("with -tar and -cpiostyle the source must be -")),
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_stdin = |path: &std::ffi::OsStr| path == "-";
+        let pseudo_files = self.pseudo.iter().filter(|given| given.id == Id::PseudoFile);
+        let lists = self.exclude_files.iter().chain(&self.sort_files);
+        let readers_of_stdin = pseudo_files.filter(|given| is_stdin(given.value())).count()
+            + lists.filter(|path| is_stdin(path.as_os_str())).count()
+            + usize::from(matches!(self.input, Input::List(_) | Input::Tar));
+        let needs_host = [Id::Sort, Id::MaxDepth, Id::OneFileSystem, Id::OneFileSystemX];
+        let any = |switches: &[Id]| switches.iter().any(|&id| self.has(id));
+        let mistake = if readers_of_stdin > 1 {
+            "only one input can come from standard input"
+        } else if self.has(Id::Stream) != (self.destination.as_os_str() == "-") {
+            "to write to standard output, give both -stream and - as the image"
+        } else if self.has(Id::Stream) && any(&[Id::Info, Id::Percentage]) {
+            "-info and -percentage need standard output, which -stream takes"
+        } else if self.epoch.is_some() && (self.mkfs_time.is_some() || self.inode_time.is_some()) {
+            "SOURCE_DATE_EPOCH is set, and so are time options: use one or the other"
+        } else if self.input == Input::Tar && any(&needs_host) {
+            "-sort, -max-depth and -one-file-system do not apply to a tar archive"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::usage(mistake))
+    }
+}
+
+fn source_date_epoch() -> Result<Option<u32>> {
+    let value = std::env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty());
+    let parse = |text: &str| match text.trim().parse::<i128>() {
+        Ok(_) => parse_time(text),
+        Err(_) => Err(format!("'{text}' is not a number of seconds")),
+    };
+    value.map(|value| parse(&value.to_string_lossy())).transpose().context("SOURCE_DATE_EPOCH")
+}
+
+fn block_size(text: &str) -> Result<u32, String> {
+    let size = parse_size(text.strip_suffix("ytes").unwrap_or(text))?.try_into().ok();
+    size.filter(|it: &u32| it.is_power_of_two() && (MIN_BLOCK_SIZE..=MAX_BLOCK_SIZE).contains(it))
+        .ok_or_else(|| format!("'{text}' is not a power of two from 4K to 1M"))
+}

@@ -1,0 +1,93 @@
+//! `-info`, and the summary at the end.
+
+use std::fmt::Write as _;
+use std::io::Write;
+
+use backhand::{AtomicFile, FileType, FilesystemWriter, SuperBlock};
+
+use super::flags::Id;
+use super::options::Options;
+use super::path_of;
+use crate::common::escape::escape_os;
+use crate::common::{Result, output};
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// Marks inodes, to tell a hard link from its first name.
+#[derive(Default)]
+struct Seen(Vec<bool>);
+
+impl Seen {
+    fn again(&mut self, id: u64) -> bool {
+        self.0.resize(self.0.len().max(id as usize + 1), false);
+        std::mem::replace(&mut self.0[id as usize], true)
+    }
+}
+
+/// Lists everything, or after an append what lies under `new_names`.
+pub fn list(
+    writer: &FilesystemWriter<'_>,
+    options: &Options,
+    new_names: Option<&[Vec<u8>]>,
+) -> Result<()> {
+    let mut file = options.info_file.as_ref().map(AtomicFile::create).transpose()?;
+    if file.is_none() && !options.has(Id::Info) {
+        return Ok(());
+    }
+    let (mut text, mut seen, mut written) = (String::new(), Seen::default(), Ok(()));
+    let mut flush = |text: &mut String| {
+        match &mut file {
+            Some(file) if written.is_ok() => written = file.write_all(text.as_bytes()),
+            Some(_) => {}
+            None => output::print_aside(&text),
+        }
+        text.clear();
+    };
+    for name in new_names.unwrap_or(&[Vec::new()]) {
+        writer.visit(path_of(&[b"/", &name[..]].concat()), |path, entry| {
+            let size = entry.file_len().map(|len| format!(", uncompressed size {len} bytes"));
+            let link = if seen.again(entry.id()) { " LINK" } else { "" };
+            let (kind, path) = (entry.file_type().name(), escape_os(path));
+            let _ = writeln!(text, "{kind} {path}{}{link}", size.unwrap_or_default());
+            if text.len() > CHUNK_BYTES {
+                flush(&mut text);
+            }
+        })?;
+    }
+    flush(&mut text);
+    written?;
+    Ok(file.map_or(Ok(()), AtomicFile::commit)?)
+}
+
+/// Scripts pick out `Filesystem size` and the `Number of` lines, so those keep their usual form.
+pub fn summary(writer: &FilesystemWriter<'_>, superblock: &SuperBlock) -> Result<String> {
+    let (mut by_type, mut seen, mut hard_links) = ([0u64; 8], Seen::default(), 0);
+    writer.visit("/", |_, entry| {
+        let is_link = seen.again(entry.id());
+        *(if is_link { &mut hard_links } else { &mut by_type[entry.file_type() as usize] }) += 1;
+    })?;
+    let (stats, count) = (writer.stats(), |file_type: FileType| by_type[file_type as usize]);
+    let SuperBlock { version_major, version_minor, block_size, bytes_used, .. } = *superblock;
+    let kib = bytes_used as f64 / 1024.0;
+    let mut text = format!(
+        "SquashFS {version_major}.{version_minor}, blocks of {block_size} bytes, holding {} bytes \
+         of files\nFilesystem size {kib:.2} Kbytes ({:.2} Mbytes)\n",
+        stats.total_bytes,
+        kib / 1024.0
+    );
+    for (what, number) in [
+        ("duplicate files found", stats.duplicate_files),
+        ("inodes", superblock.inode_count.into()),
+        ("files", count(FileType::File)),
+        ("fragments", superblock.frag_count.into()),
+        ("symbolic links", count(FileType::Symlink)),
+        ("device nodes", count(FileType::BlockDevice) + count(FileType::CharDevice)),
+        ("fifo nodes", count(FileType::Fifo)),
+        ("socket nodes", count(FileType::Socket)),
+        ("directories", count(FileType::Dir)),
+        ("hard-links", hard_links),
+    ] {
+        let _ = writeln!(text, "Number of {what} {number}");
+    }
+    Ok(text)
+}
