@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
 
+use backhand::{MAX_BLOCK_SIZE, MIN_BLOCK_SIZE};
+
 /// A count of bytes: `4096`, `0x3c0000`, or a number with K, M, G or T (`4M`, `4MiB`, `1.5m`).
 /// Every suffix is a power of 1024.
 pub fn parse_size(text: &str) -> Result<u64, String> {
@@ -47,6 +49,21 @@ where
     text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
         format!("'{text}' is not a whole number from {} to {}", range.start(), range.end())
     })
+}
+
+/// Permission bits in octal.
+pub fn parse_mode(text: &str) -> Result<u16, String> {
+    let digits = text.strip_prefix("0o").unwrap_or(text);
+    let mode = u16::from_str_radix(digits, 8).ok().filter(|_| !digits.starts_with('+'));
+    mode.filter(|mode| *mode <= 0o7777)
+        .ok_or_else(|| format!("'{text}' is not a mode: write it in octal, from 0 to 7777"))
+}
+
+pub fn parse_block_size(text: &str) -> Result<u32, String> {
+    u32::try_from(parse_size(text)?)
+        .ok()
+        .filter(|size| size.is_power_of_two() && (MIN_BLOCK_SIZE..=MAX_BLOCK_SIZE).contains(size))
+        .ok_or_else(|| format!("'{text}' is not a block size: give a power of two from 4K to 1M"))
 }
 
 #[test]

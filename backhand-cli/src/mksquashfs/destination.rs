@@ -13,7 +13,7 @@ use super::options::{Input, Options, Program};
 use super::stream;
 use crate::common::escape::escape_os;
 use crate::common::image::ImageArgs;
-use crate::common::{Context, Failure, Result};
+use crate::common::{Context, Failure, Result, interrupt};
 
 pub struct Destination {
     path: PathBuf,
@@ -87,13 +87,10 @@ impl Destination {
             io::copy(&mut io::repeat(0).take(offset), &mut stdout).context("standard output")?;
             return Ok(writer.write_streamed(stdout)?.0);
         }
-        let mut file = AtomicFile::create(&self.path)?;
-        let superblock = match &self.old_image {
-            Some(old) => self.write_over(old, writer, &mut file, options)?,
-            None => writer.write_with_offset(&mut file, offset)?.0,
-        };
-        file.commit()?;
-        Ok(superblock)
+        interrupt::write_file(&self.path, |file| match &self.old_image {
+            Some(old) => self.write_over(old, writer, file, options),
+            None => Ok(writer.write_with_offset(file, offset)?.0),
+        })
     }
 
     fn write_over(

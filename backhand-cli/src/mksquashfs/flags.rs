@@ -142,7 +142,7 @@ const TIME: Section<Id> = Section {
         Flag::new(InodeTime, &["inode-time", "all-time"], &["TIME"], "The time of every entry"),
         Flag::new(RootTime, &["root-time"], &["TIME"], "The time of the root"),
         Flag::new(Repro, &["repro"], &[], "Short for -mkfs-time inode"),
-        Flag::new(ReproTime, &["repro-time"], &["TIME"], "Short for -mkfs-time TIME -inode-time TIME"),
+        Flag::new(ReproTime, &["repro-time"], &["TIME"], "The creation time, and the latest time that an entry may have"),
     ])
 };
 

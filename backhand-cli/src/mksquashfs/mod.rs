@@ -8,7 +8,7 @@ mod destination;
 mod exclude;
 pub mod flags;
 mod identity;
-pub mod mode;
+mod mode;
 mod options;
 mod owners;
 pub mod pseudo;
@@ -18,8 +18,7 @@ mod settings;
 mod sort;
 mod sources;
 mod stream;
-pub mod words;
-pub mod xattrs;
+mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::common::numbers::parse_mode;
+
 const ALL_BITS: u16 = 0o7777;
 
 /// A change to the twelve permission bits.
@@ -21,18 +23,12 @@ struct Step {
     copy_from: Option<u16>,
 }
 
-pub fn parse_octal(text: &str) -> Result<u16, String> {
-    let mode = u16::from_str_radix(text, 8).ok().filter(|&mode| mode <= ALL_BITS);
-    mode.filter(|_| !text.starts_with('+'))
-        .ok_or_else(|| format!("'{text}' is not an octal mode from 0 to 7777"))
-}
-
 impl FromStr for Mode {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         if text.starts_with(|first: char| first.is_ascii_digit()) {
-            return Ok(Self(vec![Step { bits: parse_octal(text)?, ..Step::new(ALL_BITS, b'=') }]));
+            return Ok(Self(vec![Step { bits: parse_mode(text)?, ..Step::new(ALL_BITS, b'=') }]));
         }
         let mut steps = Vec::new();
         text.split(',')

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 
 use backhand::compression::Compressor;
 use backhand::kind::Kind;
-use backhand::{MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Parallelism, Xattr};
+use backhand::{Parallelism, Xattr};
 
+use super::compressor;
 use super::flags::{CODECS, Id};
 use super::mode::Mode;
 use super::owners::{parse_group, parse_user};
-use super::{compressor, xattrs};
-use crate::common::numbers::parse_size;
+use crate::common::numbers::parse_block_size;
 use crate::common::pattern::Syntax;
 use crate::common::posix_regex::{self, Regex};
-use crate::common::time::parse_time;
-use crate::common::{Context, Failure, Result, notice};
+use crate::common::time::source_date_epoch;
+use crate::common::{Failure, Result, notice, xattrs};
 use crate::flags::{Arguments, Given};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,7 +79,7 @@ pub struct Options {
     pub mkfs_time: Option<Time>,
     pub inode_time: Option<Time>,
     pub root_time: Option<Time>,
-    /// `SOURCE_DATE_EPOCH`.
+    /// From `SOURCE_DATE_EPOCH` or `-repro-time`: the present, which no entry is newer than.
     pub epoch: Option<u32>,
 
     pub root: Ownership,
@@ -113,10 +113,11 @@ pub struct Options {
 impl Options {
     pub fn new(program: Program, arguments: Arguments<Id>) -> Result<Self> {
         let input = if program == Program::Sqfstar { Input::Tar } else { Input::Sources };
-        let mut options = Self { program, input, epoch: source_date_epoch()?, ..Self::default() };
+        let mut options = Self { program, input, ..Self::default() };
         arguments.options.into_iter().try_for_each(|given| options.take(given))?;
         options.take_positionals(arguments.positionals)?;
         options.check()?;
+        options.take_epoch()?;
         Ok(options)
     }
 
@@ -145,7 +146,11 @@ impl Options {
             _ => given.time().map(|seconds| Some(Time::At(seconds))),
         };
         match given.id {
-            Id::BlockSize => self.block_size = Some(given.parse(block_size)?),
+            Id::BlockSize => {
+                // "128Kbytes" is a spelling too.
+                let parse = |text: &str| parse_block_size(text.trim_end_matches("ytes"));
+                self.block_size = Some(given.parse(parse)?);
+            }
             Id::Compressor => self.compressor = Some(given.parse(compressor::by_name)?),
             Id::Kind => self.kind = Some(given.parse(Kind::from_target)?),
             Id::Tar => self.choose_input(Input::Tar, &given)?,
@@ -158,10 +163,7 @@ impl Options {
             Id::InodeTime => self.inode_time = time()?,
             Id::RootTime => self.root_time = time()?,
             Id::Repro => self.mkfs_time = Some(Time::Newest),
-            Id::ReproTime => {
-                self.mkfs_time = time()?;
-                self.inode_time = self.mkfs_time;
-            }
+            Id::ReproTime => self.epoch = Some(given.time()?),
             Id::AllRoot => (self.forced.uid, self.forced.gid) = (Some(0), Some(0)),
             Id::ForceUid => self.forced.uid = Some(given.parse(parse_user)?),
             Id::ForceGid => self.forced.gid = Some(given.parse(parse_group)?),
@@ -252,6 +254,20 @@ impl Options {
         Ok(())
     }
 
+    fn take_epoch(&mut self) -> Result<()> {
+        let mut times = [self.mkfs_time, self.inode_time].into_iter().flatten();
+        match (self.epoch, source_date_epoch()?) {
+            (None, epoch) if epoch.is_none() || times.next().is_none() => self.epoch = epoch,
+            (Some(own), None) if times.all(|time| time == Time::At(own)) => {}
+            (_, None) => return Err(Failure::usage("-repro-time contradicts another time option")),
+            _ => {
+                let why = "SOURCE_DATE_EPOCH is set, and so are time options: use one or the other";
+                return Err(Failure::usage(why));
+            }
+        }
+        Ok(())
+    }
+
     fn check(&self) -> Result<()> {
         let is_stdin = |path: &std::ffi::OsStr| path == "-";
         let pseudo_files = self.pseudo.iter().filter(|given| given.id == Id::PseudoFile);
@@ -267,8 +283,6 @@ impl Options {
             "to write to standard output, give both -stream and - as the image"
         } else if self.has(Id::Stream) && any(&[Id::Info, Id::Percentage]) {
             "-info and -percentage need standard output, which -stream takes"
-        } else if self.epoch.is_some() && (self.mkfs_time.is_some() || self.inode_time.is_some()) {
-            "SOURCE_DATE_EPOCH is set, and so are time options: use one or the other"
         } else if self.input == Input::Tar && any(&needs_host) {
             "-sort, -max-depth and -one-file-system do not apply to a tar archive"
         } else {
@@ -276,19 +290,4 @@ impl Options {
         };
         Err(Failure::usage(mistake))
     }
-}
-
-fn source_date_epoch() -> Result<Option<u32>> {
-    let value = std::env::var_os("SOURCE_DATE_EPOCH").filter(|value| !value.is_empty());
-    let parse = |text: &str| match text.trim().parse::<i128>() {
-        Ok(_) => parse_time(text),
-        Err(_) => Err(format!("'{text}' is not a number of seconds")),
-    };
-    value.map(|value| parse(&value.to_string_lossy())).transpose().context("SOURCE_DATE_EPOCH")
-}
-
-fn block_size(text: &str) -> Result<u32, String> {
-    let size = parse_size(text.strip_suffix("ytes").unwrap_or(text))?.try_into().ok();
-    size.filter(|it: &u32| it.is_power_of_two() && (MIN_BLOCK_SIZE..=MAX_BLOCK_SIZE).contains(it))
-        .ok_or_else(|| format!("'{text}' is not a power of two from 4K to 1M"))
 }

@@ -3,10 +3,10 @@
 use backhand::{Device, FileType, Xattr};
 
 use crate::common::lines::TextFile;
+use crate::common::numbers::parse_mode;
 use crate::common::pattern::components;
-use crate::common::{Context, Result};
+use crate::common::{Context, Result, xattrs};
 use crate::mksquashfs::words::Words;
-use crate::mksquashfs::{mode, xattrs};
 
 /// The comment after which, and one more line, `unsquashfs -pf` puts the content of the files.
 pub const DATA_MARKER: &[u8] = b"# START OF DATA - DO NOT MODIFY";
@@ -106,7 +106,8 @@ pub fn parse_file(name: &str, text: Vec<u8>) -> Result<Parsed> {
             last = next.text;
             text.extend(last);
         }
-        let definition = parse_definition(&text).or_else(|why| Err(why).context(line.place()))?;
+        let definition =
+            parse_line(&text, is_generated).or_else(|why| Err(why).context(line.place()))?;
         parsed.definitions.push((line.number, definition));
     }
     Ok(parsed)
@@ -121,14 +122,18 @@ fn is_one_word(text: &[u8]) -> bool {
 }
 
 pub fn parse_definition(text: &[u8]) -> Result<Definition, String> {
+    parse_line(text, false)
+}
+
+fn parse_line(text: &[u8], is_generated: bool) -> Result<Definition, String> {
     let mut words = Words(text);
     let path = normalise(&words.word("the path")?)?;
-    Ok(Definition { path, action: parse_action(words)? })
+    Ok(Definition { path, action: parse_action(words, is_generated)? })
 }
 
 /// The argument of `-pd`.
 pub fn parse_default_directory(text: &[u8]) -> Result<Attributes, String> {
-    match parse_action(Words(text))? {
+    match parse_action(Words(text), false)? {
         Action::Create(attributes, Node::Directory) => Ok(attributes),
         _ => Err("write it as 'd MODE UID GID' or 'D TIME MODE UID GID'".into()),
     }
@@ -142,7 +147,7 @@ fn normalise(path: &[u8]) -> Result<Vec<u8>, String> {
     Ok([b"/".to_vec(), names.join(&b'/')].concat())
 }
 
-fn parse_action(mut words: Words<'_>) -> Result<Action, String> {
+fn parse_action(mut words: Words<'_>, is_generated: bool) -> Result<Action, String> {
     let letter = words.text("the type")?;
     let rest = |words: &Words<'_>, what: &str| match words.rest() {
         [] => Err(format!("{what} is missing")),
@@ -161,7 +166,7 @@ fn parse_action(mut words: Words<'_>) -> Result<Action, String> {
             let node = match lower.as_str() {
                 "s" => Node::Symlink(rest(&words, "the link's target")?),
                 "f" => Node::Command(rest(&words, "the command")?),
-                other => parse_node(other, &mut words)?,
+                other => parse_node(other, &mut words, is_generated)?,
             };
             if matches!(node, Node::Symlink(_) | Node::Command(_)) {
                 words = Words(b"");
@@ -180,15 +185,20 @@ fn parse_action(mut words: Words<'_>) -> Result<Action, String> {
 fn parse_attributes(words: &mut Words<'_>, has_time: bool) -> Result<Attributes, String> {
     Ok(Attributes {
         time: has_time.then(|| words.text("the time")).transpose()?,
-        mode: mode::parse_octal(&words.text("the mode")?)?,
+        mode: parse_mode(&words.text("the mode")?)?,
         user: words.text("the uid")?,
         group: words.text("the gid")?,
     })
 }
 
-fn parse_node(letter: &str, words: &mut Words<'_>) -> Result<Node, String> {
+fn parse_node(letter: &str, words: &mut Words<'_>, is_generated: bool) -> Result<Node, String> {
     let mut device = || {
-        let (major, minor) = (words.number("the major number")?, words.number("the minor number")?);
+        let major: u32 = words.number("the major number")?;
+        let minor = words.number("the minor number")?;
+        // squashfs-tools writes the stored number cut at its lowest byte, even if the minor is longer.
+        if is_generated && (1 << 12..1 << 24).contains(&major) && minor < 1 << 8 {
+            return Ok(Device::from(major << 8 | minor));
+        }
         Device::new(major, minor).map_err(|error| error.to_string())
     };
     Ok(match letter {
