@@ -6,6 +6,7 @@ mod dialects;
 mod extracting;
 mod firmware;
 mod import;
+mod inspect;
 mod reading;
 mod round_trip;
 mod support;
