@@ -3,6 +3,7 @@
 //! Run as root with `SQUASHFS_TOOLS=<bin directory> cargo test --test outside`.
 
 mod mksquashfs;
+mod inspect;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsquashfs;

@@ -13,16 +13,21 @@ use crate::support::{FILE, asset, assets, bytes_of, text};
 
 fn damaged_paths(report: &VerifyReport) -> Vec<String> {
     assert!(report.findings.iter().all(|it| it.rule() == "damage"), "{report:#?}");
-    let path = |it: &backhand::inspect::Finding| it.path().unwrap_or_default().display().to_string();
+    let path =
+        |it: &backhand::inspect::Finding| it.path().unwrap_or_default().display().to_string();
     report.findings.iter().map(path).collect()
 }
 
 /// Two large files, of which one has a duplicate and a hard link, and two small ones.
 fn shared_blocks() -> Patched {
     let mut writer = plain_writer(Compressor::Gzip);
-    for (name, seed, len) in
-        [("a", 1, 3 * BLOCK), ("copy", 1, 3 * BLOCK), ("other", 2, BLOCK), ("s1", 3, 900), ("s2", 4, 900)]
-    {
+    for (name, seed, len) in [
+        ("a", 1, 3 * BLOCK),
+        ("copy", 1, 3 * BLOCK),
+        ("other", 2, BLOCK),
+        ("s1", 3, 900),
+        ("s2", 4, 900),
+    ] {
         writer.push_file(&text(seed, len)[..], name, FILE).unwrap();
     }
     writer.push_hard_link("copy", "link").unwrap();
@@ -123,7 +128,8 @@ fn a_wrong_container_checksum_is_an_error() {
     file[4..8].copy_from_slice(&len.to_le_bytes());
     file[12..20].copy_from_slice(&parts.map(u32::to_le_bytes).concat());
     let rules = |file: &[u8], container| {
-        let report = Image::from_bytes(file).unwrap().verify(&VerifyOptions::new().container(container));
+        let report =
+            Image::from_bytes(file).unwrap().verify(&VerifyOptions::new().container(container));
         report.unwrap().errors().map(|it| it.rule()).collect::<Vec<_>>()
     };
     assert_eq!(rules(&file, true), ["checksum"]);

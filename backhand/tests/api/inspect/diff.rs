@@ -31,7 +31,8 @@ fn diff(old: &Image, new: &Image) -> Vec<String> {
 #[test]
 fn codec_block_size_and_dialect_play_no_part() {
     let gzip = Image::open(asset("gzip.sqfs")).unwrap();
-    for name in ["gzip.sqfs", "xz.sqfs", "lzo.sqfs", "lz4.sqfs", "zstd.sqfs", "plain-metadata.sqfs"] {
+    for name in ["gzip.sqfs", "xz.sqfs", "lzo.sqfs", "lz4.sqfs", "zstd.sqfs", "plain-metadata.sqfs"]
+    {
         assert_eq!(diff(&gzip, &Image::open(asset(name)).unwrap()), [""; 0], "{name}");
     }
     let [old, new] = ["v3.0-le-lzma4-hsqt-ddwrt-gen.bin", "v4.0-be-xz-avm-gen.bin"]
@@ -53,7 +54,9 @@ fn every_kind_of_change_is_found() {
     for path in ["data/hard", "dev/null", "etc/deep", "links/loop"] {
         writer.remove(path).unwrap();
     }
-    writer.push_file(&old.read("data/hard").unwrap()[..], "data/hard", header("data/hard")).unwrap();
+    writer
+        .push_file(&old.read("data/hard").unwrap()[..], "data/hard", header("data/hard"))
+        .unwrap();
     writer.push_char_device(0x105, "dev/null", header("dev/null")).unwrap();
     writer.push_fifo("etc/deep", header("etc/deep")).unwrap();
     // Sorts after `deep` and, byte by byte, before `deep/er`.
@@ -131,7 +134,11 @@ impl Codec for Runs {
 
     fn encode(&self, plain: &[u8]) -> Result<Vec<u8>, BackhandError> {
         let is_run = plain.iter().all(|byte| *byte == plain[0]);
-        Ok(if is_run { [&plain[..1], &(plain.len() as u16).to_le_bytes()].concat() } else { plain.into() })
+        Ok(if is_run {
+            [&plain[..1], &(plain.len() as u16).to_le_bytes()].concat()
+        } else {
+            plain.into()
+        })
     }
 }
 
@@ -185,7 +192,10 @@ fn capabilities_are_spelt_as_setcap_takes_them() {
     };
     assert_eq!(spell(&[0x0100_0000, 3, 2]).unwrap(), "cap_dac_override=ip cap_chown=p");
     assert_eq!(spell(&[0x0200_0001, 0, 0, 0x300, 0]).unwrap(), "cap_checkpoint_restore,41=ep");
-    assert_eq!(spell(&[0x0300_0000, 0, 1 << 31, 0, 0, 1000]).unwrap(), "cap_setfcap=i [rootid=1000]");
+    assert_eq!(
+        spell(&[0x0300_0000, 0, 1 << 31, 0, 0, 1000]).unwrap(),
+        "cap_setfcap=i [rootid=1000]"
+    );
     assert_eq!(spell(&[0x0200_0000, 0, 0, 0, 0]).unwrap(), "=");
     for words in [&[][..], &[0x0200_0000, 1, 0], &[0x0400_0000, 1, 0, 0, 0]] {
         assert_eq!(spell(words), None);

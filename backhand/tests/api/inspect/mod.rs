@@ -20,5 +20,8 @@ fn limited(bytes: &[u8], lower: impl FnOnce(&mut Limits)) -> Image<'_> {
 #[track_caller]
 fn assert_exceeds<T: std::fmt::Debug>(result: Result<T, BackhandError>, name: &str) {
     let error = result.unwrap_err();
-    assert!(matches!(error.cause(), BackhandError::LimitExceeded { limit, .. } if *limit == name), "{error}");
+    assert!(
+        matches!(error.cause(), BackhandError::LimitExceeded { limit, .. } if *limit == name),
+        "{error}"
+    );
 }

@@ -22,7 +22,10 @@ const XZ_ARM_WITH_START: &str = "fd377a585a000000ff12d94103010704100000002101020
 const ZLIB: &str = "789cedc1010d000000c2a0acef5fc21e0e28000000e0dd00efcb105b";
 
 fn unhex(text: &str) -> Vec<u8> {
-    (0..text.len()).step_by(2).map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap()).collect()
+    (0..text.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&text[at..at + 2], 16).unwrap())
+        .collect()
 }
 
 /// Asserts the findings for an image whose one file, of `len` bytes, is stored as `stream`.
@@ -71,8 +74,8 @@ fn zlib_streams() {
 #[test]
 #[cfg(feature = "zstd")]
 fn zstd_frames() {
-    use Compressor::Zstd;
     use super::patch::BLOCK;
+    use Compressor::Zstd;
 
     const SIZED: &[u8] = &[0x20, 200];
     let [fits, too_large] = [6 << 3, 10 << 3];

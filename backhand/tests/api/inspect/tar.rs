@@ -5,7 +5,7 @@ use backhand::inspect::{ListOptions, TarOptions};
 use backhand::{FileType, Image, NodeHeader, Parallelism};
 
 use super::{assert_exceeds, limited};
-use crate::support::{DIR, FILE, asset, assert_same, describe, image_of, noise, text, writer_with};
+use crate::support::{DIR, FILE, assert_same, asset, describe, image_of, noise, text, writer_with};
 
 fn archive(image: &Image, options: &TarOptions) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -43,7 +43,9 @@ fn what_a_plain_header_cannot_hold_comes_back() {
     writer.push_file(&[0; 9000][..], "all-hole", FILE).unwrap();
     writer.push_hard_link(format!("{deep}/holes"), "link").unwrap();
     writer.push_symlink("t".repeat(101), "n".repeat(98), FILE).unwrap();
-    writer.push_fifo("n".repeat(99), NodeHeader::new(0o7777, 1 << 21, u32::MAX - 1, u32::MAX)).unwrap();
+    writer
+        .push_fifo("n".repeat(99), NodeHeader::new(0o7777, 1 << 21, u32::MAX - 1, u32::MAX))
+        .unwrap();
     writer.set_xattr("/", "user.a=b%3D", b"\0\n=\xff").unwrap();
     writer.set_xattr("link", "user.empty", b"").unwrap();
     writer.set_owner("/", 7, 8).unwrap();
@@ -57,7 +59,8 @@ fn the_archive_does_not_depend_on_the_threads() {
         writer.push_file(&noise(number, 400_001)[..], number.to_string(), FILE).unwrap();
     }
     let image = image_of(&mut writer);
-    let [one, many] = [1, 5].map(|count| TarOptions::new().parallelism(Parallelism::threads(count)));
+    let [one, many] =
+        [1, 5].map(|count| TarOptions::new().parallelism(Parallelism::threads(count)));
     assert!(archive(&image, &one) == archive(&image, &many));
     assert_round_trip(&image, &many);
 }
@@ -67,7 +70,10 @@ fn holes_count_against_the_limit_only_where_they_are_expanded() {
     let bytes = std::fs::read(asset("gzip.sqfs")).unwrap();
     let image = limited(&bytes, |it| it.max_output_bytes = Some(1 << 20));
     assert!(archive(&image, &TarOptions::new()).len() < 300_000);
-    assert_exceeds(image.write_tar(std::io::sink(), &TarOptions::new().sparse(false)), "max-output");
+    assert_exceeds(
+        image.write_tar(std::io::sink(), &TarOptions::new().sparse(false)),
+        "max-output",
+    );
     assert_exceeds(image.list(&ListOptions::new().sha256(true), |_| Ok(())), "max-output");
 }
 

@@ -38,7 +38,9 @@ fn the_parts_add_up_in_every_dialect() {
 
 fn with_duplicates() -> FilesystemWriter<'static> {
     let mut writer = writer_with(Gzip, 4096);
-    for (name, seed, len) in [("big", 1, 8192), ("copy", 1, 8192), ("s", 2, 300), ("s-copy", 2, 300)] {
+    for (name, seed, len) in
+        [("big", 1, 8192), ("copy", 1, 8192), ("s", 2, 300), ("s-copy", 2, 300)]
+    {
         writer.push_file(&noise(seed, len)[..], name, FILE).unwrap();
     }
     writer.push_hard_link("big", "link").unwrap();
@@ -88,7 +90,9 @@ fn the_treemap_keeps_names_as_text_and_stays_small() {
     writer.push_file(&noise(0, 400_000)[..], "<script>&\"\x1b\u{ffff}", FILE).unwrap();
     let usage = image_of(&mut writer).usage().unwrap();
     let svg = treemap(&usage, "<b>\x07", usize::MAX);
-    assert!(svg.contains("&lt;script&gt;&amp;&quot;") && svg.contains("3000 small entries of /many"));
+    assert!(
+        svg.contains("&lt;script&gt;&amp;&quot;") && svg.contains("3000 small entries of /many")
+    );
     for banned in ["<script", "<b>", "\x1b", "\x07", "\u{ffff}", "NaN"] {
         assert!(!svg.contains(banned), "{banned}");
     }
