@@ -1,7 +1,7 @@
 //! The commands, run by any user on the images in `test-assets/`.
 
-mod mksquashfs;
 mod inspect;
+mod mksquashfs;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsquashfs;

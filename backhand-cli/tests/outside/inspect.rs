@@ -44,9 +44,11 @@ fn verify_passes_the_reference_images_and_for_linux_those_that_the_kernel_reads(
                     Run::new("umount").arg("--lazy").arg(point.path()).succeeds();
                     read.status == Some(0)
                 };
-        backhand("verify --for linux", &image).exits(i32::from(!is_readable));
-        if !is_readable {
-            backhand("verify", &image).succeeds();
+        let outcome = backhand("verify --for linux --json", &image).exits(i32::from(!is_readable));
+        let report: Value = serde_json::from_slice(&outcome.stdout).unwrap();
+        for filesystem in report["filesystems"].as_array().unwrap() {
+            let findings = filesystem["findings"].as_array().unwrap();
+            assert!(findings.iter().all(|it| it["for"][0] == "linux"), "{image:?}: {findings:?}");
         }
         passed += usize::from(is_readable);
     }

@@ -2,8 +2,8 @@
 //!
 //! Run as root with `SQUASHFS_TOOLS=<bin directory> cargo test --test outside`.
 
-mod mksquashfs;
 mod inspect;
+mod mksquashfs;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsquashfs;

@@ -8,6 +8,9 @@ use crate::image::Image;
 use crate::kind::Kind;
 use crate::model::{ABSENT, FileType, METADATA_SIZE, flag};
 
+/// OpenWrt's are longer.
+const XZ_OPTIONS_LEN: usize = 8;
+
 /// The result of [`Image::info`]. For the container and the room left, see
 /// [`Firmware`](crate::Firmware).
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -66,9 +69,20 @@ impl Image<'_> {
         }
         info.data_bytes = self.superblock().inode_table.saturating_sub(self.data_start()?);
         info.metadata_bytes = self.superblock().bytes_used - info.data_bytes;
-        info.compressor_flags = compressor_flags(self.compression_options()?, self.block_size());
+        info.compressor_flags = compressor_flags(self.chosen_options()?, self.block_size());
         info.mksquashfs_flags = self.mksquashfs_flags(&info.compressor_flags)?;
         Ok(info)
+    }
+
+    /// squashfs-tools tunes LZMA to each branch filter by itself, so that tuning is no setting.
+    fn chosen_options(&self) -> Result<CompressionOptions> {
+        let mut options = self.compression_options()?;
+        if let CompressionOptions::Xz(xz @ Xz { filters: 1.., .. }) = &mut options
+            && self.compression_option_bytes()?.is_some_and(|bytes| bytes.len() == XZ_OPTIONS_LEN)
+        {
+            xz.lzma = Lzma { dictionary_size: xz.lzma.dictionary_size, ..Lzma::default() };
+        }
+        Ok(options)
     }
 
     fn mksquashfs_flags(&self, compressor_flags: &[String]) -> Result<Vec<String>> {

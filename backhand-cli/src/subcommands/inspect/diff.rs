@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 
 use super::text::{self, Colour, Painter, counted};
 use super::unified::Unified;
-use super::{Threads, conclude, json};
+use super::{conclude, json};
 use crate::common::escape::escape;
 use crate::common::image::ImageArgs;
 use crate::common::numbers::parse_size;
+use crate::common::threads::Threads;
 use crate::common::{Failure, Result, output};
 
 #[derive(Args)]

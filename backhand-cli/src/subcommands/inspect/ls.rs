@@ -8,10 +8,11 @@ use backhand::FileType;
 use backhand::inspect::{ListOptions, ListedEntry};
 use clap::Args;
 
+use super::json;
 use super::text::{self, Colour, Painter};
-use super::{Threads, json};
 use crate::common::escape::escape;
 use crate::common::image::{ImageArgs, input_name};
+use crate::common::threads::Threads;
 use crate::common::{Context, Result, output};
 
 #[derive(Args)]

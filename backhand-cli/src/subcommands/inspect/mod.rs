@@ -17,11 +17,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use backhand::{AtomicFile, Parallelism};
-use clap::{Args, Subcommand};
+use backhand::AtomicFile;
+use clap::Subcommand;
 
 use crate::common::escape::escape_os;
-use crate::common::numbers::parse_in_range;
 use crate::common::{Context, Result, run_command};
 
 const COULD_NOT_RUN: u8 = 2;
@@ -59,19 +58,6 @@ impl Command {
             Self::Du(it) => run("du", &|program| it.run(program)),
             Self::ToTar(it) => run("to-tar", &|program| it.run(program)),
         }
-    }
-}
-
-#[derive(Args)]
-struct Threads {
-    /// Use this many threads [default: one for each processor]
-    #[arg(long, value_name = "N", value_parser = |text: &str| parse_in_range(text, 1..=4096_usize))]
-    threads: Option<usize>,
-}
-
-impl Threads {
-    fn parallelism(&self) -> Parallelism {
-        self.threads.map(Parallelism::threads).unwrap_or_default()
     }
 }
 

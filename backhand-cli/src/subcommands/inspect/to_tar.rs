@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use backhand::inspect::TarOptions;
 use clap::Args;
 
-use super::{Threads, create_output};
+use super::create_output;
 use crate::common::escape::escape_os;
 use crate::common::image::{ImageArgs, input_name};
 use crate::common::output::RawStdout;
+use crate::common::threads::Threads;
 use crate::common::{Context, Failure, Result, notice};
 
 #[derive(Args)]

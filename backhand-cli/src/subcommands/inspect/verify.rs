@@ -10,9 +10,10 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::text::{Colour, Painter, counted};
-use super::{Threads, conclude, json};
+use super::{conclude, json};
 use crate::common::escape::escape;
 use crate::common::image::{ImageArgs, input_name, open_input};
+use crate::common::threads::Threads;
 use crate::common::{Context, Result, output};
 
 #[derive(Args)]
