@@ -33,11 +33,18 @@ pub(super) struct Merger<'t, 'a> {
     keep_existing: bool,
     /// The nodes that this import has given new content in place.
     rewritten: HashSet<NodeId>,
+    /// While set, new names gather here instead of going into their directory, which is empty.
+    pub gathered: Option<Vec<(Name, NodeId)>>,
 }
 
 impl<'t, 'a> Merger<'t, 'a> {
     pub fn new(tree: &'t mut Tree<'a>, options: &ImportOptions<'_>) -> Self {
-        Self { tree, keep_existing: options.keep_existing, rewritten: HashSet::new() }
+        Self {
+            tree,
+            keep_existing: options.keep_existing,
+            rewritten: HashSet::new(),
+            gathered: None,
+        }
     }
 
     pub fn node(&mut self, (header, xattrs): (NodeHeader, Vec<Xattr>), kind: NodeKind) -> TreeNode {
@@ -84,7 +91,10 @@ impl<'t, 'a> Merger<'t, 'a> {
         {
             return Err(clash());
         }
-        self.tree.entries_mut(parent)?.insert(name, node);
+        match &mut self.gathered {
+            Some(gathered) => gathered.push((name, node)),
+            None => drop(self.tree.entries_mut(parent)?.insert(name, node)),
+        }
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use backhand::{FilesystemWriter, Image, ImportOptions, NodeHeader, Parallelism};
+use backhand::{FilesystemWriter, Image, ImportOptions, NodeHeader, Parallelism, Xattr};
 
 const OLD: NodeHeader = NodeHeader::new(0o4711, 7, 8, 9);
 
@@ -93,6 +93,28 @@ fn existing_attributes_and_links_can_be_kept() {
     symlink("x", root.path().join("usr")).unwrap();
     let clash = writer.import(root.path(), "/", &options).unwrap_err();
     assert_eq!(clash.path(), Some(Path::new("/usr")));
+}
+
+#[test]
+fn xattrs_come_along_and_those_that_do_not_fit_are_reported() {
+    let (root, mut writer) = (host_tree(&[("file", "")]), FilesystemWriter::default());
+    let long = Xattr::new("user.long", [7; 900]);
+    rustix::fs::setxattr(
+        root.path().join("file"),
+        "user.long",
+        &long.value,
+        rustix::fs::XattrFlags::empty(),
+    )
+    .unwrap();
+    let options = ImportOptions::new().adjust(|_, _, xattrs| {
+        xattrs.retain(|xattr| xattr.name != b"security.selinux");
+        xattrs.push(Xattr::new("system.odd", "x"));
+        Ok(())
+    });
+    let report = writer.import(root.path().join("file"), "copy", &options).unwrap();
+    assert_eq!(writer.entry("copy").unwrap().xattrs(), [long]);
+    let warnings: Vec<_> = report.warnings().iter().map(ToString::to_string).collect();
+    assert_eq!(warnings, ["/copy: SquashFS cannot hold the xattr system.odd"]);
 }
 
 #[test]

@@ -80,10 +80,8 @@ impl Definitions {
         let (text, has_data) = read_text(&file).context(&name)?;
         let data_start = has_data.then_some(text.len() as u64);
         let parsed = parse::parse_file(&name, text)?;
-        for line in parsed.doubtful_comments {
-            options.warn(format_args!(
-                "{name}, line {line}: taken as a comment; a name would start with \\#"
-            ));
+        for (line, doubt) in parsed.doubts {
+            options.warn(format_args!("{name}, line {line}: {doubt}"));
         }
         let file = Rc::new(PseudoFile { name, file, data_start });
         self.list.extend(parsed.definitions.into_iter().map(|(line, definition)| Sourced {

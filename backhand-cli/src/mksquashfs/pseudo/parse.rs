@@ -75,8 +75,8 @@ impl Node {
 #[derive(Debug, Default)]
 pub struct Parsed {
     pub definitions: Vec<(usize, Definition)>,
-    /// Comments in a generated file that would be definitions but for their `#`.
-    pub doubtful_comments: Vec<usize>,
+    /// Lines that may not mean what their writer meant, and why.
+    pub doubts: Vec<(usize, &'static str)>,
 }
 
 /// Parses the text of a pseudo file, up to its data. `name` stands for the file in errors.
@@ -89,7 +89,9 @@ pub fn parse_file(name: &str, text: Vec<u8>) -> Result<Parsed> {
         let mut text = line.text.trim_ascii_start().to_vec();
         if matches!(text[..], [] | [b'#', ..]) {
             if is_generated && !text.starts_with(b"# ") && parse_definition(&text).is_ok() {
-                parsed.doubtful_comments.push(line.number);
+                parsed
+                    .doubts
+                    .push((line.number, "taken as a comment; a name would start with \\#"));
             }
             continue;
         }
@@ -108,6 +110,11 @@ pub fn parse_file(name: &str, text: Vec<u8>) -> Result<Parsed> {
         }
         let definition =
             parse_line(&text, is_generated).or_else(|why| Err(why).context(line.place()))?;
+        let keeps_spaces =
+            matches!(definition.action, Action::Xattr(_) | Action::Create(_, Node::Symlink(_)));
+        if keeps_spaces && !is_generated && text.last().is_some_and(u8::is_ascii_whitespace) {
+            parsed.doubts.push((line.number, "the space at the end becomes part of the value"));
+        }
         parsed.definitions.push((line.number, definition));
     }
     Ok(parsed)
@@ -245,6 +252,12 @@ mod tests {
         let generated = "a\\\nb D 1 755 0 0\ns S 1 777 0 0 t\\\nc D 1 755 0 0\n";
         let marker = std::str::from_utf8(DATA_MARKER).unwrap();
         assert_eq!(paths(&format!("{generated}#\n{marker}\n#\n")), ["/a\nb", "/s", "/c"]);
+    }
+
+    #[test]
+    fn an_invisible_space_in_a_target_is_pointed_out() {
+        let parsed = parse_file("pf", b"d d 755 0 0 \ns s 777 0 0 target \n".to_vec()).unwrap();
+        assert!(matches!(parsed.doubts[..], [(2, _)]));
     }
 
     #[test]

@@ -28,6 +28,8 @@ struct Importer<'t, 'a, 'o> {
     linked: HashMap<(u64, u64), NodeId>,
     /// First in, first out, so that the order of the work is the same for any number of threads.
     waiting: VecDeque<Job>,
+    /// The entries so far of new directories that have more batches to come.
+    unfinished: HashMap<NodeId, Vec<(Name, NodeId)>>,
     /// Shared by neighbouring sources, of which a list of paths can give a million.
     source_directory: Arc<PathBuf>,
     report: ImportReport,
@@ -48,6 +50,7 @@ pub(crate) fn import(
         options,
         linked: HashMap::new(),
         waiting: VecDeque::new(),
+        unfinished: HashMap::new(),
         source_directory: Arc::default(),
         report: ImportReport::default(),
     };
@@ -99,10 +102,18 @@ impl Importer<'_, '_, '_> {
 
     fn add_batch(&mut self, directory: &Arc<Directory>, mut batch: Batch) -> Result<()> {
         self.report.warnings.append(&mut batch.warnings);
-        if batch.is_first {
+        if batch.range.start == 0 {
             let job = |range| (Arc::clone(directory), Some((Arc::clone(&batch.names), range)));
             self.waiting.extend(batch.names.batches().skip(1).map(job));
+            // A map that is built at once is half the size of one that grows, and much quicker.
+            // Keeping what exists needs lookups by path, which gathered names would escape.
+            if self.merger.tree.entries_mut(directory.node)?.is_empty()
+                && !self.options.keep_existing
+            {
+                self.unfinished.insert(directory.node, Vec::with_capacity(batch.names.len()));
+            }
         }
+        self.merger.gathered = self.unfinished.remove(&directory.node);
         let mut path = directory.path.clone();
         for (index, scanned) in batch.entries {
             let name = batch.names.get(index).to_bytes();
@@ -110,6 +121,12 @@ impl Importer<'_, '_, '_> {
             name::push(&mut path, name);
             let slot = Slot { parent: Some(directory.node), path: &path };
             self.add(slot, &directory.host, name, scanned, directory.depth + 1)?;
+        }
+        match self.merger.gathered.take() {
+            Some(entries) if batch.range.end == batch.names.len() => {
+                *self.merger.tree.entries_mut(directory.node)? = entries.into_iter().collect();
+            }
+            part => self.unfinished.extend(part.map(|entries| (directory.node, entries))),
         }
         Ok(())
     }

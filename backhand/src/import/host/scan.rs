@@ -71,7 +71,7 @@ pub(super) enum What {
 /// Some of the entries of a directory, by their position among its names.
 pub(super) struct Batch {
     pub names: Arc<Names>,
-    pub is_first: bool,
+    pub range: Range<usize>,
     pub entries: Vec<(usize, Scanned)>,
     pub warnings: Vec<ImportWarning>,
 }
@@ -147,9 +147,9 @@ impl<'a> Scanner<'a> {
         names: Arc<Names>,
         range: Range<usize>,
     ) -> Result<Batch> {
-        let (is_first, mut entries) = (range.start == 0, Vec::with_capacity(range.len()));
+        let mut entries = Vec::with_capacity(range.len());
         let (mut host, mut path) = (PathBuf::new(), directory.path.clone());
-        for index in range {
+        for index in range.clone() {
             let name = OsStr::from_bytes(names.get(index).to_bytes());
             host.clear();
             host.extend([directory.host.as_os_str(), name]);
@@ -159,7 +159,7 @@ impl<'a> Scanner<'a> {
             let place = Place { directory: handle, name, host: &host, path: &path, device };
             entries.extend(self.look(&place)?.map(|scanned| (index, scanned)));
         }
-        Ok(Batch { names, is_first, entries, warnings: self.warnings })
+        Ok(Batch { names, range, entries, warnings: self.warnings })
     }
 
     // The widths of the fields of `Stat` vary by platform.
