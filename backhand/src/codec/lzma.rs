@@ -11,8 +11,8 @@ use crate::model::{MAX_BLOCK_SIZE, METADATA_SIZE};
 /// The value of the last byte of a spelled-out header, which readers ignore.
 const SPELLED_FILLER: u8 = 0xff;
 
-/// An encoder turns a longer run of zeros into a match, which sets bits.
-const LONGEST_ZERO_STREAM: usize = 8;
+/// No encoder ends a stream with this many zeros: it would have used a match, which sets bits.
+const SUSPECT_ZEROS: usize = 12;
 
 fn properties_in(framing: &Framing, header: &[u8]) -> Option<LzmaProperties> {
     match (framing.properties, header) {
@@ -38,11 +38,7 @@ fn sizes_in(field: &[u8]) -> impl Iterator<Item = (u64, Endian)> {
 pub(super) fn decode(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Option<Ending> {
     let (header, stream) = stored.split_at_checked(framing.header_len)?;
     let properties = properties_in(framing, header)?;
-    // A stretch of zeros, as damage leaves behind, is a valid stream of zeros without a marker.
-    if stream.len() > LONGEST_ZERO_STREAM && stream.iter().all(|&byte| byte == 0) {
-        return None;
-    }
-    match framing.size_field.and_then(|(at, width)| header.get(at..at + width)) {
+    let ending = match framing.size_field.and_then(|(at, width)| header.get(at..at + width)) {
         Some(field) if field.iter().any(|&byte| byte != 0xff) => {
             sizes_in(field).find_map(|(size, _)| {
                 let plain = plain.get_mut(..size as usize)?;
@@ -51,7 +47,10 @@ pub(super) fn decode(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Opti
             })
         }
         _ => lzma_stream::decode(stream, plain, properties),
-    }
+    };
+    // Zeros, as damage leaves behind, can pass for the end of a stream that has no marker.
+    let is_zeroed = stored.iter().rev().take(SUSPECT_ZEROS).all(|&byte| byte == 0);
+    ending.filter(|ending| ending.end_marker || !is_zeroed)
 }
 
 /// How an image's LZMA blocks are made, so that new ones can be made alike.

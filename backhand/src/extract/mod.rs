@@ -33,7 +33,7 @@ const SPARE_DESCRIPTORS: u64 = 24;
 /// written whole is removed.
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// # let scratch = tempfile::tempdir()?;
 /// # let destination = scratch.path().join("out");
 /// let image = backhand::Image::open(path)?;

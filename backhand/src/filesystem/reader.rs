@@ -17,7 +17,7 @@ use crate::source::SeekSource;
 /// use backhand::{FilesystemReader, InnerNode};
 /// use std::{fs::File, io};
 ///
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// let filesystem = FilesystemReader::from_reader(io::BufReader::new(File::open(path)?))?;
 /// for node in filesystem.files() {
 ///     if let InnerNode::File(file) = &node.inner {

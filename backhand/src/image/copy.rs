@@ -19,7 +19,7 @@ const BATCH_BYTES: usize = 256 << 10;
 /// All that one copier writes, holes included, counts against the [output limit](crate::Limits).
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// let image = backhand::Image::open(path)?;
 /// let mut content = Vec::new();
 /// let file = image.metadata("/etc/hostname")?;

@@ -44,7 +44,7 @@ use cursor::Cursor;
 /// with or without a leading `/`, and no link leads out of it.
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// let image = backhand::Image::open(path)?;
 /// for entry in image.walk() {
 ///     let entry = entry?;

@@ -20,7 +20,7 @@ const DEFAULT_CACHE_BYTES: usize = 12 << 20;
 /// How to open an [`Image`], where the defaults will not do.
 ///
 /// ```
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// # let offset = backhand::Image::open(path)?.offset();
 /// let image = backhand::OpenOptions::new().offset(offset).cache_size(1 << 20).open(path)?;
 /// # Ok::<(), backhand::BackhandError>(())
