@@ -1,5 +1,6 @@
 //! What every command needs: reading users' values and files, and talking to the terminal.
 
+pub mod decompress;
 pub mod escape;
 pub mod failure;
 pub mod image;

@@ -39,8 +39,9 @@ mod backend {
 #[cfg(all(feature = "zstd-rust", not(feature = "zstd")))]
 mod backend {
     use std::cell::RefCell;
+    use std::io::Read;
 
-    use ruzstd::decoding::FrameDecoder;
+    use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
     use crate::compression::{Compressor, Zstd};
     use crate::error::{BackhandError, Result};
@@ -49,10 +50,34 @@ mod backend {
         static DECODER: RefCell<FrameDecoder> = RefCell::new(FrameDecoder::new());
     }
 
-    pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        DECODER
-            .with_borrow_mut(|decoder| decoder.decode_all(stored, plain))
-            .map_err(|error| Compressor::Zstd.undecodable(error))
+    pub fn decode(mut stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        let mut len = 0;
+        while !stored.is_empty() {
+            len += DECODER
+                .with_borrow_mut(|decoder| decode_frame(decoder, &mut stored, &mut plain[len..]))
+                .map_err(|error| Compressor::Zstd.undecodable(error))?;
+        }
+        Ok(len)
+    }
+
+    /// ruzstd's `decode_all` ignores the checksum, and fills the whole window that a frame declares
+    /// before it notices that the content does not fit.
+    fn decode_frame(
+        decoder: &mut FrameDecoder,
+        stored: &mut &[u8],
+        plain: &mut [u8],
+    ) -> Result<usize, Box<dyn std::error::Error>> {
+        decoder.init(&mut *stored)?;
+        let too_far = BlockDecodingStrategy::UptoBytes(plain.len() + 1);
+        if !decoder.decode_blocks(stored, too_far)? || decoder.can_collect() > plain.len() {
+            return Err("it expands too far".into());
+        }
+        let len = decoder.read(plain)?;
+        let checksum = decoder.get_checksum_from_data();
+        if checksum.is_some() && checksum != decoder.get_calculated_checksum() {
+            return Err("its checksum is wrong".into());
+        }
+        Ok(len)
     }
 
     /// ruzstd's frames declare a window that the kernel refuses for small blocks.
