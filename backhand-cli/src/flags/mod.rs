@@ -5,9 +5,11 @@
 
 mod export;
 mod help;
+mod man;
 mod parse;
 mod record;
 
+pub use man::MAN_SOURCE;
 pub use parse::{Arguments, Given};
 
 /// Everything about one command's interface. `Id` is the command's own enum of options.

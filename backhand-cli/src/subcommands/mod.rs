@@ -1,6 +1,7 @@
 //! The `backhand` command: one module for each subcommand.
 
 mod inspect;
+mod manual;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -29,6 +30,8 @@ enum Command {
     Mksquashfs(PassThrough),
     /// Create an image from a tar archive, with the options of squashfs-tools
     Sqfstar(PassThrough),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// The words of a command that parses them itself.
@@ -48,5 +51,6 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),
         Command::Mksquashfs(words) => crate::mksquashfs::run(words.args),
         Command::Sqfstar(words) => crate::mksquashfs::run_sqfstar(words.args),
+        Command::Manual(command) => command.run(),
     }
 }

@@ -1,6 +1,7 @@
 //! The commands, run by any user on the images in `test-assets/`.
 
 mod inspect;
+mod manual;
 mod mksquashfs;
 #[path = "../support/mod.rs"]
 mod support;
