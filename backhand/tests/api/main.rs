@@ -10,4 +10,6 @@ mod inspect;
 mod reading;
 mod round_trip;
 mod support;
+#[cfg(target_os = "linux")]
+mod threads;
 mod writing;
