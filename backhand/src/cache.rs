@@ -36,6 +36,19 @@ impl<V> Cache<V> {
         }
     }
 
+    /// How many values it holds at most.
+    #[cfg(unix)]
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Drops the value for `key`, so that its memory serves again while the processor has it cached.
+    #[cfg(unix)]
+    pub fn forget(&self, key: u64) {
+        let slot = lock(&self.state).slots.get(&key).map(|(slot, _)| Arc::clone(slot));
+        slot.inspect(|slot| *lock(slot) = None);
+    }
+
     fn slot(&self, key: u64) -> Slot<V> {
         let mut state = lock(&self.state);
         if let Some((slot, used)) = state.slots.get_mut(&key) {

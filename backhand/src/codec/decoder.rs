@@ -3,7 +3,7 @@
 //! The superblock may not say, or may lie. zlib, xz and zstd blocks identify themselves. An LZMA
 //! framing is settled by the first block that ends cleanly under that framing and no other.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::{gzip, lz4, lzma, lzo, xz, zstd};
@@ -23,6 +23,8 @@ pub(crate) struct Decoder {
     /// A bit for each compressor that has decoded a block.
     seen: AtomicU8,
     searches_left: AtomicU8,
+    /// Whether the streams end in a way that liblzma does not take.
+    needs_own_lzma: AtomicBool,
 }
 
 impl Decoder {
@@ -32,6 +34,7 @@ impl Decoder {
             own: kind.codec.clone(),
             framing: kind.dialect.framing.map(OnceLock::from).unwrap_or_default(),
             seen: AtomicU8::new(0),
+            needs_own_lzma: AtomicBool::new(false),
             searches_left: AtomicU8::new(if may_search { SEARCHES } else { 0 }),
         }
     }
@@ -119,7 +122,14 @@ impl Decoder {
 
     fn decode_lzma(&self, stored: &[u8], plain: &mut [u8]) -> Result<Option<usize>> {
         if let Some(framing) = self.framing.get() {
-            return Ok(lzma::decode(framing, stored, plain).map(|ending| ending.written));
+            if !self.needs_own_lzma.load(Relaxed)
+                && let Some(len) = lzma::decode_quickly(framing, stored, plain)
+            {
+                return Ok(Some(len));
+            }
+            let ending = lzma::decode(framing, stored, plain);
+            self.needs_own_lzma.fetch_or(ending.is_some_and(|it| !it.end_marker), Relaxed);
+            return Ok(ending.map(|ending| ending.written));
         }
         if let Some(len) = self.settle(Framing::LISTED.into_iter(), stored, plain)? {
             return Ok(Some(len));

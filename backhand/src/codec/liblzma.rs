@@ -10,6 +10,10 @@ use liblzma_sys as sys;
 use crate::compression::Lzma;
 use crate::error::Result;
 
+/// LZMA1 in which the end marker is optional.
+#[cfg(feature = "lzma")]
+const FILTER_LZMA1_EXTENDED: sys::lzma_vli = sys::LZMA_FILTER_LZMA1 + 1;
+
 /// A stream that is set up again for each block, which keeps its allocations.
 struct Stream(Box<sys::lzma_stream>);
 
@@ -45,14 +49,12 @@ impl Stream {
 }
 
 thread_local! {
+    static DECODER: RefCell<Stream> = RefCell::default();
     static ENCODER: RefCell<Stream> = RefCell::default();
 }
 
 #[cfg(feature = "xz")]
 pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize, &'static str> {
-    thread_local! {
-        static DECODER: RefCell<Stream> = RefCell::default();
-    }
     DECODER.with_borrow_mut(|stream| {
         // SAFETY: the stream is zeroed or was set up by liblzma.
         let status =
@@ -65,6 +67,38 @@ pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize, &'stat
             sys::LZMA_OPTIONS_ERROR => "it uses an unknown filter",
             _ => "the data is invalid",
         })
+    })
+}
+
+/// Decodes a raw LZMA1 stream that has an end marker or, if `fills_plain`, exactly that length.
+#[cfg(feature = "lzma")]
+pub(super) fn decode_lzma(
+    stream: &[u8],
+    plain: &mut [u8],
+    properties: crate::kind::LzmaProperties,
+    fills_plain: bool,
+) -> Option<usize> {
+    const ALLOW_END_MARKER: u32 = 1;
+    // SAFETY: all zeros is a valid value of this C struct.
+    let mut options: sys::lzma_options_lzma = unsafe { mem::zeroed() };
+    options.dict_size = (plain.len() as u32).next_power_of_two().max(4096);
+    [options.lc, options.lp, options.pb] =
+        [properties.lc, properties.lp, properties.pb].map(u32::from);
+    let size = if fills_plain { [plain.len() as u32, 0] } else { [u32::MAX; 2] };
+    // SAFETY: the three words after `depth` are the extended filter's flags and size. They lie
+    // within the struct, but the bindings still have them as private, reserved fields.
+    unsafe {
+        let depth = (&raw mut options).byte_add(mem::offset_of!(sys::lzma_options_lzma, depth));
+        depth.cast::<u32>().add(1).cast::<[u32; 3]>().write([ALLOW_END_MARKER, size[0], size[1]]);
+    }
+    let chain = [
+        sys::lzma_filter { id: FILTER_LZMA1_EXTENDED, options: (&raw mut options).cast() },
+        sys::lzma_filter { id: sys::LZMA_VLI_UNKNOWN, options: ptr::null_mut() },
+    ];
+    DECODER.with_borrow_mut(|decoder| {
+        // SAFETY: the chain is terminated, and it and the options outlive the call, which copies them.
+        let status = unsafe { sys::lzma_raw_decoder(&mut *decoder.0, chain.as_ptr()) };
+        (status == sys::LZMA_OK).then(|| decoder.finish(stream, plain).ok())?
     })
 }
 
@@ -99,7 +133,7 @@ pub(super) fn encode(
         Container::Xz(branch) => (branch, sys::LZMA_FILTER_LZMA2),
         #[cfg(feature = "lzma")]
         Container::RawLzma { end_marker } => {
-            (None, sys::LZMA_FILTER_LZMA1 + u64::from(!end_marker))
+            (None, if end_marker { sys::LZMA_FILTER_LZMA1 } else { FILTER_LZMA1_EXTENDED })
         }
     };
     let bare = |id| sys::lzma_filter { id, options: ptr::null_mut() };

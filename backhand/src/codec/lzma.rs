@@ -34,23 +34,45 @@ fn sizes_in(field: &[u8]) -> impl Iterator<Item = (u64, Endian)> {
     sizes.into_iter().filter(|(size, _)| (1..=MAX_BLOCK_SIZE.into()).contains(size))
 }
 
+/// The sizes that a header may mean; just `None` if it gives no size.
+fn sizes_of(framing: &Framing, header: &[u8]) -> impl Iterator<Item = Option<usize>> {
+    let field = framing.size_field.and_then(|(at, width)| header.get(at..at + width));
+    let field = field.filter(|field| field.iter().any(|&byte| byte != 0xff));
+    let sizes = field.into_iter().flat_map(sizes_in).map(|(size, _)| Some(size as usize));
+    sizes.chain(field.is_none().then_some(None))
+}
+
+/// Zeros, as damage leaves behind, can pass for the end of a stream that has no marker.
+fn ends_in_zeros(stored: &[u8]) -> bool {
+    stored.iter().rev().take(SUSPECT_ZEROS).all(|&byte| byte == 0)
+}
+
 /// Decodes a block, or returns `None` unless header and stream agree and the stream ends cleanly.
 pub(super) fn decode(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Option<Ending> {
     let (header, stream) = stored.split_at_checked(framing.header_len)?;
     let properties = properties_in(framing, header)?;
-    let ending = match framing.size_field.and_then(|(at, width)| header.get(at..at + width)) {
-        Some(field) if field.iter().any(|&byte| byte != 0xff) => {
-            sizes_in(field).find_map(|(size, _)| {
-                let plain = plain.get_mut(..size as usize)?;
-                lzma_stream::decode(stream, plain, properties)
-                    .filter(|it| it.written == size as usize)
-            })
-        }
-        _ => lzma_stream::decode(stream, plain, properties),
-    };
-    // Zeros, as damage leaves behind, can pass for the end of a stream that has no marker.
-    let is_zeroed = stored.iter().rev().take(SUSPECT_ZEROS).all(|&byte| byte == 0);
-    ending.filter(|ending| ending.end_marker || !is_zeroed)
+    let ending = sizes_of(framing, header).find_map(|size| {
+        let room = size.unwrap_or(plain.len());
+        let ending = lzma_stream::decode(stream, plain.get_mut(..room)?, properties)?;
+        size.is_none_or(|size| size == ending.written).then_some(ending)
+    });
+    ending.filter(|ending| ending.end_marker || !ends_in_zeros(stored))
+}
+
+/// The same through liblzma, which is faster, but cannot end a stream that has neither a size nor
+/// a marker. `None` leaves the verdict to [`decode`].
+#[cfg(feature = "lzma")]
+pub(super) fn decode_quickly(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Option<usize> {
+    let (header, stream) = stored.split_at_checked(framing.header_len)?;
+    let properties = properties_in(framing, header).filter(|_| !ends_in_zeros(stored))?;
+    let size = sizes_of(framing, header).next()?;
+    let room = size.unwrap_or(plain.len());
+    super::liblzma::decode_lzma(stream, plain.get_mut(..room)?, properties, size.is_some())
+}
+
+#[cfg(not(feature = "lzma"))]
+pub(super) fn decode_quickly(_: &Framing, _: &[u8], _: &mut [u8]) -> Option<usize> {
+    None
 }
 
 /// How an image's LZMA blocks are made, so that new ones can be made alike.

@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
 
+use super::back_reference::copy_match;
 use crate::kind::LzmaProperties;
 
 type Probability = u16;
@@ -306,24 +307,5 @@ fn decode_symbols(
         copy_match(output, written, recent[0] as usize + 1, length);
         written += length;
         previous = output[written - 1];
-    }
-}
-
-#[inline(always)]
-fn copy_match(output: &mut [u8], to: usize, distance: usize, length: usize) {
-    const STEP: usize = 16;
-    let from = to - distance;
-    if distance >= STEP && to + length + STEP <= output.len() {
-        // Whole steps may overshoot; what follows is written over the excess.
-        for done in (0..length).step_by(STEP) {
-            output.copy_within(from + done..from + done + STEP, to + done);
-        }
-    } else if distance == 1 {
-        let byte = output[from];
-        output[to..to + length].fill(byte);
-    } else {
-        for done in 0..length {
-            output[to + done] = output[from + done];
-        }
     }
 }

@@ -16,8 +16,8 @@ mod backend {
     }
 
     pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        lzokay::decompress::decompress(stored, plain)
-            .map_err(|error| Compressor::Lzo.undecodable(error))
+        crate::codec::lzo_stream::decode(stored, plain)
+            .ok_or_else(|| Compressor::Lzo.undecodable("it is invalid or expands too far"))
     }
 
     pub fn encode(plain: &[u8], _: &Lzo) -> Result<Option<Vec<u8>>> {

@@ -3,6 +3,7 @@
 //! A codec's `decode` returns the expanded length. Its `encode` returns `None` for a block that
 //! would not shrink.
 
+mod back_reference;
 mod decoder;
 mod encoder;
 mod gzip;
@@ -12,6 +13,8 @@ mod lz4;
 mod lzma;
 mod lzma_stream;
 mod lzo;
+#[cfg(feature = "lzo")]
+mod lzo_stream;
 mod xz;
 mod zstd;
 mod zstd_frame;

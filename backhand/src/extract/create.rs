@@ -12,6 +12,7 @@ use super::ProblemKind;
 use super::attributes::{self, Target, creation_mode, mode};
 use super::directories::{Dir, open_beneath};
 use super::job::{Item, Job, Worker};
+use super::large_file::LargeFile;
 use crate::error::{BackhandError, Result};
 use crate::image::tail_in;
 use crate::model::{Body, Metadata};
@@ -118,10 +119,17 @@ impl Worker<'_> {
         }
     }
 
-    /// Creates entries that have no block of their own, and all the same fragment or none.
-    pub fn make_small_entries(&mut self, items: &[Item], fragment: Option<u32>) -> Result<()> {
+    /// Creates entries that have few blocks of their own, and all the same fragment or none.
+    pub fn make_small_entries(&mut self, items: Vec<Item>, fragment: Option<u32>) -> Result<()> {
         let fragment = fragment.map(|number| self.job.image.fragment(number)).transpose();
-        for item in items.iter().take_while(|_| !self.job.is_stopped()) {
+        let job = self.job;
+        for item in items.into_iter().take_while(|_| !job.is_stopped()) {
+            if item.metadata.file().is_some_and(|file| file.block_count(job.image.block_size()) > 0)
+            {
+                LargeFile::write_whole(self, item)?;
+                continue;
+            }
+            let item = &item;
             let content = match (&fragment, item.metadata.file()) {
                 (Err(error), _) => Err(error.duplicate()),
                 (Ok(Some(fragment)), Some(file)) => file

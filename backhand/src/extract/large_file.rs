@@ -39,6 +39,17 @@ impl<'j> LargeFile<'j> {
         Arc::new(Self { job, item, state: Mutex::default() })
     }
 
+    /// Does all the work for a file on this thread.
+    pub fn write_whole(worker: &mut Worker<'j>, item: Item) -> Result<()> {
+        let spans =
+            worker.job.image.spans(&item.metadata).and_then(Iterator::collect::<Result<Vec<_>>>);
+        let file = Self::new(worker.job, item);
+        let mut spans = spans.map_err(|error| file.fail(error)).unwrap_or_default();
+        spans.retain(|span| !span.block.is_hole());
+        file.write(worker, &spans);
+        file.release(worker)
+    }
+
     pub fn fail(&self, error: BackhandError) {
         lock(&self.state).failure.get_or_insert(error);
     }

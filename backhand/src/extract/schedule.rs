@@ -22,7 +22,11 @@ use crate::parallel::{Ordered, Pool};
 /// How many small entries are gathered before they are dealt out.
 const WINDOW: usize = 40_000;
 const ENTRIES_PER_TASK: usize = 256;
+/// Splitting a fragment's files would only make one thread wait while another decodes.
+const ENTRIES_PER_FRAGMENT_TASK: usize = 1024;
 const BYTES_PER_TASK: usize = 256 << 10;
+/// A file with a tail and no more blocks than this counts as small.
+const FEW_BLOCKS: u64 = 8;
 const MAX_PENDING_TASKS: usize = 2048;
 
 /// The first name of an inode that has several.
@@ -148,8 +152,15 @@ impl<'j> Scheduler<'_, 'j> {
         let file = item.metadata.file().copied().unwrap_or_default();
         let block_size = self.job.image.block_size();
         self.output.spend(file.tail_len(block_size) as u64)?;
-        if file.block_count(block_size) > 0 {
-            return self.add_large_file(item);
+        match file.block_count(block_size) {
+            0 => {}
+            // Written on its own, it would have its fragment block decoded a second time.
+            blocks @ ..=FEW_BLOCKS
+                if file.tail.is_some() && !self.job.image.caches_every_fragment() =>
+            {
+                self.output.spend(blocks * u64::from(block_size))?;
+            }
+            _ => return self.add_large_file(item),
         }
         let fragment = file.tail.filter(|_| file.size > 0).map(|tail| tail.fragment);
         self.by_fragment.entry(fragment).or_default().push(item);
@@ -201,8 +212,7 @@ impl<'j> Scheduler<'_, 'j> {
     fn deal_small_entries(&mut self) -> Result<()> {
         let mut batches = Vec::new();
         for (fragment, items) in std::mem::take(&mut self.by_fragment) {
-            // Splitting a fragment's files would only make one thread wait while another decodes.
-            let len = if fragment.is_some() { 4 * ENTRIES_PER_TASK } else { ENTRIES_PER_TASK };
+            let len = if fragment.is_some() { ENTRIES_PER_FRAGMENT_TASK } else { ENTRIES_PER_TASK };
             batches.extend(in_batches(items, len).map(|batch| Some((fragment, batch))));
         }
         self.gathered = 0;
@@ -212,7 +222,14 @@ impl<'j> Scheduler<'_, 'j> {
         for step in 0..stripe {
             for at in (step..batches.len()).step_by(stripe) {
                 if let Some((fragment, items)) = batches[at].take() {
-                    self.submit(move |worker| worker.make_small_entries(&items, fragment))?;
+                    let is_last = items.len() < ENTRIES_PER_FRAGMENT_TASK;
+                    self.submit(move |worker| {
+                        worker.make_small_entries(items, fragment)?;
+                        let image = worker.job.image;
+                        let spent = fragment.filter(|_| is_last && !image.caches_every_fragment());
+                        spent.into_iter().for_each(|number| image.forget_fragment(number));
+                        Ok(())
+                    })?;
                 }
             }
         }

@@ -128,6 +128,17 @@ impl<'a> Image<'a> {
         Ok(())
     }
 
+    /// Whether the cache can hold all fragment blocks at once.
+    #[cfg(unix)]
+    pub(crate) fn caches_every_fragment(&self) -> bool {
+        self.superblock().frag_count as usize <= self.0.fragments.capacity()
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn forget_fragment(&self, number: u32) {
+        self.0.fragments.forget(number.into());
+    }
+
     /// An expanded fragment block, through the cache.
     pub(crate) fn fragment(&self, number: u32) -> Result<Arc<Vec<u8>>> {
         self.0.fragments.get(number.into(), || {

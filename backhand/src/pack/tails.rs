@@ -23,6 +23,8 @@ pub(super) struct TailPacker<'p, 't> {
     tree: &'t Tree<'t>,
     deduplicate: bool,
     block_size: usize,
+    /// How many ends have each length. One that stands alone has no duplicate and is not hashed.
+    lengths: Vec<u8>,
     unread: std::vec::IntoIter<Wanted>,
     reads: Ordered<'p, 't, Batch>,
     read_ahead: usize,
@@ -52,8 +54,13 @@ impl<'p, 't> TailPacker<'p, 't> {
         number: u32,
         pool: &'p Pool<'t>,
     ) -> Self {
+        let mut lengths = vec![0u8; recipe.block_size as usize];
+        for (_, len) in &wanted {
+            lengths[*len as usize] = lengths[*len as usize].saturating_add(1);
+        }
         Self {
             tree,
+            lengths,
             deduplicate: recipe.layout.deduplicate,
             block_size: recipe.block_size as usize,
             known: DigestMap::new(wanted.len()),
@@ -72,16 +79,19 @@ impl<'p, 't> TailPacker<'p, 't> {
             let (mut files, mut len) = (Vec::new(), 0);
             while files.len() < FILES_PER_BATCH
                 && len < BYTES_PER_BATCH
-                && let Some(wanted) = self.unread.next()
+                && let Some((id, end_len)) = self.unread.next()
             {
-                len += wanted.1 as usize;
-                files.push(wanted);
+                let end_len = end_len as usize;
+                // What the original image shared stays shared, whatever its flags say.
+                let may_share = self.deduplicate || self.tree[id].stored().is_some();
+                files.push((id, end_len, may_share && end_len > 0 && self.lengths[end_len] > 1));
+                len += end_len;
             }
-            let (tree, deduplicate) = (self.tree, self.deduplicate);
+            let tree = self.tree;
             self.reads.submit(move || {
                 let mut batch = Batch { bytes: Vec::with_capacity(len), ends: Vec::new() };
-                for (id, len) in files {
-                    let read = read_end(tree, id, len as usize, deduplicate, &mut batch);
+                for (id, len, is_compared) in files {
+                    let read = read_end(tree, id, len, is_compared, &mut batch);
                     read.map_err(|error| error.for_path(tree.path_of(id)))?;
                 }
                 Ok(batch)
@@ -133,14 +143,12 @@ fn read_end(
     tree: &Tree<'_>,
     id: NodeId,
     len: usize,
-    deduplicate: bool,
+    is_compared: bool,
     batch: &mut Batch,
 ) -> Result<()> {
     let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
     let (offset, start) = (content.size() - len as u64, batch.bytes.len());
     tree.open(content, offset)?.read(offset, len, &mut batch.bytes)?;
-    // What the original image shared stays shared, whatever its flags say.
-    let is_compared = len > 0 && (deduplicate || tree[id].stored().is_some());
     batch.ends.push((len, is_compared.then(|| blake3::hash(&batch.bytes[start..]).into())));
     Ok(())
 }

@@ -48,6 +48,22 @@ fn progress_ends_at_the_survey() {
 }
 
 #[test]
+fn tail_ends_come_out_when_the_cache_is_too_small_for_their_fragments() {
+    let mut writer = writer_with(Compressor::Lz4, 4096);
+    writer.layout_mut().tail_ends = true;
+    let content =
+        |number: usize| [text(number as u64, number * 1111), vec![0; number % 3 * 5000]].concat();
+    (0..50).for_each(|it| writer.push_file(&content(it)[..], it.to_string(), FILE).unwrap());
+    let image =
+        backhand::OpenOptions::new().cache_size(0).open_source(bytes_of(&mut writer)).unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    assert_eq!(image.extract(&scratch).unwrap().created, Extractor::new(&image).survey().unwrap());
+    assert!(
+        (0..50).all(|it| fs::read(scratch.path().join(it.to_string())).unwrap() == content(it))
+    );
+}
+
+#[test]
 fn a_filter_prunes_and_the_other_name_of_a_link_still_comes() {
     let (scratch, mut seen) = (tempfile::tempdir().unwrap(), Vec::new());
     Extractor::new(&verified(sample()))
