@@ -14,7 +14,6 @@
 //! | bound what a stranger's image can cost | [`Limits`] |
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
-#![allow(dead_code, unused_imports)]
 
 mod atomic_file;
 mod cache;

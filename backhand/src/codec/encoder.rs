@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{LzmaStyle, gzip, lz4, lzo, xz, zstd};
 use crate::compression::{CompressionOptions, Lzma, Xz};
 use crate::error::Result;
-use crate::kind::{Codec, Kind};
+use crate::kind::{Codec, Kind, LzmaProperties};
 use crate::model::METADATA_SIZE;
 
 /// What a block holds. Metadata takes a small dictionary and no branch filter.
@@ -20,6 +20,7 @@ pub(crate) struct Encoder {
     block_size: u32,
     lzma_style: Option<LzmaStyle>,
     own: Option<Arc<dyn Codec>>,
+    aligns_to_filters: bool,
 }
 
 impl Encoder {
@@ -36,7 +37,22 @@ impl Encoder {
                 lzma_style = Some(LzmaStyle::fresh(&kind.dialect, tuning, block_size)?);
             }
         }
-        Ok(Self { options, block_size, lzma_style, own: kind.codec.clone() })
+        Ok(Self {
+            options,
+            block_size,
+            lzma_style,
+            own: kind.codec.clone(),
+            aligns_to_filters: false,
+        })
+    }
+
+    /// Lets each xz branch filter have the properties that suit it, unless others were chosen. An
+    /// edit does not, since it keeps to what the device is known to decode.
+    pub fn aligning_to_filters(self, allowed: bool) -> Self {
+        let is_usual =
+            |it: &Lzma| LzmaProperties::new(it.lc, it.lp, it.pb) == Some(LzmaProperties::USUAL);
+        let is_untuned = matches!(&self.options, CompressionOptions::Xz(xz) if is_usual(&xz.lzma));
+        Self { aligns_to_filters: allowed && is_untuned, ..self }
     }
 
     /// Returns `None` if the block is best stored plain.
@@ -47,7 +63,9 @@ impl Encoder {
             (_, CompressionOptions::Lzo(options)) => lzo::encode(plain, options)?,
             (_, CompressionOptions::Lz4(options)) => lz4::encode(plain, options)?,
             (_, CompressionOptions::Zstd(options)) => zstd::encode(plain, options)?,
-            (_, CompressionOptions::Xz(options)) => xz::encode(plain, &self.xz_for(options, role))?,
+            (_, CompressionOptions::Xz(options)) => {
+                xz::encode(plain, &self.xz_for(options, role), self.aligns_to_filters)?
+            }
             (_, CompressionOptions::Lzma(effort)) => match &self.lzma_style {
                 Some(style) => style.encode(plain, role, effort)?,
                 None => None,

@@ -18,11 +18,20 @@ pub(super) fn has_signature(stored: &[u8]) -> bool {
     stored.starts_with(b"\xfd7zXZ\0")
 }
 
-/// Tries no filter and each chosen one, and keeps the smallest result.
-pub(super) fn encode(plain: &[u8], options: &Xz) -> Result<Option<Vec<u8>>> {
+/// For each filter, the lc, lp and pb that suit the alignment of its instructions.
+const ALIGNED_PROPERTIES: [[u8; 3]; 8] =
+    [[3, 0, 2], [2, 2, 2], [0, 4, 4], [2, 2, 2], [3, 1, 1], [2, 2, 2], [2, 2, 2], [3, 1, 1]];
+
+/// Tries no filter and each chosen one, and keeps the smallest result. With `aligns`, each filter
+/// gets the properties that suit it.
+pub(super) fn encode(plain: &[u8], options: &Xz, aligns: bool) -> Result<Option<Vec<u8>>> {
     let mut best = backend::encode(plain, &(options.lzma, None))?;
     for bit in (0..8).filter(|bit| options.filters >> bit & 1 != 0) {
-        let attempt = backend::encode(plain, &(options.lzma, Some(FIRST_FILTER_ID + bit)))?;
+        let mut tuning = options.lzma;
+        if aligns {
+            [tuning.lc, tuning.lp, tuning.pb] = ALIGNED_PROPERTIES[usize::from(bit)];
+        }
+        let attempt = backend::encode(plain, &(tuning, Some(FIRST_FILTER_ID + bit)))?;
         best = best.into_iter().chain(attempt).min_by_key(Vec::len);
     }
     Ok(best)

@@ -77,10 +77,14 @@ impl Image<'_> {
             let headers =
                 self.samples().iter().filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
             let mut dictionary = None;
-            // Data blocks come last in the sample, so theirs are the properties that remain.
+            // Writers may tune to each filter, so a block without one tells most. Among equals, the
+            // data blocks at the end of the sample win.
+            let mut is_unfiltered_known = false;
             for (role, header) in headers {
                 xz.filters |= header.filters;
-                if let Some(it) = header.properties.filter(|it| it.lc + it.lp <= 4) {
+                let is_telling = header.filters == 0 || !is_unfiltered_known;
+                if let Some(it) = header.properties.filter(|it| is_telling && it.lc + it.lp <= 4) {
+                    is_unfiltered_known |= header.filters == 0 && role == Role::Data;
                     (xz.lzma.lc, xz.lzma.lp, xz.lzma.pb) = (it.lc, it.lp, it.pb);
                 }
                 dictionary = dictionary.max((role == Role::Data).then_some(header.dictionary_size));

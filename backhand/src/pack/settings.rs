@@ -196,7 +196,8 @@ impl Recipe {
         layout.sparse &= dialect.has_holes();
         layout.export_table &= dialect.has_export_table();
         Ok(Self {
-            encoder: Encoder::new(&kind, compression, block_size, lzma_style)?,
+            encoder: Encoder::new(&kind, compression, block_size, lzma_style)?
+                .aligning_to_filters(!keeps_codec),
             declared: same_codec
                 .map_or(compression.compressor(), |image| image.superblock().compressor),
             kept_flags: model
