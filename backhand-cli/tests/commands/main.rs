@@ -1,5 +1,6 @@
 //! The commands, run by any user on the images in `test-assets/`.
 
+mod edit;
 mod inspect;
 mod manual;
 mod mksquashfs;

@@ -2,6 +2,7 @@
 //!
 //! Run as root with `SQUASHFS_TOOLS=<bin directory> cargo test --test outside`.
 
+mod edit;
 mod inspect;
 mod mksquashfs;
 #[path = "../support/mod.rs"]

@@ -1,6 +1,7 @@
 //! What the command tests share. Each test binary uses only a part of it.
 #![allow(dead_code, unused_imports)]
 
+mod desk;
 mod mount;
 mod run;
 mod sample;
@@ -8,6 +9,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use desk::{Desk, EPOCH, EVERY_OPERATION, after_every_operation};
 pub use mount::Mount;
 pub use run::{NOBODY, Outcome, Run, ours, theirs};
 pub use sample::{is_root, noise, prose, sample_tree};

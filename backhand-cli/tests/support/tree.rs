@@ -51,10 +51,7 @@ pub fn describe(root: &Path) -> Tree {
 fn entry(path: &Path, metadata: &fs::Metadata) -> Entry {
     let device = format!("{},{}", major(metadata.rdev()), minor(metadata.rdev()));
     let (kind, detail) = match FileType::from_raw_mode(metadata.mode()) {
-        FileType::RegularFile => {
-            let digest = Sha256::digest(content(path, metadata));
-            ('f', digest.iter().map(|byte| format!("{byte:02x}")).collect())
-        }
+        FileType::RegularFile => ('f', sha256(&content(path, metadata))),
         FileType::Symlink => ('l', escape(fs::read_link(path).unwrap().as_os_str().as_bytes())),
         FileType::BlockDevice => ('b', device),
         FileType::CharacterDevice => ('c', device),
@@ -97,7 +94,11 @@ fn xattrs(path: &Path) -> BTreeMap<String, Vec<u8>> {
     names.filter(|name| name != b"security.selinux").map(read).collect()
 }
 
-fn escape(bytes: &[u8]) -> String {
+pub(super) fn sha256(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(super) fn escape(bytes: &[u8]) -> String {
     let spell = |&byte: &u8| match byte {
         b' '..=b'~' if byte != b'\\' => char::from(byte).to_string(),
         _ => format!("\\x{byte:02x}"),

@@ -3,6 +3,10 @@
 mod compatibility;
 mod dialects;
 #[cfg(unix)]
+mod edit_model;
+#[cfg(unix)]
+mod editing;
+#[cfg(unix)]
 mod extracting;
 mod firmware;
 mod import;

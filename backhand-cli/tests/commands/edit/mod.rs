@@ -1,0 +1,5 @@
+mod add_replace;
+mod operations;
+mod recipe;
+mod safety;
+mod unpack;
