@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_pars
 
 use super::operation::{OPERATIONS, Step, Syntax};
 use super::script;
+use crate::common::image::input_name;
 use crate::common::lines::TextFile;
 use crate::common::{Context, Failure, Result};
 
@@ -21,7 +22,13 @@ impl StepArgs {
         let mut steps = Vec::new();
         for (syntax, words) in &self.0 {
             let Some(syntax) = syntax else {
-                steps.extend(script::parse(&TextFile::read(Path::new(&words[0]))?)?);
+                let path = Path::new(&words[0]);
+                let script = script::parse(&TextFile::read(path)?)?;
+                // A generator that failed must not pass for a patch that was applied.
+                if script.is_empty() {
+                    return Err("there is no operation in it").context(input_name(path));
+                }
+                steps.extend(script);
                 continue;
             };
             let place = format!("--{} {}", syntax.name, words.join(" ".as_ref()).display());

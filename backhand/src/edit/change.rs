@@ -101,6 +101,7 @@ impl Attributes {
         (node.header, node.xattrs) = (self.header, self.xattrs);
     }
 
+    #[cfg(unix)]
     pub fn with_time(self, mtime: u32) -> Self {
         Self { header: NodeHeader { mtime, ..self.header }, ..self }
     }

@@ -53,6 +53,7 @@ pub struct Editor<'a> {
     owner: Option<(u32, u32)>,
     time: Option<u32>,
     latest_time: Option<u32>,
+    #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix reads trees of the host"))]
     takes_xattrs: bool,
 }
 

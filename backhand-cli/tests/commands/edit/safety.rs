@@ -21,7 +21,7 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
         ("--rm /", "the root"),
         ("--put missing /x", "cannot read missing"),
         ("--put new /etc", "/etc: a file cannot replace this directory"),
-        ("--put new /links/absolute", "cannot replace this symbolic link"),
+        ("--put new /links/absolute", "cannot replace this symlink"),
         ("--put . /etc/passwd", "/etc/passwd: a directory cannot replace"),
         ("--put new /links/loop/x", "too many levels"),
         ("--put new /links/dangling/x", "no such file"),
@@ -38,6 +38,7 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
         ("--rm-xattr user.none /etc/**", "no xattr user.none"),
         ("--comp brotli", "unknown compressor"),
         ("--script script", "script, line 3: /b: no such file"),
+        ("--script /dev/null", "no operation"),
         ("--script missing", "missing"),
         ("--max-size 1K", "too large"),
     ] {
