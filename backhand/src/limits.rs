@@ -1,6 +1,36 @@
 //! Bounds on what an image may make the library do.
 
+use std::cell::Cell;
+
 use crate::error::{BackhandError, Result};
+
+/// Decoding this many bytes of metadata counts as keeping one.
+const EFFORT_PER_BYTE: u64 = 16;
+
+thread_local! {
+    /// The bytes of metadata that this thread has decoded or passed over, wrapping.
+    static EFFORT: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Records work that leaves no result to pay for, such as a cache miss or a damaged record. Kept by
+/// thread, so that operations which share an image do not pay for each other.
+pub(crate) fn note_effort(bytes: usize) {
+    EFFORT.set(EFFORT.get().wrapping_add(bytes as u64));
+}
+
+/// Measures what [`note_effort`] records from now on.
+pub(crate) struct Effort(u64);
+
+impl Effort {
+    pub fn start() -> Self {
+        Self(EFFORT.get())
+    }
+
+    /// What it comes to against the metadata limit.
+    pub fn cost(self) -> u64 {
+        EFFORT.get().wrapping_sub(self.0) / EFFORT_PER_BYTE
+    }
+}
 
 /// Bounds on the memory and time that an image can cost.
 ///
@@ -20,7 +50,8 @@ pub struct Limits {
     /// handle. The default, `None`, allows 64 MiB plus 512 times the size of the filesystem.
     pub max_metadata_bytes: Option<u64>,
     /// How many bytes of file content, holes aside, one operation may produce. The default,
-    /// `None`, allows 16 GiB plus 16,384 times the size of the filesystem.
+    /// `None`, allows 16 GiB plus 16,384 times the size of the filesystem; for a file that is read
+    /// whole into memory, 64 MiB plus 512 times that size.
     pub max_output_bytes: Option<u64>,
 }
 
@@ -57,6 +88,11 @@ impl Limits {
         Budget::new("max-metadata", self.max_metadata_bytes.unwrap_or(scaled))
     }
 
+    pub(crate) fn output_in_memory(&self, filesystem_size: u64) -> Budget {
+        let scaled = Self::default().metadata(filesystem_size).limit;
+        Budget::new("max-output", self.max_output_bytes.unwrap_or(scaled))
+    }
+
     pub(crate) fn output(&self, filesystem_size: u64) -> Budget {
         let scaled = filesystem_size.saturating_mul(16384).saturating_add(16 << 30);
         Budget::new("max-output", self.max_output_bytes.unwrap_or(scaled))
@@ -74,6 +110,17 @@ pub(crate) struct Budget {
 impl Budget {
     fn new(name: &'static str, limit: u64) -> Self {
         Self { name, limit, spent: 0 }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
+    /// Runs `read` and pays for its [effort](note_effort), whether it succeeds or not.
+    pub fn metered<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let effort = Effort::start();
+        let outcome = read(self);
+        self.spend(effort.cost()).and(outcome)
     }
 
     pub fn spend(&mut self, amount: u64) -> Result<()> {

@@ -11,6 +11,8 @@ use crate::common::pattern::components;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+/// Each name costs a lookup with limits of its own, so those that links add need a bound.
+const MAX_LINKED_NAMES: usize = 256;
 
 /// The links on the way and then the target, or why there is no way. An absolute link is no way,
 /// since once extracted it leads out of the destination.
@@ -21,6 +23,7 @@ pub fn resolve(image: &Image<'_>, path: &[u8]) -> Result<Result<Vec<Vec<u8>>, St
         names
     };
     let (mut pending, mut trail, mut needed) = (reversed(path), Vec::new(), Vec::new());
+    let mut linked_names = 0;
     while let Some(name) = pending.pop() {
         match name.as_slice() {
             b"." => continue,
@@ -41,6 +44,10 @@ pub fn resolve(image: &Image<'_>, path: &[u8]) -> Result<Result<Vec<Vec<u8>>, St
             Some([b'/', ..]) => return no_way("is an absolute link"),
             Some(_) if needed.len() == MAX_LINKS => return no_way("is one link too many"),
             Some(target) => {
+                linked_names += components(target).count();
+                if linked_names > MAX_LINKED_NAMES {
+                    return no_way("makes the way too long");
+                }
                 pending.extend(reversed(target));
                 trail.pop();
                 needed.push(here);

@@ -49,6 +49,7 @@ fn write(
     out: &mut impl Write,
 ) -> Result<()> {
     let (mut first_names, mut files, mut data_len) = (HashMap::new(), Vec::new(), 0u64);
+    let mut copier = image.copier(options.parallelism.clone());
     selection.walk(image, problems, |entry, problems| {
         let metadata = entry.metadata();
         let mut leave_out = |what: &str| {
@@ -69,7 +70,7 @@ fn write(
             }
         }
         define(&entry, options, data_len, out)?;
-        let xattrs = if options.xattrs.none { Ok(Vec::new()) } else { image.xattrs_of(metadata) };
+        let xattrs = if options.xattrs.none { Ok(Vec::new()) } else { copier.xattrs_of(metadata) };
         for xattr in xattrs.context(escape(entry.path_bytes()))? {
             if !options.xattrs.keeps(&xattr.name) {
                 continue;
@@ -86,7 +87,6 @@ fn write(
         Ok(())
     })?;
     out.write_all(START_OF_DATA)?;
-    let mut copier = image.copier(options.parallelism.clone());
     // The offsets are written by now, so even `-ignore-errors` cannot skip a file.
     files.iter().try_for_each(|file| copier.copy(file.metadata(), file.path(), out))?;
     Ok(out.flush()?)

@@ -11,8 +11,9 @@ use crate::error::{BackhandError, Result};
 use crate::kind::{Codec, Framing, Kind, LzmaProperties};
 use crate::model::Compressor;
 
-/// On how many blocks of one image unlisted framings are searched for.
-const SEARCHES: u8 = 3;
+/// How many searches for an unlisted framing one image gets, and how many a failed one counts as.
+const SEARCHES: u8 = 60;
+const FAILED_SEARCH: u8 = 16;
 /// At how many places in a block a search lets the stream begin.
 const SEARCHED_STARTS: usize = 12;
 
@@ -139,7 +140,7 @@ impl Decoder {
         if !is_unexplained
             || self
                 .searches_left
-                .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+                .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(FAILED_SEARCH))
                 .is_err()
         {
             return Ok(None);
@@ -152,7 +153,7 @@ impl Decoder {
         });
         let found = self.settle(framings, stored, plain)?;
         if found.is_some() {
-            self.searches_left.fetch_add(1, Relaxed);
+            self.searches_left.fetch_add(FAILED_SEARCH - 1, Relaxed);
         }
         Ok(found)
     }

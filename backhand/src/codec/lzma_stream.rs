@@ -217,6 +217,8 @@ pub(super) fn decode(
     LITERALS.with_borrow_mut(|literals| {
         literals.clear();
         literals.resize(1 << (properties.lc + properties.lp), [[EVEN; 256]; 4]);
+        // A header can ask for megabytes of tables, though filling is far faster than decoding.
+        crate::limits::note_effort(size_of_val(&literals[..]) / 16);
         decode_symbols(coder, output, literals, properties)
     })
 }

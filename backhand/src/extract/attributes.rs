@@ -114,12 +114,14 @@ fn restore_xattrs(
     metadata: &Metadata,
     path: &dyn Fn() -> Vec<u8>,
 ) -> Result<()> {
-    let xattrs = match job.image.xattrs_of(metadata) {
+    let mut cost = job.image.metadata_budget();
+    let xattrs = job.image.xattrs_within(metadata, &mut cost);
+    job.spend(cost.spent())?;
+    let xattrs = match xattrs {
         Ok(xattrs) => xattrs,
         Err(error) => return job.problem(&path(), ProblemKind::Damaged, error, None),
     };
     for xattr in xattrs {
-        job.spend(xattr.name.len() + xattr.value.len())?;
         if job.settings.xattr_filter.as_ref().is_none_or(|keep| keep(&xattr.name))
             && let Err(errno) = target.set_xattr(&xattr)
         {

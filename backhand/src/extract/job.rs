@@ -96,8 +96,8 @@ impl<'a> Job<'a> {
         self.stopped.load(Relaxed)
     }
 
-    pub fn spend(&self, bytes: usize) -> Result<()> {
-        lock(&self.budget).spend(bytes as u64)
+    pub fn spend(&self, bytes: u64) -> Result<()> {
+        lock(&self.budget).spend(bytes)
     }
 
     pub fn host_path(&self, path: &[u8]) -> PathBuf {
@@ -123,7 +123,7 @@ impl<'a> Job<'a> {
             self.stop();
             return Err(error);
         }
-        self.spend(size_of::<Problem>() + 2 * path.as_os_str().len())?;
+        self.spend((2 * size_of::<Problem>() + 2 * path.as_os_str().len()) as u64)?;
         let problem = Problem { path, kind, xattr, error };
         if let Some(callback) = &self.settings.on_problem {
             callback(&problem);

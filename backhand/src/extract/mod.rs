@@ -17,8 +17,8 @@ use std::path::Path;
 pub use report::{Counts, ExtractReport, OnError, Problem, ProblemKind};
 
 use crate::error::Result;
-use crate::image::{DirEntry, Image, Walk};
-use crate::model::NodeHeader;
+use crate::image::{DirEntry, Image, Meter, Walk};
+use crate::model::{NodeHeader, name};
 use crate::parallel::Parallelism;
 use job::{Job, Settings};
 
@@ -175,16 +175,20 @@ impl<'a> Extractor<'a> {
         self
     }
 
-    /// Counts what [`extract`](Self::extract) would create, without touching the host.
+    /// Counts what [`extract`](Self::extract) would create, without touching the host. It
+    /// decodes no content, so it is also the quick way to learn that the image passes a limit.
     pub fn survey(&mut self) -> Result<Counts> {
         let (mut walk, mut linked, mut counts) =
             (self.image.walk(), HashSet::new(), Counts::default());
+        let mut meter = Meter::new(&self.image);
         while let Some(entry) = self.selection.next(&mut walk) {
             match entry {
-                Ok(DirEntry { metadata, .. }) => {
+                Ok(DirEntry { metadata, path, .. }) => {
                     if metadata.is_linkable() && !linked.insert(metadata.id()) {
                         counts.hard_links += 1;
                     } else {
+                        let paid = meter.content(&self.image, &metadata);
+                        paid.map_err(|error| error.for_path(name::path_of(&path)))?;
                         counts.add_entry(metadata.file_type());
                         counts.add_content(
                             metadata.file().map_or(0, |it| it.size),

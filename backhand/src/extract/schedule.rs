@@ -14,8 +14,7 @@ use super::job::{Item, Job, Worker};
 use super::large_file::LargeFile;
 use super::{ProblemKind, Selection};
 use crate::error::{BackhandError, Result};
-use crate::image::DirEntry;
-use crate::limits::Budget;
+use crate::image::{DirEntry, Meter};
 use crate::model::name;
 use crate::parallel::{Ordered, Pool};
 
@@ -44,7 +43,7 @@ struct Scheduler<'p, 'j> {
     gathered: usize,
     first_names: HashMap<u64, FirstName>,
     hard_links: Vec<(Item, FirstName)>,
-    output: Budget,
+    meter: Meter,
 }
 
 pub(super) fn run<'j>(
@@ -63,7 +62,7 @@ pub(super) fn run<'j>(
         gathered: 0,
         first_names: HashMap::new(),
         hard_links: Vec::new(),
-        output: job.image.output_budget(),
+        meter: Meter::new(job.image),
     };
     let mut walk = job.image.walk();
     while !job.is_stopped()
@@ -151,16 +150,19 @@ impl<'j> Scheduler<'_, 'j> {
     fn add_content(&mut self, item: Item) -> Result<()> {
         let file = item.metadata.file().copied().unwrap_or_default();
         let block_size = self.job.image.block_size();
-        self.output.spend(file.tail_len(block_size) as u64)?;
+        self.meter.output.spend(file.tail_len(block_size) as u64)?;
         match file.block_count(block_size) {
             0 => {}
             // Written on its own, it would have its fragment block decoded a second time.
             blocks @ ..=FEW_BLOCKS
                 if file.tail.is_some() && !self.job.image.caches_every_fragment() =>
             {
-                self.output.spend(blocks * u64::from(block_size))?;
+                self.meter.output.spend(blocks * u64::from(block_size))?;
             }
-            _ => return self.add_large_file(item),
+            _ => {
+                self.meter.tail(&file)?;
+                return self.add_large_file(item);
+            }
         }
         let fragment = file.tail.filter(|_| file.size > 0).map(|tail| tail.fragment);
         self.by_fragment.entry(fragment).or_default().push(item);
@@ -183,7 +185,7 @@ impl<'j> Scheduler<'_, 'j> {
             match span {
                 Ok(span) if span.block.is_hole() => {}
                 Ok(span) => {
-                    self.output.spend(span.len as u64).map_err(past_limit)?;
+                    self.meter.output.spend(span.len as u64).map_err(past_limit)?;
                     if batch_bytes >= BYTES_PER_TASK {
                         self.submit_blocks(Arc::clone(&file), std::mem::take(&mut batch))?;
                         batch_bytes = 0;
@@ -212,6 +214,7 @@ impl<'j> Scheduler<'_, 'j> {
     fn deal_small_entries(&mut self) -> Result<()> {
         let mut batches = Vec::new();
         for (fragment, items) in std::mem::take(&mut self.by_fragment) {
+            fragment.map_or(Ok(()), |number| self.meter.fragment(number))?;
             let len = if fragment.is_some() { ENTRIES_PER_FRAGMENT_TASK } else { ENTRIES_PER_TASK };
             batches.extend(in_batches(items, len).map(|batch| Some((fragment, batch))));
         }

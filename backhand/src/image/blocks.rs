@@ -100,8 +100,8 @@ impl<'a> Image<'a> {
             self.window().read(plain.get_mut(..len).ok_or_else(too_long)?, block.position, what)?;
             return Ok(len);
         }
-        // Some vendors' writers keep a block that grew.
-        if len > 2 * plain.len().max(self.block_size() as usize) {
+        // Some vendors' writers keep a block that grew, but no tiny file may cost megabytes.
+        if len > 2 * plain.len().max(self.block_size().min(32 << 10) as usize) {
             return Err(too_long());
         }
         // Taken, not borrowed: the source may itself be a file inside another image.
@@ -141,11 +141,16 @@ impl<'a> Image<'a> {
 
     /// An expanded fragment block, through the cache.
     pub(crate) fn fragment(&self, number: u32) -> Result<Arc<Vec<u8>>> {
-        self.0.fragments.get(number.into(), || {
+        let load = || {
             let mut plain = vec![0; self.block_size() as usize];
             let len = self.expand(&self.fragment_block(number)?, &mut plain, "a fragment block")?;
             plain.truncate(len);
-            Ok(plain)
-        })
+            Ok(Arc::new(plain))
+        };
+        let cached = self.0.fragments.get(number.into(), || match load() {
+            Err(damage @ BackhandError::Corrupt { .. }) => Ok(Err(damage)),
+            other => other.map(Ok),
+        })?;
+        (*cached).as_ref().map(Arc::clone).map_err(BackhandError::duplicate)
     }
 }

@@ -3,10 +3,9 @@
 use std::io::{BufRead, Write};
 use std::path::Path;
 
-use super::{Image, tail_in};
+use super::{Image, Meter, tail_in};
 use crate::error::{BackhandError, Result};
-use crate::limits::Budget;
-use crate::model::{FileBody, Metadata};
+use crate::model::{FileBody, Metadata, Xattr};
 use crate::parallel::{Ordered, Parallelism};
 
 /// Starting threads for a shorter file would cost more than it saves.
@@ -31,13 +30,13 @@ const BATCH_BYTES: usize = 256 << 10;
 pub struct Copier<'a> {
     image: Image<'a>,
     parallelism: Parallelism,
-    output: Budget,
+    meter: Meter,
 }
 
 impl<'a> Image<'a> {
     /// A copier of this image's files.
     pub fn copier(&self, parallelism: Parallelism) -> Copier<'a> {
-        Copier { image: self.clone(), parallelism, output: self.output_budget() }
+        Copier { image: self.clone(), parallelism, meter: Meter::new(self) }
     }
 }
 
@@ -49,12 +48,22 @@ impl Copier<'_> {
         path: impl AsRef<Path>,
         sink: &mut dyn Write,
     ) -> Result<()> {
-        let copied = self.output.spend(file.len()).and_then(|()| match file.file() {
+        let copied = self.pay_for(file).and_then(|()| match file.file() {
             Some(body) if body.size >= PARALLEL_FROM_BYTES => self.copy_large(file, body, sink),
             Some(_) => self.copy_small(file, sink),
             None => Err(BackhandError::NotAFile),
         });
         copied.map_err(|error| error.for_path(path))
+    }
+
+    /// As [`Image::xattrs_of`], but all that one copier reads counts against one metadata limit.
+    pub fn xattrs_of(&mut self, inode: &Metadata) -> Result<Vec<Xattr>> {
+        self.image.xattrs_within(inode, &mut self.meter.metadata)
+    }
+
+    fn pay_for(&mut self, file: &Metadata) -> Result<()> {
+        self.meter.output.spend(file.len())?;
+        file.file().map_or(Ok(()), |body| self.meter.tail(body))
     }
 
     fn copy_small(&self, file: &Metadata, sink: &mut dyn Write) -> Result<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Image;
 use crate::error::{BackhandError, Result};
 use crate::format::RecordSource;
+use crate::limits::note_effort;
 use crate::model::{Block, METADATA_SIZE, MetaPosition};
 
 pub(crate) struct MetadataBlock {
@@ -30,6 +31,7 @@ impl<'a> Image<'a> {
     /// `what` names the content in errors.
     pub(crate) fn metadata_block(&self, position: u64, what: &str) -> Result<Arc<MetadataBlock>> {
         self.0.metadata_blocks.get(position, || {
+            note_effort(METADATA_SIZE);
             let payload = self.metadata_payload(position, what)?;
             let mut bytes = vec![0; METADATA_SIZE];
             let len = self.expand(&payload, &mut bytes, what)?;
@@ -85,6 +87,7 @@ impl<'a> Cursor<'a> {
                 BackhandError::corrupt(fault).at(self.block)
             })?;
             if rest.is_empty() {
+                note_effort(METADATA_SIZE);
                 (self.block, self.offset) = (block.next, 0);
                 continue;
             }

@@ -1,9 +1,11 @@
 //! What an image's blocks really are, learnt from a sample of them.
 
+use std::cell::OnceCell;
+
 use super::Image;
 use crate::codec::{LzmaStyle, Role, XzHeader};
 use crate::compression::{CompressionOptions, Compressor};
-use crate::error::Result;
+use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::kind::{Dialect, Framing, Kind};
 use crate::model::{Block, METADATA_SIZE, flag};
@@ -17,6 +19,27 @@ pub(super) struct Sample {
     role: Role,
     block: Block,
     start: [u8; 64],
+}
+
+pub(super) struct Samples {
+    blocks: Vec<Sample>,
+    /// An error of the input, which may have hidden the blocks that tell the dialect.
+    failure: Option<BackhandError>,
+}
+
+/// Passes over damage, but remembers an error of the input.
+#[derive(Default)]
+struct Sieve(OnceCell<BackhandError>);
+
+impl Sieve {
+    fn pass<T>(&self, outcome: Result<T>) -> Option<T> {
+        if let Err(error) = &outcome
+            && matches!(error.cause(), BackhandError::Io(_))
+        {
+            self.0.get_or_init(|| error.duplicate());
+        }
+        outcome.ok()
+    }
 }
 
 impl Image<'_> {
@@ -69,6 +92,9 @@ impl Image<'_> {
     /// where those tell more.
     pub fn compression_options(&self) -> Result<CompressionOptions> {
         let compressor = self.compressor();
+        if let Some(failure) = self.0.samples.get().and_then(|it| it.failure.as_ref()) {
+            return Err(failure.duplicate());
+        }
         let bytes = self.compression_option_bytes()?;
         let stored =
             bytes.and_then(|bytes| options::read(compressor, &bytes, self.dialect().endian));
@@ -92,8 +118,12 @@ impl Image<'_> {
             let smaller =
                 dictionary.filter(|size| (METADATA_SIZE as u32..self.block_size()).contains(size));
             xz.lzma.dictionary_size = xz.lzma.dictionary_size.or(smaller);
-        } else if let (Some(tuning), Ok(Some(style))) = (options.lzma_mut(), self.lzma_style()) {
-            style.describe(tuning);
+        } else if let Some(tuning) = options.lzma_mut() {
+            match self.lzma_style() {
+                Ok(Some(style)) => style.describe(tuning),
+                Err(error @ BackhandError::Io(_)) => return Err(error),
+                _ => {}
+            }
         }
         Ok(options)
     }
@@ -125,30 +155,32 @@ impl Image<'_> {
     /// Takes the sample, decoding only the blocks that can teach the decoder something. Damage is
     /// left for whoever reads the block to report.
     fn samples(&self) -> &[Sample] {
-        self.0.samples.get_or_init(|| {
-            let mut plain = Vec::new();
-            let metadata = self.metadata_sample().into_iter().map(|block| (Role::Metadata, block));
-            let blocks =
-                metadata.chain(self.data_sample().into_iter().map(|block| (Role::Data, block)));
+        let samples = self.0.samples.get_or_init(|| {
+            let (mut plain, sieve) = (Vec::new(), Sieve::default());
+            let metadata =
+                self.metadata_sample(&sieve).into_iter().map(|block| (Role::Metadata, block));
+            let blocks = metadata
+                .chain(self.data_sample(&sieve).into_iter().map(|block| (Role::Data, block)));
             let samples =
                 blocks.filter(|(_, block)| block.compressed).filter_map(|(role, block)| {
                     let mut start = [0; 64];
                     let len = start.len().min(block.stored_len as usize);
-                    self.window().read(&mut start[..len], block.position, "a block").ok()?;
+                    sieve.pass(self.window().read(&mut start[..len], block.position, "a block"))?;
                     if self.0.decoder.could_learn_from(&start) {
                         plain.resize(METADATA_SIZE.max(self.block_size() as usize), 0);
-                        self.expand(&block, &mut plain, "a block").ok()?;
+                        sieve.pass(self.expand(&block, &mut plain, "a block"))?;
                     }
                     Some(Sample { role, block, start })
                 });
-            samples.collect()
-        })
+            Samples { blocks: samples.collect(), failure: sieve.0.into_inner() }
+        });
+        &samples.blocks
     }
 
     /// The first blocks of the inode table, and the first of the directory table.
-    fn metadata_sample(&self) -> Vec<Block> {
+    fn metadata_sample(&self, sieve: &Sieve) -> Vec<Block> {
         let superblock = self.superblock();
-        let at = |position| self.metadata_payload(position, "metadata").ok();
+        let at = |position| sieve.pass(self.metadata_payload(position, "metadata"));
         let inodes = std::iter::successors(at(superblock.inode_table), |block| {
             at(Some(block.position + u64::from(block.stored_len))
                 .filter(|it| *it < superblock.dir_table)?)
@@ -158,14 +190,17 @@ impl Image<'_> {
     }
 
     /// Fragment blocks from all over the table, and the first blocks of the first large files.
-    fn data_sample(&self) -> Vec<Block> {
+    fn data_sample(&self, sieve: &Sieve) -> Vec<Block> {
         let count = self.superblock().frag_count;
         let numbers = (0..count).step_by((count as usize).div_ceil(SAMPLE_SIZE).max(1));
-        let fragments = numbers.map_while(|number| self.fragment_block(number).ok());
-        let files = self.walk().take(SAMPLED_ENTRIES).flatten();
+        let fragments = numbers.map_while(|number| sieve.pass(self.fragment_block(number)));
+        let files = self.walk().take(SAMPLED_ENTRIES).filter_map(|entry| sieve.pass(entry));
         let spans =
             files.filter_map(|entry| self.spans(entry.metadata()).ok()).flat_map(|it| it.take(2));
-        let blocks = spans.flatten().map(|span| span.block).filter(|block| block.compressed);
+        let blocks = spans
+            .filter_map(|span| sieve.pass(span))
+            .map(|span| span.block)
+            .filter(|block| block.compressed);
         fragments.chain(blocks.filter(|block| !block.is_hole()).take(SAMPLE_SIZE)).collect()
     }
 }

@@ -1,23 +1,53 @@
 //! Access by path.
 
+use std::cell::Cell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{DirEntry, FileReader, Image};
 use crate::error::{BackhandError, Result};
+use crate::limits::Budget;
 use crate::model::name::{self, Namespace};
 use crate::model::{Body, MetaPosition, Metadata, Xattr};
 
-impl Namespace for Image<'_> {
+/// About what the trail of a lookup keeps for each name on it.
+const STEP_COST: u64 = 256;
+
+/// One lookup. Links can make it a million steps long, so all of them share a budget.
+struct Lookup<'i, 'a> {
+    image: &'i Image<'a>,
+    budget: Cell<Budget>,
+}
+
+impl Namespace for Lookup<'_, '_> {
     type Node = Metadata;
 
     fn child(&self, directory: &Metadata, wanted: &[u8]) -> Result<Metadata> {
+        let mut budget = self.budget.get();
+        let child = budget.metered(|budget| self.image.child(directory, wanted, budget))?;
+        budget.spend(STEP_COST)?;
+        self.budget.set(budget);
+        Ok(child)
+    }
+
+    fn link_target<'n>(&'n self, node: &'n Metadata) -> Option<&'n [u8]> {
+        node.link_target_bytes()
+    }
+
+    fn is_directory(&self, node: &Metadata) -> bool {
+        node.is_dir()
+    }
+}
+
+impl<'a> Image<'a> {
+    fn child(&self, directory: &Metadata, wanted: &[u8], budget: &mut Budget) -> Result<Metadata> {
         let Body::Dir(dir) = &directory.body else { return Err(BackhandError::NotADirectory) };
         // The name can only lie between two entries of the index. Within that stretch, every
         // entry is compared, since old and careless writers do not sort.
         let (mut from, mut until) = (None, None);
         for index in self.directory_index(directory, dir) {
             let index = index?;
+            budget.spend(index.first_name.len() as u64 + 12)?;
             if index.first_name.as_slice() > wanted {
                 until = Some(dir.size.saturating_sub(index.position));
                 break;
@@ -25,7 +55,6 @@ impl Namespace for Image<'_> {
             from = Some(index);
         }
         let (mut entries, mut name) = (self.stored_entries(dir, from.as_ref()), Vec::new());
-        let mut budget = self.metadata_budget();
         while until.is_none_or(|until| entries.remaining() > until)
             && let Some(entry) = entries.next(&mut name)?
         {
@@ -39,20 +68,11 @@ impl Namespace for Image<'_> {
         Err(BackhandError::NotFound)
     }
 
-    fn link_target<'n>(&'n self, node: &'n Metadata) -> Option<&'n [u8]> {
-        node.link_target_bytes()
-    }
-
-    fn is_directory(&self, node: &Metadata) -> bool {
-        node.is_dir()
-    }
-}
-
-impl<'a> Image<'a> {
     /// Resolves `path` to an entry whose own path has no links in it.
     pub(crate) fn entry(&self, path: impl AsRef<Path>, follow_last: bool) -> Result<DirEntry> {
         let resolved = self.root().and_then(|root| {
-            let trail = self.resolve(&root, name::bytes_of(path.as_ref()), follow_last)?;
+            let lookup = Lookup { image: self, budget: self.metadata_budget().into() };
+            let trail = lookup.resolve(&root, name::bytes_of(path.as_ref()), follow_last)?;
             let mut entry = DirEntry { path: b"/".to_vec(), name_len: 0, depth: 0, metadata: root };
             for (name, metadata) in trail {
                 name::push(&mut entry.path, &name);
@@ -111,9 +131,12 @@ impl<'a> Image<'a> {
     /// The whole content of the file at `path`.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
         let (mut reader, mut content) = (self.open_file(&path)?, Vec::new());
-        self.output_budget()
-            .spend(reader.metadata().len())
-            .map_err(|error| error.for_path(path))?;
+        let len = reader.metadata().len();
+        let mut budget = self.limits().output_in_memory(self.superblock().bytes_used);
+        budget.spend(len).map_err(|error| error.for_path(&path))?;
+        content.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
+            BackhandError::Io(std::io::ErrorKind::OutOfMemory.into()).for_path(path)
+        })?;
         reader.read_to_end(&mut content)?;
         Ok(content)
     }

@@ -8,6 +8,7 @@ mod directory;
 mod file;
 mod foreign;
 mod lookup;
+mod meter;
 mod open;
 mod scan;
 mod tables;
@@ -24,6 +25,7 @@ pub(crate) use blocks::{Span, tail_in};
 pub use copy::Copier;
 pub use directory::{DirEntry, ReadDir};
 pub use file::FileReader;
+pub(crate) use meter::Meter;
 pub use open::OpenOptions;
 pub use scan::Scan;
 pub use walk::Walk;
@@ -65,10 +67,11 @@ struct Shared<'a> {
     decoder: Decoder,
     streamed: bool,
     metadata_blocks: Cache<cursor::MetadataBlock>,
-    fragments: Cache<Vec<u8>>,
+    /// Damage is kept too, so that the files of a damaged block do not each decode it again.
+    fragments: Cache<Result<Arc<Vec<u8>>>>,
     ids: OnceLock<tables::Ids>,
     xattr_header: OnceLock<crate::format::xattr::Span>,
-    samples: OnceLock<Vec<dialect::Sample>>,
+    samples: OnceLock<dialect::Samples>,
 }
 
 impl Image<'static> {

@@ -29,7 +29,7 @@ const DEFAULT_CACHE_BYTES: usize = 12 << 20;
 pub struct OpenOptions {
     offset: Option<u64>,
     pub(super) kind: Option<Kind>,
-    limits: Limits,
+    pub(super) limits: Limits,
     cache_bytes: Option<usize>,
 }
 
@@ -122,7 +122,7 @@ impl OpenOptions {
             )));
         }
         let window = Window { input: Arc::clone(input), offset, len: superblock.bytes_used };
-        let kind = self.reconcile(refine(dialect, &superblock, &window))?;
+        let kind = self.reconcile(refine(dialect, &superblock, &window)?)?;
         if let (Some(id), None) = (unknown_compressor, &kind.codec) {
             return Err(BackhandError::Unsupported(format!("the compressor id {id} is unknown")));
         }
@@ -182,17 +182,21 @@ pub(super) fn parse_header(bytes: &[u8]) -> Result<Option<Header>> {
 }
 
 /// Adds what the flags and the tables tell about a dialect.
-fn refine(mut dialect: Dialect, superblock: &SuperBlock, window: &Window<'_>) -> Dialect {
+fn refine(mut dialect: Dialect, superblock: &SuperBlock, window: &Window<'_>) -> Result<Dialect> {
     if !dialect.has_one_id_table() {
         dialect.check_bytes = superblock.has(flag::CHECK_BYTES);
-        return dialect;
+        return Ok(dialect);
     }
     dialect.size_in_time = superblock.mod_time == superblock.bytes_used as u32;
     let avm = Dialect { length_endian: Endian::Little, ..dialect };
-    if dialect.endian == Endian::Big && last_id_block_fits(&avm, superblock, window) == Some(true) {
-        return avm;
+    if dialect.endian == Endian::Little {
+        return Ok(dialect);
     }
-    dialect
+    match last_id_block_fits(&avm, superblock, window) {
+        Ok(true) => Ok(avm),
+        Ok(false) | Err(BackhandError::Corrupt { .. }) => Ok(dialect),
+        Err(error) => Err(error),
+    }
 }
 
 /// The last block of ids ends where their index begins, which shows the order of its length word.
@@ -200,13 +204,13 @@ fn last_id_block_fits(
     dialect: &Dialect,
     superblock: &SuperBlock,
     window: &Window<'_>,
-) -> Option<bool> {
+) -> Result<bool> {
     let last_slot = (u64::from(superblock.id_count) * 4 - 1) / METADATA_SIZE as u64;
     let (mut slot, mut header) = ([0; 8], [0; 2]);
-    window.read(&mut slot, superblock.id_table.checked_add(last_slot * 8)?, "").ok()?;
+    window.read(&mut slot, superblock.id_table.saturating_add(last_slot * 8), "")?;
     let block = u64::from_be_bytes(slot);
-    window.read(&mut header, block, "").ok()?;
-    Some(block + 2 + dialect.parse_metadata_header(header).0 as u64 == superblock.id_table)
+    window.read(&mut header, block, "")?;
+    Ok(block + 2 + dialect.parse_metadata_header(header).0 as u64 == superblock.id_table)
 }
 
 /// The error for an input with no superblock at `offset`.

@@ -7,6 +7,7 @@ use super::{Image, OpenOptions};
 use crate::error::{BackhandError, Result};
 use crate::format::superblock::{self, MAX_LEN};
 use crate::kind::STREAMED_MAGIC;
+use crate::limits::{Budget, Effort};
 use crate::source::{ReadAt, read_up_to};
 
 const FIRST_CHUNK_LEN: usize = 4 << 10;
@@ -14,6 +15,8 @@ const CHUNK_LEN: usize = 256 << 10;
 
 /// After this many damaged candidates, no time goes into searching for their LZMA framing.
 const PATIENCE: usize = 4;
+/// What trying a candidate counts against the metadata limit, beside the blocks that it decodes.
+const CANDIDATE_COST: u64 = 1024;
 
 /// The iterator of [`OpenOptions::scan`]: each filesystem in an input, in order.
 ///
@@ -29,6 +32,10 @@ pub struct Scan<'a> {
     damaged: Vec<(u64, BackhandError)>,
     /// The furthest end that a damaged filesystem claims.
     damaged_end: u64,
+    /// Candidates may share their tables, so the size of the input says little about their cost.
+    budget: Budget,
+    /// What the latest candidate cost. The next one pays, so that the first is always tried.
+    unpaid: u64,
 }
 
 impl<'a> Image<'a> {
@@ -43,6 +50,8 @@ impl<'a> Scan<'a> {
     pub(super) fn new(options: OpenOptions, input: Arc<dyn ReadAt + 'a>, start: u64) -> Self {
         let (chunk, damaged) = (Vec::new(), Vec::new());
         Self {
+            budget: options.limits.metadata(0),
+            unpaid: 0,
             options,
             input,
             position: Some(start),
@@ -81,13 +90,9 @@ impl<'a> Scan<'a> {
             let magic = bytes[*at..].first_chunk();
             magic.is_some_and(|magic| self.options.expects(*magic) || *magic == STREAMED_MAGIC)
         };
-        let known = memchr::memchr2_iter(b'q', b'Q', bytes)
-            .flat_map(|at| at.saturating_sub(3)..=at)
-            .find(is_magic);
-        let own = self.options.kind.as_ref().and_then(|kind| {
-            memchr::memmem::find(&bytes[..known.map_or(bytes.len(), |at| at + 4)], &kind.magic())
-        });
-        own.or(known).map(|at| from + at)
+        let own = self.options.kind.as_ref().map_or(b'q', |kind| kind.magic()[0]);
+        let hits = memchr::memchr3_iter(b'q', b'Q', own, bytes);
+        hits.flat_map(|at| at.saturating_sub(3)..=at).find(is_magic).map(|at| from + at)
     }
 
     /// The next offset with a magic, and its header if it has one.
@@ -142,13 +147,12 @@ impl<'a> Scan<'a> {
             if end < self.damaged_end || !is_plausible && offset > 0 {
                 continue;
             }
-            let is_streamed = header.streamed;
-            match self.options.open_header(
-                &self.input,
-                offset,
-                header,
-                self.damaged.len() < PATIENCE,
-            ) {
+            self.budget.spend(self.unpaid)?;
+            let (is_streamed, effort) = (header.streamed, Effort::start());
+            let may_search = self.damaged.len() < PATIENCE;
+            let opened = self.options.open_header(&self.input, offset, header, may_search);
+            self.unpaid = CANDIDATE_COST + effort.cost();
+            match opened {
                 Ok(image) => {
                     self.position = Some(end).filter(|_| !is_streamed);
                     return Ok(Some(image));

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::directory::Listing;
 use super::{Cursor, DirEntry, Image};
 use crate::error::{BackhandError, Result};
-use crate::limits::Budget;
+use crate::limits::{Budget, Effort};
 use crate::model::{MetaPosition, Metadata, name};
 
 /// What an entry counts against the metadata limit beside its path: about what keeping it costs.
@@ -28,6 +28,8 @@ pub struct Walk<'a> {
     /// The open directories, each with the length of its path.
     stack: Vec<(Listing, usize)>,
     entered: HashSet<u64>,
+    /// The longest path so far of an inode with several names.
+    longest_linked: usize,
     entries: Budget,
     metadata: Budget,
 }
@@ -49,6 +51,7 @@ impl<'a> Image<'a> {
             entering: None,
             stack: Vec::new(),
             entered: HashSet::new(),
+            longest_linked: 0,
             entries: self.limits().entries(),
             metadata: self.metadata_budget(),
         }
@@ -91,7 +94,11 @@ impl Walk<'_> {
         self.entries.spend(1)?;
         self.image.limits().depth().spend(entry.depth as u64)?;
         self.metadata.spend(entry.metadata.link_target_bytes().map_or(0, <[u8]>::len) as u64)?;
-        if entry.metadata.is_dir() {
+        if entry.metadata.is_linkable() {
+            // Whoever restores or prints a hard link goes through the first name again.
+            self.metadata.spend(self.longest_linked.saturating_sub(entry.path.len()) as u64)?;
+            self.longest_linked = self.longest_linked.max(entry.path.len());
+        } else if entry.metadata.is_dir() {
             if !self.entered.insert(entry.metadata.reference) {
                 return Err(BackhandError::corrupt("the directory is reached by two paths"));
             }
@@ -105,9 +112,15 @@ impl Iterator for Walk<'_> {
     type Item = Result<DirEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let advanced = self.advance().map_err(|error| {
+        let effort = Effort::start();
+        let mut advanced = self.advance();
+        if let cost @ 1.. = effort.cost() {
+            advanced = self.metadata.spend(cost).and(advanced);
+        }
+        let advanced = advanced.map_err(|error| {
             if matches!(error, BackhandError::LimitExceeded { .. }) {
                 self.stack.clear();
+                self.entering = None;
             }
             error.for_path(name::path_of(&self.path))
         });

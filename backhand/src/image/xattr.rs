@@ -3,6 +3,7 @@
 use super::Image;
 use crate::error::{BackhandError, Result};
 use crate::format::xattr::{self, SPAN_LEN, Span, Value};
+use crate::limits::Budget;
 use crate::model::{ABSENT, MetaPosition, Metadata, Xattr};
 
 const TABLE: &str = "the xattr table";
@@ -28,10 +29,23 @@ impl Image<'_> {
     /// The extended attributes of an inode of this image, in stored order. Like the kernel, it
     /// passes over those of an unknown namespace.
     pub fn xattrs_of(&self, metadata: &Metadata) -> Result<Vec<Xattr>> {
-        metadata.xattr_index.map_or(Ok(Vec::new()), |index| self.xattr_set(index))
+        self.xattrs_within(metadata, &mut self.metadata_budget())
     }
 
-    pub(crate) fn xattr_set(&self, index: u32) -> Result<Vec<Xattr>> {
+    /// An operation on many inodes passes the same budget for all.
+    pub(crate) fn xattrs_within(
+        &self,
+        inode: &Metadata,
+        budget: &mut Budget,
+    ) -> Result<Vec<Xattr>> {
+        inode.xattr_index.map_or(Ok(Vec::new()), |index| self.xattr_set(index, budget))
+    }
+
+    pub(crate) fn xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
+        budget.metered(|budget| self.read_xattr_set(index, budget))
+    }
+
+    fn read_xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
         let header =
             self.xattr_header()?.filter(|header| index < header.count).ok_or_else(|| {
                 BackhandError::corrupt(format!("xattr index {index} is beyond the xattr table"))
@@ -42,8 +56,7 @@ impl Image<'_> {
         let set = Span::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
 
         let at = |reference| self.cursor(MetaPosition::of(header.start, reference), "an xattr");
-        let (mut cursor, mut budget, mut xattrs) =
-            (at(set.start), self.metadata_budget(), Vec::new());
+        let (mut cursor, mut xattrs) = (at(set.start), Vec::new());
         for _ in 0..set.count {
             let (name, value) = xattr::read_pair(&mut cursor, endian)?;
             let value = match value {

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
-use super::meter::Meter;
 use crate::error::Result;
-use crate::image::{DirEntry, Image};
+use crate::image::{DirEntry, Image, Meter};
 use crate::model::Xattr;
 use crate::parallel::{Ordered, Parallelism};
 
@@ -80,7 +79,6 @@ impl<'i, 'a> Lister<'i, 'a> {
         if entry.metadata.is_linkable() {
             let first = self.first_names.entry(entry.metadata.reference);
             let first = first.or_insert_with(|| entry.path.clone());
-            self.meter.path(first)?;
             hard_link_to = (*first != entry.path).then(|| first.clone());
         }
         let xattrs = self.meter.xattrs(self.image, &entry.metadata);

@@ -13,7 +13,6 @@ mod capability;
 mod diff;
 mod info;
 mod list;
-mod meter;
 mod pax;
 mod same_content;
 mod size;

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::meter::Meter;
 use crate::error::{BackhandError, Result};
-use crate::image::{Image, Span, tail_in};
+use crate::image::{Image, Meter, Span, tail_in};
 use crate::model::{Block, Metadata, Tail};
 use crate::sync::lock;
 

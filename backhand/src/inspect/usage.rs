@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::meter::Meter;
 use crate::error::{BackhandError, Result};
-use crate::image::{DirEntry, Image};
+use crate::image::{DirEntry, Image, Meter};
 use crate::model::name;
 
 /// The owner of what only files outside the selection use.

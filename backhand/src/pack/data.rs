@@ -15,7 +15,7 @@ use super::{ProgressCallback, WriteStats};
 use crate::codec::Role;
 use crate::error::{BackhandError, Result};
 use crate::format::tables::size_word;
-use crate::limits::Budget;
+use crate::image::Meter;
 use crate::model::{Block, Tail};
 use crate::parallel::{Ordered, Pool};
 use crate::tree::{Content, NodeId, OpenContent, Tree, is_zero};
@@ -78,7 +78,7 @@ struct Writer<'w, 's, 'c, 'p, 't> {
     /// Copied when the first new blocks are already being compressed.
     uncopied: Option<&'w Reuse>,
     /// What may still be decoded from the original image.
-    decodable: Option<Budget>,
+    decodable: Option<Meter>,
     placed: Placed,
     stats: WriteStats,
 }
@@ -113,7 +113,7 @@ pub(super) fn write<'t>(
         max_pending: (4 * pool.threads() + 2).min(affordable),
         task_len: task_len.into(),
         uncopied: reuse.as_ref(),
-        decodable: original.map(|image| image.output_budget()),
+        decodable: original.map(Meter::new),
         stats: WriteStats::default(),
         tree,
         recipe,
@@ -158,9 +158,11 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
         self.stats.total_bytes =
             all().fold(0, |sum, (_, content, _)| content.size().saturating_add(sum));
         let mut with_blocks = Vec::new();
-        for (id, content, work) in all().filter(|(.., work)| work.blocks_len > 0) {
-            self.charge_decoding(content).map_err(|error| error.for_path(tree.path_of(id)))?;
-            if recipe.layout.deduplicate || matches!(content, Content::Stored(_)) {
+        for (id, content, work) in all() {
+            self.charge_decoding(content, work)
+                .map_err(|error| error.for_path(tree.path_of(id)))?;
+            let is_compared = recipe.layout.deduplicate || matches!(content, Content::Stored(_));
+            if work.blocks_len > 0 && is_compared {
                 with_blocks.push((id, work.blocks_len));
             }
         }
@@ -199,15 +201,30 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
     }
 
     /// Holds a recompression to the limit on what an image may produce.
-    fn charge_decoding(&mut self, content: &Content) -> Result<()> {
-        let (Content::Stored(file), Some(budget)) = (content, &mut self.decodable) else {
+    fn charge_decoding(&mut self, content: &Content, work: Work) -> Result<()> {
+        let (Content::Stored(file), Some(meter)) = (content, &mut self.decodable) else {
             return Ok(());
         };
+        if work.blocks_len == 0 && work.tail_len.is_none() {
+            return Ok(());
+        }
+        let image = self.tree.stored_image()?;
+        meter.output.spend(file.body.tail_len(image.block_size()) as u64)?;
+        meter.tail(&file.body)?;
+        if self.recipe.reuses_blocks {
+            return Ok(());
+        }
+        // The old block list is read, and the new one is kept in memory.
+        let smaller = image.block_size().min(self.recipe.block_size);
+        meter.metadata.spend(4 * file.body.block_count(smaller))?;
         let keeps_holes = self.recipe.layout.sparse;
-        self.tree.stored_image()?.spans_at(&file.body, file.block_list)?.try_for_each(|span| {
+        image.spans_at(&file.body, file.block_list)?.try_for_each(|span| {
             let span = span?;
-            // A hole costs its place in the block list, which is kept in memory.
-            budget.spend(if span.block.is_hole() && keeps_holes { 1024 } else { span.len as u64 })
+            meter.output.spend(if span.block.is_hole() && keeps_holes {
+                0
+            } else {
+                span.len as u64
+            })
         })
     }
 
@@ -221,6 +238,8 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
         }
         // The words stay zero, which is a hole, until a task's result replaces them.
         self.placed.files[id.index()] = Placement::new(0, self.placed.words.len(), None)?;
+        let more = word_count as usize - self.placed.words.len();
+        self.placed.words.try_reserve(more).map_err(|_| in_file(too_many_blocks()))?;
         self.placed.words.resize(word_count as usize, 0);
         let content = Arc::new(tree.open(content, 0).map_err(in_file)?);
         let ranges = match recipe.layout.sparse {

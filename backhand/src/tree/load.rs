@@ -134,9 +134,7 @@ impl Loader<'_> {
         if let Some(id) = self.xattr_sets.get(&index) {
             return Ok(*id);
         }
-        let set = self.image.xattr_set(index)?;
-        self.budget
-            .spend(set.iter().map(|it| 96 + it.name.len() + it.value.len()).sum::<usize>() as u64)?;
+        let set = self.image.xattr_set(index, &mut self.budget)?;
         Ok(*self.xattr_sets.entry(index).or_insert(self.tree.xattr_sets.intern(set)))
     }
 }

@@ -11,6 +11,7 @@ use crate::atomic_file::AtomicFile;
 use crate::error::{BackhandError, Result};
 use crate::extract::Extractor;
 use crate::image::{DirEntry, Image};
+use crate::limits::Budget;
 use crate::model::{FileType, NodeHeader};
 use crate::parallel::Parallelism;
 
@@ -52,6 +53,8 @@ fn claim(directory: &Path) -> io::Result<bool> {
 }
 
 fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result<u64> {
+    // What passes a limit is refused before anything is written.
+    Extractor::new(image).survey()?;
     // The manifest appears last, so that nothing half unpacked can be packed.
     let mut manifest = AtomicFile::create(directory.join(MANIFEST))?;
     let count = write_manifest(image, &mut BufWriter::new(&mut manifest))?;
@@ -92,10 +95,7 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
     let (mut first_names, mut budget, mut count) = (HashMap::new(), image.metadata_budget(), 0);
     for entry in image.walk() {
         let entry = entry?;
-        let record = record_of(image, &entry, &mut first_names).and_then(|record| {
-            let xattrs = record.xattrs.iter().map(|it| it.name.len() + it.value.len());
-            budget.spend(xattrs.sum::<usize>() as u64).map(|()| record)
-        });
+        let record = record_of(image, &entry, &mut first_names, &mut budget);
         record.map_err(|error| error.for_path(entry.path()))?.write(output)?;
         count += 1;
     }
@@ -107,6 +107,7 @@ fn record_of(
     image: &Image<'_>,
     entry: &DirEntry,
     first_names: &mut HashMap<u64, Vec<u8>>,
+    budget: &mut Budget,
 ) -> Result<Record> {
     let (metadata, path) = (entry.metadata(), entry.path_bytes().to_vec());
     let link = first_names.get(&metadata.id()).cloned();
@@ -118,7 +119,7 @@ fn record_of(
         file_type: metadata.file_type(),
         header: metadata.header,
         device: metadata.device(),
-        xattrs: if link.is_some() { Vec::new() } else { image.xattrs_of(metadata)? },
+        xattrs: if link.is_some() { Vec::new() } else { image.xattrs_within(metadata, budget)? },
         path,
         link,
     })

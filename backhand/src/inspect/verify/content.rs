@@ -12,6 +12,8 @@ use crate::parallel::{Ordered, Pool};
 
 /// About how many expanded bytes make one task.
 const BATCH_BYTES: usize = 512 << 10;
+/// About what is kept for each fragment block.
+const FRAGMENT_COST: u64 = 96;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Piece {
@@ -77,7 +79,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
             let Span { block, len, .. } = span?;
             findings.budget.spend(4)?;
             if !block.is_hole() && self.data.insert((block, len as u32)) {
-                findings.budget.spend(size_of::<Piece>() as u64)?;
+                findings.budget.spend(2 * size_of::<Piece>() as u64)?;
                 self.add(Piece::Data(block, len as u32), findings)?;
             }
         }
@@ -89,6 +91,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
             *reach = end.max(*reach);
             return Ok(());
         }
+        findings.budget.spend(FRAGMENT_COST)?;
         self.reach.insert(number, end);
         self.add(Piece::Fragment(number), findings)
     }

@@ -22,7 +22,8 @@ pub(super) fn check_index(
     for index in image.directory_index(&entry.metadata, dir) {
         let (index, mut name) = (index?, Vec::new());
         findings.budget.spend((size_of::<IndexRecord>() + index.first_name.len()) as u64)?;
-        let first = image.stored_entries(dir, Some(&index)).next(&mut name);
+        let first =
+            findings.budget.metered(|_| image.stored_entries(dir, Some(&index)).next(&mut name));
         let ascends = previous
             .is_none_or(|it| it.position < index.position && it.first_name < index.first_name);
         if super::report::sift(first)?.is_err() || name != index.first_name || !ascends {
@@ -74,7 +75,7 @@ pub(super) fn check_listing(
         }
         highest_initial = highest_initial.max(name[0]);
 
-        let inode = image.read_inode(&mut inodes, entry.reference)?;
+        let inode = findings.budget.metered(|_| image.read_inode(&mut inodes, entry.reference))?;
         if inode.number != entry.number {
             let fault = format_args!("inode {} is listed as {}", inode.number, entry.number);
             findings.flag(ENTRY_NUMBER, path, fault);

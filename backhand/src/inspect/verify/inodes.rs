@@ -191,14 +191,11 @@ fn check_xattrs(
     path: Option<&[u8]>,
     findings: &mut Findings,
 ) -> Result<(), BackhandError> {
-    let xattrs = image.xattr_set(index)?;
+    let xattrs = image.xattr_set(index, &mut findings.budget)?;
     let table = image.superblock().xattr_table + SPAN_LEN as u64;
     let mut cursor = image.table_cursor(table, u64::from(index) * SPAN_LEN as u64, "an xattr")?;
     let stored = u64::from(Span::read(&mut cursor, image.dialect().endian)?.count);
-    let hidden = stored - xattrs.len() as u64;
-    let size: usize = xattrs.iter().map(|it| SPAN_LEN + it.name.len() + it.value.len()).sum();
-    findings.budget.spend(size as u64 + hidden * u64::from(u16::MAX))?;
-    if hidden > 0 {
+    if stored > xattrs.len() as u64 {
         findings.flag(XATTR_NAMESPACE, path, "an xattr of an unknown namespace stays hidden");
     }
     Ok(())
