@@ -2,6 +2,7 @@
 
 mod edit;
 mod inspect;
+mod limits;
 mod manual;
 mod mksquashfs;
 #[path = "../support/mod.rs"]

@@ -4,6 +4,7 @@
 
 mod edit;
 mod inspect;
+mod large;
 mod mksquashfs;
 #[path = "../support/mod.rs"]
 mod support;

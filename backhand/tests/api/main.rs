@@ -1,6 +1,7 @@
 //! The library through its public API.
 
 mod compatibility;
+mod crafted;
 mod dialects;
 #[cfg(unix)]
 mod edit_model;
@@ -8,9 +9,11 @@ mod edit_model;
 mod editing;
 #[cfg(unix)]
 mod extracting;
+mod faults;
 mod firmware;
 mod import;
 mod inspect;
+mod limits;
 mod reading;
 mod round_trip;
 mod support;
