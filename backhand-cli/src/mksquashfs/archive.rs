@@ -5,9 +5,9 @@ use std::io::{self, BufRead, BufReader, Chain, Cursor, IsTerminal, Read};
 use std::os::fd::AsFd;
 
 use flate2::bufread::GzDecoder;
-use liblzma::bufread::XzDecoder;
 
 use crate::common::Result;
+use crate::common::decompress::{close_xz, close_zstd, open_xz, open_zstd};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -28,12 +28,9 @@ pub fn open() -> Result<Box<dyn Read>> {
         [0x1f, 0x8b, ..] => {
             frames("gzip", input, |it| Ok(GzDecoder::new(it)), GzDecoder::into_inner)
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            frames("xz", input, |it| Ok(XzDecoder::new(it)), XzDecoder::into_inner)
-        }
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => frames("xz", input, open_xz, close_xz),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            let open = |it| zstd::Decoder::with_buffer(it).map(zstd::Decoder::single_frame);
-            frames("zstd", input, open, zstd::Decoder::finish)
+            frames("zstd", input, open_zstd, close_zstd)
         }
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Err(refuse("bzip2").into()),
         [0x04, 0x22, 0x4d, 0x18, ..] => Err(refuse("lz4").into()),

@@ -1,7 +1,6 @@
 //! Tar archives, from GNU tar and made by hand.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::os::unix::fs::FileExt;
 
 use backhand::{NodeHeader, Xattr};
@@ -113,7 +112,10 @@ fn later_members_win_and_links_keep_what_they_were_made_for() {
 }
 
 #[test]
+#[cfg(feature = "c-codecs")] // For the encoders.
 fn compression_around_the_archive_is_undone_and_checked() {
+    use std::io::Write;
+
     let work = Work::new();
     let gzip = |plain: &[u8]| {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
