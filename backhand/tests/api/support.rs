@@ -75,8 +75,7 @@ pub fn verified(bytes: Vec<u8>) -> Image<'static> {
     let is_padded = bytes.len().is_multiple_of(4096);
     let image = Image::from_bytes(bytes).unwrap();
     let is_standard = is_padded && image.kind().to_string() == "le_v4_0";
-    let targets =
-        Target::ALL.into_iter().filter(|it| is_standard && it.supports(image.compressor()));
+    let targets = Target::ALL.iter().filter(|it| is_standard && it.supports(image.compressor()));
     let report =
         image.verify(&targets.fold(VerifyOptions::new(), |it, target| it.target(*target))).unwrap();
     assert!(report.is_ok(), "{report:#?}");

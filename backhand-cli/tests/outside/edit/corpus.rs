@@ -74,7 +74,11 @@ fn edit_and_judge(versions: &str) -> Judged {
         assert_same_tree(&wanted, &as_in(&manifest, desk.tree("out")));
         // A manifest has no xattrs and no hard links.
         let differences = desk.backhand("diff in out").exits(1).text();
-        assert!(!differences.contains("xattr"), "{differences}");
+        let mut is_removed = false;
+        for line in differences.lines() {
+            is_removed = line.starts_with("removed") || is_removed && line.starts_with(' ');
+            assert!(is_removed || !line.contains("xattr"), "{differences}");
+        }
         let other_names = victim.map_or(0, |it| desk.image("in").metadata(it).unwrap().nlink() - 1);
         let changed = differences.lines().filter(|line| line.starts_with("changed"));
         assert!(changed.count() <= other_names as usize, "{differences}");
