@@ -6,7 +6,7 @@ use super::checksum::{Checksum, Rule};
 use super::padding::Padding;
 use super::space::Space;
 use super::wrapper::{Extent, Plain, Site, Wrapper};
-use super::{appimage, avm, tplink, trx, uimage};
+use super::{appimage, avm, nested, tplink, trx, uimage};
 use crate::error::Result;
 use crate::source::{ReadAt, read_exact_at};
 
@@ -64,46 +64,50 @@ pub(super) struct Detected {
     pub space: Space,
     /// Wrong checksums of what looks like a container, but is known to be one only by them.
     pub suspect: Vec<Checksum>,
+    /// How many bytes the file lacks, by the header of its container.
+    pub missing: u64,
 }
 
 pub(super) fn check(input: &dyn ReadAt, rules: &[Rule]) -> Result<Vec<Checksum>> {
     rules.iter().map(|rule| rule.check(&mut |bytes, at| read_exact_at(input, bytes, at))).collect()
 }
 
-/// `known` is the [`Container::id`] of a wrapper whose filesystem is no longer in it.
-pub(super) fn detect(site: &Site<'_>, known: Option<&str>) -> Result<Detected> {
+pub(super) fn detect(site: &Site<'_>) -> Result<Detected> {
     let mut suspect = Vec::new();
     if let Some(tplink) = tplink::detect(site)? {
         let is_plausible = tplink.is_plausible();
-        let found = measure(site, tplink)?;
-        if known.is_none() {
-            let layout = found.space.present();
-            suspect = check(site.input, &found.wrapper.checksums(&layout, &layout))?;
-        }
-        let id = found.wrapper.container().id();
-        if known.map_or(suspect.iter().all(Checksum::is_valid), |known| known == id) {
+        let found = measure(site, Box::new(tplink))?;
+        let layout = found.space.present();
+        suspect = check(site.input, &found.wrapper.checksums(&layout, &layout))?;
+        if suspect.iter().all(Checksum::is_valid) {
             return Ok(found);
         }
         suspect.retain(|_| is_plausible);
     }
     if let Some(trx) = trx::detect(site)? {
-        measure(site, trx)
+        measure(site, Box::new(trx))
     } else if let Some(uimage) = uimage::detect(site)? {
-        measure(site, uimage)
+        measure(site, Box::new(uimage))
     } else if let Some(avm) = avm::detect(site)? {
-        let mut found = measure(site, avm)?;
+        let mut found = measure(site, Box::new(avm))?;
         found.space.allow_shrinking();
         Ok(found)
     } else if let Some(appimage) = appimage::detect(site)? {
-        measure(site, appimage)
+        measure(site, Box::new(appimage))
     } else {
-        Ok(Detected { suspect, ..measure(site, unrecognised(site)?)? })
+        Ok(Detected { suspect, ..measure(site, Box::new(unrecognised(site)?))? })
     }
 }
 
-fn measure(site: &Site<'_>, wrapper: impl Wrapper + 'static) -> Result<Detected> {
+/// A container that is cut short is as good as unknown: its checksums cannot be taken.
+fn measure(site: &Site<'_>, wrapper: Box<dyn Wrapper>) -> Result<Detected> {
+    let missing = wrapper.stated_end().saturating_sub(site.size);
+    let wrapper = match missing {
+        0 => nested::with_inner(site, wrapper)?,
+        _ => Box::new(unrecognised(site)?),
+    };
     let space = Space::measure(site, wrapper.extent())?;
-    Ok(Detected { wrapper: Box::new(wrapper), space, suspect: Vec::new() })
+    Ok(Detected { wrapper, space, suspect: Vec::new(), missing })
 }
 
 /// The file may grow only if that moves nothing, and its length is not that of a partition.

@@ -5,6 +5,7 @@ mod avm;
 mod bytes;
 mod checksum;
 mod container;
+mod nested;
 mod overlay;
 mod padding;
 mod space;
@@ -63,10 +64,12 @@ impl<'a> Firmware<'a> {
     /// Recognises the container of `image`, and measures the space in it.
     pub fn new(image: &Image<'a>) -> Result<Self> {
         let (input, offset) = (Arc::clone(image.input()), image.offset());
+        let end = offset + image.superblock().bytes_used;
         if image.is_streamed() {
-            return Ok(Self::unbounded(input, offset, offset + image.superblock().bytes_used));
+            return Ok(Self::unbounded(input, offset, end));
         }
-        Self::locate(input, offset, image.superblock().bytes_used, None)
+        let found = container::detect(&Site { input: &*input, offset, end, size: input.size()? })?;
+        Ok(Self { input, found, max_size: None })
     }
 
     /// No container: what is written is the filesystem alone, padded to 4 KiB.
@@ -77,19 +80,8 @@ impl<'a> Firmware<'a> {
     fn unbounded(input: Arc<dyn ReadAt + 'a>, offset: u64, end: u64) -> Self {
         let wrapper = Box::new(container::plain(offset == 0, Extent::movable(end)));
         let space = Space::unbounded(offset, end);
-        Self { input, found: Detected { wrapper, space, suspect: Vec::new() }, max_size: None }
-    }
-
-    /// With `known`, the [`Container::id`] found earlier, the filesystem's own bytes are not read.
-    pub(crate) fn locate(
-        input: Arc<dyn ReadAt + 'a>,
-        offset: u64,
-        len: u64,
-        known: Option<&str>,
-    ) -> Result<Self> {
-        let site = Site { input: &*input, offset, end: offset + len, size: input.size()? };
-        let found = container::detect(&site, known)?;
-        Ok(Self { input, found, max_size: None })
+        let found = Detected { wrapper, space, suspect: Vec::new(), missing: 0 };
+        Self { input, found, max_size: None }
     }
 
     /// Refuses to write a file longer than `bytes`.
@@ -134,6 +126,12 @@ impl<'a> Firmware<'a> {
         let layout = self.found.space.present();
         let rules = self.found.wrapper.checksums(&layout, &layout);
         Ok([container::check(&*self.input, &rules)?, self.found.suspect.clone()].concat())
+    }
+
+    /// By how many bytes the file is shorter than its TRX or uImage header says. Unless that is 0,
+    /// the container is [`Unknown`](Container::Unknown).
+    pub fn missing_bytes(&self) -> u64 {
+        self.found.missing
     }
 
     /// What writing this file back cannot bring up to date, as a sentence for the user.

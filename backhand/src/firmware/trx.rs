@@ -24,26 +24,28 @@ pub(super) struct Trx {
 }
 
 pub(super) fn detect(site: &Site<'_>) -> Result<Option<Trx>> {
-    for start in [0, CODE_PATTERN_LEN] {
-        let Some(header) = array::<32>(site.input, start)? else { continue };
-        let position = |at: usize| start + little_endian(&header[at..at + 4]);
-        let (count, end) = (if header[VERSION] == 2 { 4 } else { 3 }, position(LENGTH));
-        if !header.starts_with(b"HDR0")
-            || site.offset < start + (PARTITIONS + count * 4) as u64
-            || !(site.end..=site.size).contains(&end)
-        {
-            continue;
-        }
-        let partitions: Vec<_> = (0..count).map(|index| position(PARTITIONS + index * 4)).collect();
-        let mut next_partition = None;
-        for &partition in partitions.iter().filter(|it| (site.end..end).contains(it)) {
-            if array(site.input, partition)? != Some(super::overlay::MARKER) {
-                next_partition = Some(partition.min(next_partition.unwrap_or(end)));
-            }
-        }
-        return Ok(Some(Trx { start, end, partitions, next_partition }));
+    at(site, 0)?.map_or_else(|| at(site, CODE_PATTERN_LEN), |trx| Ok(Some(trx)))
+}
+
+/// The header at `start`, if what it describes holds the filesystem.
+pub(super) fn at(site: &Site<'_>, start: u64) -> Result<Option<Trx>> {
+    let Some(header) = array::<32>(site.input, start)? else { return Ok(None) };
+    let position = |at: usize| start + little_endian(&header[at..at + 4]);
+    let (count, end) = (if header[VERSION] == 2 { 4 } else { 3 }, position(LENGTH));
+    if !header.starts_with(b"HDR0")
+        || site.offset < start + (PARTITIONS + count * 4) as u64
+        || end < site.end
+    {
+        return Ok(None);
     }
-    Ok(None)
+    let partitions: Vec<_> = (0..count).map(|index| position(PARTITIONS + index * 4)).collect();
+    let mut next_partition = None;
+    for &partition in partitions.iter().filter(|it| (site.end..end).contains(it)) {
+        if array(site.input, partition)? != Some(super::overlay::MARKER) {
+            next_partition = Some(partition.min(next_partition.unwrap_or(end)));
+        }
+    }
+    Ok(Some(Trx { start, end, partitions, next_partition }))
 }
 
 impl Wrapper for Trx {
@@ -56,6 +58,14 @@ impl Wrapper for Trx {
         let max_end = self.start + u64::from(u32::MAX);
         self.next_partition
             .map_or(Extent { grid, max_end, ..Extent::movable(self.end) }, Extent::fixed)
+    }
+
+    fn stated_end(&self) -> u64 {
+        self.end
+    }
+
+    fn payloads(&self) -> Vec<u64> {
+        self.partitions.iter().copied().filter(|it| *it >= self.start + PARTITIONS as u64).collect()
     }
 
     fn fields(&self, old: &Layout, new: &Layout) -> Vec<Field> {

@@ -37,15 +37,23 @@ struct Part {
 pub(super) fn detect(site: &Site<'_>) -> Result<Option<UImage>> {
     let Some(last) = site.offset.checked_sub(HEADER_LEN) else { return Ok(None) };
     for start in (0..last.min(MAX_START)).step_by(ERASE_BLOCK).chain([last]) {
-        let Some(header) = array::<64>(site.input, start)? else { continue };
-        let end = start + HEADER_LEN + big_endian(&header[SIZE..SIZE + 4]);
-        if header.starts_with(&MAGIC) && (site.end..=site.size).contains(&end) {
-            let is_multi = header[TYPE] == MULTI_FILE;
-            let part = if is_multi { find_part(site, start + HEADER_LEN)? } else { None };
-            return Ok(Some(UImage { start, end, part: part.filter(|part| part.end <= end) }));
+        if let Some(found) = at(site, start)? {
+            return Ok(Some(found));
         }
     }
     Ok(None)
+}
+
+/// The header at `start`, if its payload holds the filesystem.
+pub(super) fn at(site: &Site<'_>, start: u64) -> Result<Option<UImage>> {
+    let Some(header) = array::<64>(site.input, start)? else { return Ok(None) };
+    let payload = start + HEADER_LEN;
+    let end = payload + big_endian(&header[SIZE..SIZE + 4]);
+    if !header.starts_with(&MAGIC) || site.offset < payload || end < site.end {
+        return Ok(None);
+    }
+    let part = if header[TYPE] == MULTI_FILE { find_part(site, payload)? } else { None };
+    Ok(Some(UImage { start, end, part: part.filter(|part| part.end <= end) }))
 }
 
 /// A list of sizes that ends in zero comes first, then the files, each padded to four bytes.
@@ -77,6 +85,14 @@ impl Wrapper for UImage {
             Some(part) if part.end < self.end => Extent::fixed(part.end),
             _ => Extent { max_end: self.start + u64::from(u32::MAX), ..Extent::movable(self.end) },
         }
+    }
+
+    fn stated_end(&self) -> u64 {
+        self.end
+    }
+
+    fn payloads(&self) -> Vec<u64> {
+        vec![self.part.as_ref().map_or(self.start + HEADER_LEN, |part| part.start)]
     }
 
     fn fields(&self, old: &Layout, new: &Layout) -> Vec<Field> {

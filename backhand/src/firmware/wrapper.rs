@@ -62,6 +62,16 @@ pub(super) trait Wrapper: Debug + Send + Sync {
 
     fn extent(&self) -> Extent;
 
+    /// Where the container ends by its own header, if it has one that tells.
+    fn stated_end(&self) -> u64 {
+        0
+    }
+
+    /// The positions behind its header at which another container may begin.
+    fn payloads(&self) -> Vec<u64> {
+        Vec::new()
+    }
+
     /// The lengths and offsets that change from `old` to `new`.
     fn fields(&self, _old: &Layout, _new: &Layout) -> Vec<Field> {
         Vec::new()

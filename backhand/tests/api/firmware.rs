@@ -139,6 +139,8 @@ const STYLES: &[(&str, Container, Build)] = &[
     ("uimage in a dump", Container::UImage, |fs| {
         dump(join(&[&[b'B'; 64 << 10], &uimage(&join(&[&KERNEL, &paged(fs)]), 2)]))
     }),
+    ("trx in a uimage", Container::UImage, |fs| uimage(&trx(fs, true), 2)),
+    ("uimage in a uimage", Container::UImage, |fs| uimage(&multi_file_uimage(fs), 2)),
     ("behind a uimage", Container::Unknown, |fs| dump(join(&[&uimage(&KERNEL, 2), fs]))),
     ("prefix", Container::Unknown, |fs| join(&[&KERNEL, &paged(fs)])),
     ("appimage", Container::AppImage, |fs| {
@@ -186,7 +188,19 @@ fn a_changed_byte_fails_a_checksum() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 13);
+    assert_eq!(checked, 15);
+}
+
+#[test]
+fn a_container_that_is_cut_short_does_not_verify() {
+    let [filesystem, ..] = filesystems();
+    for file in [trx(&filesystem, true), uimage(&paged(&filesystem), 7)] {
+        assert_eq!(open(&file).missing_bytes(), 0);
+        let file = &file[..file.len() - 9];
+        assert_eq!((open(file).container(), open(file).missing_bytes()), (Container::Unknown, 9));
+        let report = Image::from_bytes(file).unwrap().verify(&Default::default()).unwrap();
+        assert!(report.errors().any(|it| it.message().contains("9 bytes shorter")));
+    }
 }
 
 #[test]

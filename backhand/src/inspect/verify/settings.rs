@@ -14,8 +14,13 @@ const PORTABLE_PADDING: u64 = 4096;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    let checksums = Firmware::new(image).and_then(|firmware| firmware.checksums());
-    for wrong in findings.absorb(checksums)?.iter().flatten().filter(|it| !it.is_valid()) {
+    let Some(firmware) = findings.absorb(Firmware::new(image))? else { return Ok(()) };
+    if let missing @ 1.. = firmware.missing_bytes() {
+        let fault = format!("the file is {missing} bytes shorter than its container's header says");
+        findings.push(CHECKSUM, None, fault);
+    }
+    for wrong in findings.absorb(firmware.checksums())?.iter().flatten().filter(|it| !it.is_valid())
+    {
         let (name, at) = (wrong.name(), wrong.position());
         let (stored, computed) = (hex(wrong.stored()), hex(wrong.computed()));
         let fault = format!("the {name} at byte {at} of the file is {stored}, not {computed}");
