@@ -37,12 +37,17 @@ impl Command {
             Self::Edit(it) => run("backhand edit", |program| it.run(program)),
             Self::Add(it) => run("backhand add", |program| it.run(program)),
             Self::Replace(it) => run("backhand replace", |program| it.run(program)),
-            Self::Unpack(it) => run("backhand unpack", |program| it.run(program)),
-            Self::Pack(it) => run("backhand pack", |program| it.run(program)),
+            Self::Unpack(it) => run_or(2, "backhand unpack", |program| it.run(program)),
+            Self::Pack(it) => run_or(2, "backhand pack", |program| it.run(program)),
         }
     }
 }
 
 fn run(program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
-    run_command(program, 1, || body(program).map(|()| ExitCode::SUCCESS))
+    run_or(1, program, body)
+}
+
+/// `unpack` and `pack` fail with 2, as the inspecting commands do when they cannot run.
+fn run_or(failure: u8, program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
+    run_command(program, failure, || body(program).map(|()| ExitCode::SUCCESS))
 }

@@ -9,7 +9,7 @@ use super::job::{InputArgs, WriteArgs};
 use crate::common::escape::escape_os;
 use crate::common::image::LimitArgs;
 use crate::common::threads::Threads;
-use crate::common::{Result, notice, output};
+use crate::common::{Result, interrupt, notice, output};
 
 #[derive(Args)]
 pub struct Unpack {
@@ -33,7 +33,8 @@ pub struct Unpack {
 impl Unpack {
     pub fn run(&self, program: &str) -> Result<()> {
         let image = self.source.open(program, &self.image)?;
-        let count = Unpacked::unpack(&image, &self.dir, self.threads.parallelism())?;
+        let unpack = || Ok(Unpacked::unpack(&image, &self.dir, self.threads.parallelism())?);
+        let count = interrupt::fill_directory(&self.dir, unpack)?;
         if image.kind().version().0 == 1 {
             notice(program, "SquashFS version 1 is read-only: pack it with --kind le_v4_0");
         }

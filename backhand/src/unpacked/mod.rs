@@ -81,7 +81,10 @@ impl Unpacked {
     }
 }
 
-/// The mode that an entry gets on the host: one that lets its owner edit it, and grants nothing.
+/// What `original.bin` is given, so that a copy shows which bits a umask has taken.
+const ORIGINAL_MODE: u32 = 0o644;
+
+/// The mode that an entry gets on the host: one that lets its owner, and nobody else, edit it.
 fn host_mode(metadata: &Metadata) -> u16 {
-    metadata.header.permissions & 0o777 | if metadata.is_dir() { 0o700 } else { 0o600 }
+    metadata.header.permissions & 0o755 | if metadata.is_dir() { 0o700 } else { 0o600 }
 }

@@ -4,12 +4,13 @@
 //! result is merged into the original as any other tree would be.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::PermissionsExt;
 
 use super::manifest::Record;
 use super::parse::at_line;
 use super::unpack::is_on_disk;
 use super::words::quoted;
-use super::{MANIFEST, Unpacked, host_mode};
+use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, Unpacked, host_mode};
 use crate::edit::merge::Policy;
 use crate::edit::{Attributes, Editor, compare};
 use crate::error::{BackhandError, Result};
@@ -23,6 +24,8 @@ struct Overlay<'o, 'a> {
     root: NodeId,
     /// The type of each listed entry of the original, by the line, and the mode that it got on disk.
     unpacked_as: HashMap<usize, (FileType, u16)>,
+    /// The bits that a copy of the directory has lost.
+    umask: u16,
     /// What the nodes that have taken a line's attributes had on disk.
     on_disk: HashMap<NodeId, Attributes>,
 }
@@ -35,7 +38,8 @@ impl Unpacked {
         let options = editor.import_options().xattrs(false);
         let root = editor.stage(&self.tree(), b"/", options)?;
         let (unpacked_as, on_disk) = (self.unpacked_as()?, HashMap::new());
-        let mut overlay = Overlay { unpacked: self, editor, root, unpacked_as, on_disk };
+        let umask = self.umask_of_copy();
+        let mut overlay = Overlay { unpacked: self, editor, root, unpacked_as, umask, on_disk };
         overlay.lay()?;
         let times = overlay.on_disk.iter().map(|(node, it)| (*node, it.header.mtime)).collect();
         editor.merge(root, b"/", Policy::Exact(&times))
@@ -65,6 +69,13 @@ impl Unpacked {
             }
         }
         Ok(found)
+    }
+
+    /// Whoever can no longer read the original has lost all rights to a umask, as in `cp -r`.
+    fn umask_of_copy(&self) -> u16 {
+        let found = self.directory.join(ORIGINAL).metadata();
+        let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
+        [0o070, 0o007].into_iter().filter(|class| lost as u16 & class != 0).sum()
     }
 
     fn refuse(&self, record: &Record, fault: &str) -> BackhandError {
@@ -126,7 +137,9 @@ impl Overlay<'_, '_> {
         let mut wanted = Attributes { header: inode.header, xattrs };
         let has_mode = matches!(inode.file_type, FileType::Dir | FileType::File);
         let mode = on_disk.header.permissions;
-        let was_chmodded = was.is_some_and(|was| was.0 == inode.file_type && was.1 != mode);
+        let was_chmodded = was.is_some_and(|(file_type, was)| {
+            file_type == inode.file_type && mode != was && mode != was & !self.umask
+        });
         if self.unpacked.reads_modes && has_mode && was_chmodded {
             wanted.header.permissions = mode;
         }

@@ -113,7 +113,7 @@ fn value<T: std::str::FromStr<Err: std::fmt::Display>>(word: &[u8]) -> Parsed<T>
 }
 
 fn block_size(word: &[u8]) -> Parsed<u32> {
-    let what = "a block size: a power of two up to 1048576";
+    let what = "a block size: a power of two in digits, up to 1048576";
     let size = number(word, 10, MAX_BLOCK_SIZE, what)?;
     if size.is_power_of_two() { Ok(size) } else { Err(format!("{size} is not {what}")) }
 }

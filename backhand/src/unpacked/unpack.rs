@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::manifest::{Record, Settings};
-use super::{MANIFEST, ORIGINAL, TREE, Unpacked, host_mode};
+use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, TREE, Unpacked, host_mode};
 use crate::atomic_file::AtomicFile;
 use crate::error::{BackhandError, Result};
 use crate::extract::Extractor;
@@ -63,6 +64,8 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
     let mut original = AtomicFile::create(&path)?;
     crate::firmware::copy(&**image.input(), 0..image.input().size()?, &mut original)?;
     original.commit()?;
+    fs::set_permissions(&path, fs::Permissions::from_mode(ORIGINAL_MODE))
+        .map_err(|error| BackhandError::host("set the mode of", &path, error))?;
 
     let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     let report = Extractor::new(image)

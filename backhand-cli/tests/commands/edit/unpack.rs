@@ -1,6 +1,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::support::*;
 
 fn unpacked(image: &str) -> Desk {
@@ -88,6 +90,34 @@ fn hard_links_survive_a_copy_and_part_when_their_content_does() {
 }
 
 #[test]
+fn a_copy_under_any_umask_changes_no_mode() {
+    let desk = unpacked("gzip.sqfs");
+    for umask in ["022", "027", "077"] {
+        let copy = format!("umask {umask} && cp -RP work {umask}");
+        desk.run(Run::new("sh"), "-c").arg(copy).succeeds();
+        desk.backhand(&format!("pack {umask} out")).succeeds();
+        assert_same_tree(&desk.tree("in"), &desk.tree("out"));
+    }
+}
+
+#[test]
+fn an_interrupted_unpack_leaves_nothing() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let mut writer = backhand::FilesystemWriter::default();
+    for number in 0..20_000 {
+        writer.push_symlink("x", number.to_string(), Default::default()).unwrap();
+    }
+    writer.write(fs::File::create(desk.at("in")).unwrap()).unwrap();
+    let mut child = desk.backhand("unpack in work").command.spawn().unwrap();
+    while !desk.at("work/root").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let is_done = child.wait().unwrap().success() || desk.at("work/manifest").exists();
+    assert!(is_done || !desk.at("work").exists());
+}
+
+#[test]
 fn changes_to_the_manifest_are_picked_up() {
     let desk = unpacked("gzip.sqfs");
     desk.write("work/root/tool", "tool");
@@ -140,28 +170,28 @@ fn a_faulty_manifest_is_refused_by_line() {
     ] {
         desk.write("work/manifest", &text);
         edit_manifest(&desk, "\n\n", &format!("\n{line}\n"));
-        desk.backhand("pack work out").exits(1).says("work/manifest: line 7: ").says(cause);
+        desk.backhand("pack work out").exits(2).says("work/manifest: line 7: ").says(cause);
     }
     desk.write("work/manifest", [&text[..], b"d 0755 0 0 0 /etc/\n"].concat());
-    desk.backhand("pack work out").exits(1).says("'/etc' has a line already");
+    desk.backhand("pack work out").exits(2).says("'/etc' has a line already");
     edit_manifest(&desk, "manifest 1", "manifest 2");
-    desk.backhand("pack work out").exits(1).says("line 1: ").says("not version 2");
+    desk.backhand("pack work out").exits(2).says("line 1: ").says("not version 2");
     assert!(!desk.at("out").exists());
 }
 
 #[test]
 fn nothing_of_the_users_is_overwritten_and_nothing_half_done_is_left() {
     let desk = unpacked("gzip.sqfs");
-    desk.backhand("unpack in work").exits(1).says("not empty");
+    desk.backhand("unpack in work").exits(2).says("not empty");
     for output in ["work/original.bin", "work/manifest", "work/root/out"] {
-        desk.backhand("pack work").arg(output).exits(1).says("write it elsewhere");
+        desk.backhand("pack work").arg(output).exits(2).says("write it elsewhere");
     }
     desk.backhand("pack work work/out").succeeds();
-    desk.backhand("pack work/root out").exits(1).says("work/root/manifest");
+    desk.backhand("pack work/root out").exits(2).says("work/root/manifest");
     let mut damaged = fs::read(asset("xz.sqfs")).unwrap();
     damaged[200..300].fill(0x55);
     desk.write("in", damaged);
-    desk.backhand("unpack in other").exits(1).says("damaged");
+    desk.backhand("unpack in other").exits(2).says("damaged");
     assert!(!desk.at("other").exists());
 }
 
