@@ -217,7 +217,9 @@ impl fmt::Display for Shown<'_> {
         for chunk in self.0.as_os_str().as_encoded_bytes().utf8_chunks() {
             for character in chunk.valid().chars() {
                 if character.is_control() {
-                    write!(f, "{}", character.escape_default())?;
+                    let mut bytes = [0; 4];
+                    let mut bytes = character.encode_utf8(&mut bytes).bytes();
+                    bytes.try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
                 } else {
                     f.write_char(character)?;
                 }

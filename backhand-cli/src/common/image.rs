@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use backhand::kind::Kind;
-use backhand::{Image, Limits, OpenOptions};
+use backhand::{Image, Limits, OpenOptions, ReadAt};
 use clap::Args;
 
 use super::escape::escape_os;
@@ -15,6 +15,8 @@ use super::{Context, Result, notice};
 
 /// How many further filesystems a notice names.
 const OFFSETS_SHOWN: usize = 8;
+/// With more than this behind a filesystem at offset 0, as on a disk, no other is looked for.
+const MAX_REST_SEARCHED: u64 = 256 << 20;
 
 /// Where the filesystem lies, its dialect, and what it may cost.
 #[derive(Args, Clone, Debug, Default)]
@@ -89,10 +91,40 @@ impl ImageArgs {
         let name = input_name(path);
         let say = |message: String| notice(program, format_args!("{name}: {message}"));
         let image = self.find(open_input(path)?, say).context(&name)?;
-        if let Some(doubt) = image.ambiguity().filter(|_| self.kind.is_none()) {
-            say(format!("{doubt} (--kind names the dialect)"));
+        self.doubt(&image, "--kind").into_iter().for_each(say);
+        Ok(image)
+    }
+
+    /// As [`open`](Self::open), but never chooses among several filesystems.
+    pub fn open_only(&self, program: &str, path: &Path, kind_flag: &str) -> Result<Image<'static>> {
+        let name = input_name(path);
+        let image = self.find_only(open_input(path)?).context(&name)?;
+        if let Some(doubt) = self.doubt(&image, kind_flag) {
+            notice(program, format_args!("{name}: {doubt}"));
         }
         Ok(image)
+    }
+
+    fn doubt(&self, image: &Image<'_>, kind_flag: &str) -> Option<String> {
+        let doubt = self.kind.is_none().then(|| image.ambiguity()).flatten();
+        doubt.map(|doubt| format!("{doubt} ({kind_flag} names the dialect)"))
+    }
+
+    fn find_only(&self, file: File) -> Result<Image<'static>> {
+        let (options, mut images) = (self.open_options(), Vec::new());
+        if self.offset.is_none() {
+            let mut scan = options.scan(file.try_clone()?);
+            images = scan.by_ref().take(OFFSETS_SHOWN).collect::<Result<_, _>>()?;
+            let sound = images.iter().map(|image| image.offset().to_string());
+            let damaged = scan.damaged().iter().map(|(offset, _)| format!("{offset} (damaged)"));
+            let offsets: Vec<_> = sound.chain(damaged).take(OFFSETS_SHOWN).collect();
+            if offsets.len() > 1 && !images.is_empty() {
+                let offsets = offsets.join(", ");
+                let fault = format!("there are filesystems at {offsets}: choose one with --offset");
+                return Err(fault.into());
+            }
+        }
+        Ok(images.pop().map_or_else(|| options.open_source(file), Ok)?)
     }
 
     fn find(&self, file: File, say: impl Fn(String)) -> Result<Image<'static>> {
@@ -103,8 +135,13 @@ impl ImageArgs {
                 for (offset, why) in scan.damaged() {
                     say(format!("passing over what lies at offset {offset}: {why}"));
                 }
-                if image.offset() > 0 {
-                    say(format!("using the filesystem at offset {}{}", image.offset(), more(scan)));
+                let (offset, len) = (image.offset(), image.superblock().bytes_used);
+                let is_searched =
+                    offset > 0 || file.size()?.saturating_sub(len) <= MAX_REST_SEARCHED;
+                let others = is_searched.then(|| more(scan)).flatten();
+                if offset > 0 || others.is_some() {
+                    let others = others.as_deref().unwrap_or(", the only one");
+                    say(format!("using the filesystem at offset {offset}{others}"));
                 }
                 return Ok(image);
             }
@@ -114,16 +151,16 @@ impl ImageArgs {
     }
 }
 
-fn more(scan: backhand::Scan<'_>) -> String {
+fn more(scan: backhand::Scan<'_>) -> Option<String> {
     let found = scan.map_while(Result::ok).take(OFFSETS_SHOWN + 1);
     let mut offsets: Vec<String> = found.map(|image| image.offset().to_string()).collect();
     if let Some(surplus) = offsets.get_mut(OFFSETS_SHOWN) {
         *surplus = "...".into();
     }
     match offsets.as_slice() {
-        [] => ", the only one".into(),
-        [other] => format!("; there is another at {other} (choose with --offset)"),
-        _ => format!("; there are more at {} (choose with --offset)", offsets.join(", ")),
+        [] => None,
+        [other] => Some(format!("; there is another at {other} (choose with --offset)")),
+        _ => Some(format!("; there are more at {} (choose with --offset)", offsets.join(", "))),
     }
 }
 

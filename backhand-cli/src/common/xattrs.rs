@@ -13,6 +13,10 @@ pub fn parse(text: &[u8]) -> Result<Xattr, String> {
         [b'0', b'x' | b'X', digits @ ..] => from_hex(digits).ok_or("pairs of hex digits"),
         [b'0', b's' | b'S', digits @ ..] => BASE64.decode(digits).or(Err("base64")),
         [b'0', b't' | b'T', text @ ..] => from_text(text).ok_or("text with \\000 to \\377 escapes"),
+        text if name == b"security.capability" => {
+            let xattr = str::from_utf8(text).ok().and_then(Xattr::from_capabilities);
+            xattr.map(|it| it.value).ok_or("a list of capabilities, such as cap_net_raw=ep")
+        }
         plain => Ok(plain.to_vec()),
     };
     let value = value.map_err(|form| format!("the value of {} is not {form}", escape(name)))?;
@@ -54,7 +58,16 @@ fn every_encoding_gives_the_same_value() {
         let xattr = parse(format!("user.x={value}").as_bytes());
         assert_eq!(xattr, Ok(Xattr::new("user.x", "a\\=\n")), "{value}");
     }
-    for text in ["user.x", "system.x=1", "user.x=0x1", "user.x=0s!", r"user.x=0t\400"] {
+    let capability = parse(b"security.capability=cap_net_raw=ep").unwrap();
+    assert_eq!(capability.capabilities().unwrap(), "cap_net_raw=ep");
+    for text in [
+        "security.capability=raw",
+        "user.x",
+        "system.x=1",
+        "user.x=0x1",
+        "user.x=0s!",
+        r"user.x=0t\400",
+    ] {
         assert!(parse(text.as_bytes()).is_err(), "{text}");
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use backhand::{Editor, FileType, NodeHeader};
 
-use super::glob::expand;
+use super::glob::{expand, wants_directory};
 use super::operation::Operation;
 use crate::common::Result;
 use crate::common::escape::escape;
@@ -58,7 +58,7 @@ fn change_headers(
 
 /// A link has no mode. As in `chmod -R`, one that is named is followed and one that is met is not.
 fn with_modes(editor: &Editor<'_>, pattern: &Path) -> Result<Vec<PathBuf>> {
-    if editor.writer().entry(pattern).is_ok() {
+    if editor.writer().entry(pattern).is_ok() && !wants_directory(pattern) {
         return Ok(vec![editor.canonicalize(pattern)?]);
     }
     let mut paths = expand(editor, pattern)?;

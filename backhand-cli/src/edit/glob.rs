@@ -12,8 +12,28 @@ use crate::common::pattern::components;
 use crate::common::wildcard::Wildcard;
 
 /// The paths that `pattern` matches, in order and at least one. A path that exists stands for
-/// itself, so that a name such as `[` needs no escape.
+/// itself, so that a name such as `[` needs no escape. With a final `/`, only directories match.
 pub fn expand(editor: &Editor<'_>, pattern: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = expand_any(editor, pattern)?;
+    if wants_directory(pattern) {
+        paths.retain(|path| is_directory(editor, path));
+    }
+    if paths.is_empty() {
+        Err("only a directory can match, and none does".into())
+    } else {
+        Ok(paths)
+    }
+}
+
+pub fn wants_directory(pattern: &Path) -> bool {
+    pattern.as_os_str().as_bytes().ends_with(b"/")
+}
+
+fn is_directory(editor: &Editor<'_>, path: &Path) -> bool {
+    editor.writer().entry(path).is_ok_and(|it| it.file_type() == FileType::Dir)
+}
+
+fn expand_any(editor: &Editor<'_>, pattern: &Path) -> Result<Vec<PathBuf>> {
     let literal_error = match editor.writer().entry(pattern) {
         Ok(_) => return Ok(vec![pattern.to_owned()]),
         Err(error) => error,
@@ -38,9 +58,7 @@ pub fn expand(editor: &Editor<'_>, pattern: &Path) -> Result<Vec<PathBuf>> {
         paths = matches;
         // Only directories lead further, and `**` follows no link.
         if part == b"**" && parts.peek().is_some() {
-            paths.retain(|path| {
-                editor.writer().entry(path).is_ok_and(|it| it.file_type() == FileType::Dir)
-            });
+            paths.retain(|path| is_directory(editor, path));
         }
     }
     match (paths.is_empty(), has_wildcard) {

@@ -8,15 +8,12 @@ use backhand::{BackhandError, Editor, Firmware, FirmwareSizes, Image};
 use clap::Args;
 
 use super::summary::Summary;
-use crate::common::image::{ImageArgs, LimitArgs, input_name, open_input};
+use crate::common::image::{ImageArgs, LimitArgs};
 use crate::common::interrupt;
 use crate::common::numbers::{parse_in_range, parse_size};
 use crate::common::threads::Threads;
 use crate::common::time::source_date_epoch;
 use crate::common::{Context, Failure, Result, notice, output};
-
-/// How many offsets a refusal names.
-const OFFSETS_SHOWN: usize = 8;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the image")]
@@ -34,31 +31,9 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// Unlike the commands that only read, this never chooses among several filesystems.
     pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
-        let (file, name) = (open_input(path)?, input_name(path));
         let (kind, limits) = (self.input_kind.clone(), self.limits.clone());
-        let options = ImageArgs { offset: self.offset, kind, limits }.open_options();
-        let mut images = Vec::new();
-        if self.offset.is_none() {
-            let mut scan = options.scan(file.try_clone()?);
-            images = scan.by_ref().take(OFFSETS_SHOWN).collect::<Result<_, _>>().context(&name)?;
-            let sound = images.iter().map(|image| image.offset().to_string());
-            let damaged = scan.damaged().iter().map(|(offset, _)| format!("{offset} (damaged)"));
-            let offsets: Vec<_> = sound.chain(damaged).take(OFFSETS_SHOWN).collect();
-            if offsets.len() > 1 && !images.is_empty() {
-                let offsets = offsets.join(", ");
-                return Err(format!(
-                    "there are filesystems at {offsets}: choose one with --offset"
-                ))
-                .context(&name);
-            }
-        }
-        let image = images.pop().map_or_else(|| options.open_source(file), Ok).context(&name)?;
-        if let Some(doubt) = image.ambiguity().filter(|_| self.input_kind.is_none()) {
-            notice(program, format_args!("{name}: {doubt} (--input-kind names the dialect)"));
-        }
-        Ok(image)
+        ImageArgs { offset: self.offset, kind, limits }.open_only(program, path, "--input-kind")
     }
 }
 
@@ -141,6 +116,10 @@ impl WriteArgs {
                 program,
                 format_args!("warning: the input's {name} is wrong: it may be damaged"),
             );
+        }
+        if let missing @ 1.. = firmware.missing_bytes() {
+            let fault = format!("the input is {missing} bytes shorter than its header says");
+            notice(program, format_args!("warning: {fault}"));
         }
         firmware.caveat().inspect(|caveat| notice(program, format_args!("warning: {caveat}")));
 

@@ -214,6 +214,7 @@ impl Merge<'_, '_> {
 
     fn settle_leaves(&mut self) -> Result<()> {
         let leaves = std::mem::take(&mut self.leaves);
+        self.refuse_collisions(&leaves)?;
         let (existing, new): (Vec<_>, Vec<_>) = leaves.into_iter().partition(|it| it.old.is_some());
         let pairs: Vec<_> = existing.iter().filter_map(|it| Some((it.old?.0, it.source))).collect();
         let writer = &self.editor.writer;
@@ -225,6 +226,23 @@ impl Merge<'_, '_> {
             }
         }
         new.iter().try_for_each(|leaf| self.settle(leaf, false))
+    }
+
+    /// Through a link, two directories of the source can lead to one of the image.
+    fn refuse_collisions(&self, leaves: &[Leaf]) -> Result<()> {
+        let mut entered = HashSet::new();
+        let twice: HashSet<_> =
+            self.directories.iter().map(|it| it.0).filter(|it| !entered.insert(*it)).collect();
+        let mut taken = HashSet::new();
+        for leaf in leaves.iter().filter(|it| twice.contains(&self.directories[it.directory].0)) {
+            let parent = self.directories[leaf.directory].0;
+            let present = self.editor.writer.tree.get(parent, &leaf.name);
+            if !taken.insert((parent, &leaf.name[..])) || present != leaf.old.map(|it| it.0) {
+                let fault = BackhandError::invalid("two entries of the source lead here");
+                return Err(fault.for_path(name::path_of(&self.path(leaf.directory, &leaf.name))));
+            }
+        }
+        Ok(())
     }
 
     fn settle(&mut self, leaf: &Leaf, is_equal: bool) -> Result<()> {

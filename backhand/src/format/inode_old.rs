@@ -4,7 +4,7 @@ use super::bits::{Fields, pack, unpack};
 use super::{
     InodeRecord, NONE, RecordSource, file_body, read_target, tail_words, unknown_inode_type,
 };
-use crate::error::Result;
+use crate::error::{BackhandError, Result};
 use crate::kind::Dialect;
 use crate::model::{Body, DirBody, FileType};
 
@@ -166,6 +166,14 @@ pub(super) fn write(out: &mut Vec<u8>, dialect: &Dialect, inode: &InodeRecord) -
                     Ok(())
                 }
                 Body::BlockDevice(device) | Body::CharDevice(device) => {
+                    if let (major @ 256.., minor) | (major, minor @ 256..) =
+                        (device.major(), device.minor())
+                    {
+                        let fault = format!(
+                            "the device number {major},{minor} is too large: the most is 255,255"
+                        );
+                        return Err(BackhandError::Unrepresentable(fault));
+                    }
                     pack(out, endian, DEVICE, [u32::from(*device).into()])
                 }
                 _ => Ok(()),

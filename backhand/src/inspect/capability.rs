@@ -48,6 +48,50 @@ impl Xattr {
         clauses.extend(root.map(|uid| format!("[rootid={uid}]")));
         Some(clauses.join(" "))
     }
+
+    /// The `security.capability` for clauses such as `cap_chown,cap_kill=ep cap_setuid+i`, unless
+    /// they are malformed. The reverse of [`capabilities`](Self::capabilities).
+    ///
+    /// ```
+    /// for text in ["cap_net_raw,cap_bpf=ep", "cap_kill=ip cap_chown=p [rootid=5]", "="] {
+    ///     let xattr = backhand::Xattr::from_capabilities(text).unwrap();
+    ///     assert_eq!(xattr.capabilities().unwrap(), text);
+    /// }
+    /// assert_eq!(backhand::Xattr::from_capabilities("cap_fly=ep"), None);
+    /// ```
+    pub fn from_capabilities(text: &str) -> Option<Self> {
+        let (mut permitted, mut inheritable, mut effective, mut root) = (0u64, 0u64, 0, None);
+        for clause in text.to_ascii_lowercase().trim().split(' ') {
+            if let Some(uid) = clause.strip_prefix("[rootid=") {
+                root = Some(uid.strip_suffix(']')?.parse().ok()?);
+                continue;
+            }
+            let (names, flags) = clause.split_once(['=', '+'])?;
+            let set = if clause == "=" { 0 } else { set_of(names)? };
+            for flag in flags.chars() {
+                match flag {
+                    'e' => effective = 1,
+                    'i' => inheritable |= set,
+                    'p' => permitted |= set,
+                    _ => return None,
+                }
+            }
+        }
+        let revision = if root.is_some() { 0x0300_0000 } else { 0x0200_0000 };
+        let sets = [permitted, inheritable, permitted >> 32, inheritable >> 32].map(|it| it as u32);
+        let words = [revision | effective].into_iter().chain(sets).chain(root);
+        Some(Self::new("security.capability", words.flat_map(u32::to_le_bytes).collect::<Vec<_>>()))
+    }
+}
+
+fn set_of(names: &str) -> Option<u64> {
+    names.split(',').try_fold(0, |set, name| {
+        let bit = match name.strip_prefix("cap_") {
+            Some(name) => NAMES.split(' ').position(|it| it == name)? as u32,
+            None => name.parse().ok()?,
+        };
+        Some(set | 1u64.checked_shl(bit)?)
+    })
 }
 
 fn names(set: u64) -> String {

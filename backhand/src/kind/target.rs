@@ -40,7 +40,8 @@ fn apply(dialect: &mut Dialect, word: &str) -> Option<()> {
     if word == "check" && dialect.major < 4 {
         dialect.check_bytes = true;
     } else if let Some(len) = number("lzma") {
-        dialect.framing = Some(*Framing::LISTED.iter().find(|it| it.header_len == len.into())?);
+        dialect.framing =
+            Some(*Framing::LISTED.iter().find(|it| it.header_len == usize::from(len))?);
     } else if let Some(len) = number("skip") {
         dialect.framing = Some(Framing::skipping(len.into(), LzmaProperties::USUAL));
     } else if let Some(value) = ["lc", "lp", "pb"].into_iter().find_map(number) {

@@ -118,7 +118,7 @@ fn links_resolve_inside_the_image() {
     assert_eq!(failure("usr").to_string(), "usr: not a regular file");
     assert_eq!(
         failure("a\x1b[2J").to_string(),
-        "a\\u{1b}[2J: no such file or directory in the image"
+        "a\\x1b[2J: no such file or directory in the image"
     );
 }
 

@@ -90,14 +90,15 @@ impl Diff {
         if self.old == Path::new("-") && self.new == self.old {
             return Err(Failure::usage("only one image can come from standard input"));
         }
-        let old = self.input.open(program, &self.old)?;
+        let old = self.input.open_only(program, &self.old, "--kind")?;
         let new = ImageArgs {
             offset: self.new_offset.or(self.input.offset),
             kind: self.new_kind.clone().or(self.input.kind.clone()),
             ..self.input.clone()
         };
+        let new = new.open_only(program, &self.new, "--new-kind")?;
         let mut counts = [0; 3];
-        let printed = match self.report(&old, &new.open(program, &self.new)?, &mut counts) {
+        let printed = match self.report(&old, &new, &mut counts) {
             Ok(()) => Ok(()),
             Err(BackhandError::Io(error)) => Err(error),
             Err(error) => return Err(error.into()),

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::glob::Glob;
 use super::text::{Colour, Painter};
 use super::{conclude, create_output, json};
-use crate::common::escape::escape;
+use crate::common::escape::{escape, escape_os};
 use crate::common::image::{ImageArgs, input_name};
 use crate::common::{Context, Result, notice, output};
 
@@ -41,7 +41,7 @@ pub struct Du {
     #[arg(value_parser = OsStringValueParser::new().try_map(glob))]
     globs: Vec<Glob>,
 
-    /// Also draw a treemap
+    /// Also draw a treemap; with -, print it instead of the table
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
 
@@ -72,9 +72,13 @@ impl Du {
             notice(program, format_args!("{name}: no file matches"));
         }
         if let Some(path) = &self.svg {
+            let (title, mut svg) = (name.rsplit('/').next().unwrap_or(&name), Vec::new());
+            usage.write_treemap(&mut svg, title, self.depth.unwrap_or(usize::MAX))?;
+            if path.as_os_str() == "-" {
+                return conclude(output::RawStdout.write_all(&svg), false);
+            }
             let mut file = create_output(path, &self.image)?;
-            let title = name.rsplit('/').next().unwrap_or(&name);
-            usage.write_treemap(&mut file, title, self.depth.unwrap_or(usize::MAX))?;
+            file.write_all(&svg).context(escape_os(path))?;
             file.commit()?;
         }
         let mut out = output::stdout();

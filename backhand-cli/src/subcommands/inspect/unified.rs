@@ -43,14 +43,25 @@ impl Unified {
         }
         let mut out = Vec::new();
         for (mark, folder, side) in [("---", "a", &difference.old), ("+++", "b", &difference.new)] {
-            let path = side.as_ref().map(|it| format!("{folder}{}", escape(it.entry.path_bytes())));
-            // A tab tells `patch` where a name with spaces ends.
-            let end = if path.as_ref().is_some_and(|path| path.contains(' ')) { "\t" } else { "" };
-            writeln!(out, "{mark} {}{end}", path.as_deref().unwrap_or("/dev/null"))?;
+            let path = side.as_ref().map(|it| name_for_patch(folder, it.entry.path_bytes()));
+            writeln!(out, "{mark} {}", path.as_deref().unwrap_or("/dev/null"))?;
         }
         hunks.iter().try_for_each(|hunk| write_hunk(&mut out, hunk, &old, &new))?;
         Ok(Some(out))
     }
+}
+
+/// `patch` takes an odd name as a C string, and a tab as the end of one with spaces.
+fn name_for_patch(folder: &str, path: &[u8]) -> String {
+    let shown = escape(path);
+    if shown.as_bytes() == path {
+        return format!("{folder}{shown}{}", if shown.contains(' ') { "\t" } else { "" });
+    }
+    let spell = |&byte: &u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{folder}{}\"", path.iter().map(spell).collect::<String>())
 }
 
 /// An entry that is absent counts as empty text.
@@ -97,4 +108,10 @@ fn write_hunk(
         }
     }
     Ok(())
+}
+
+#[test]
+fn odd_names_are_quoted_as_git_does() {
+    assert_eq!(name_for_patch("a", "/é b".as_bytes()), "a/é b\t");
+    assert_eq!(name_for_patch("b", b"/\"\n\xe9"), r#""b/\042\012\351""#);
 }

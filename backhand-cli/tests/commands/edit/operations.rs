@@ -134,3 +134,19 @@ fn a_dry_run_tells_the_same_and_writes_nothing() {
     let real = desk.backhand("edit in --in-place --rm /www").succeeds().text();
     assert_eq!(dry.replace("nothing: this is a dry run", "in"), real);
 }
+
+#[test]
+fn a_pattern_that_ends_in_a_slash_matches_directories_alone() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.backhand("edit in -o out --rm /etc/*/").succeeds();
+    let tree = desk.tree("out");
+    assert!(tree.contains_key("etc/passwd") && !tree.contains_key("etc/deep"));
+}
+
+#[test]
+fn a_second_filesystem_is_never_passed_over_in_silence() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.write("two", desk.read("in").repeat(2));
+    desk.backhand("diff in two").exits(2).says("choose one with --offset");
+    desk.backhand("ls two").succeeds().says("there is another at");
+}

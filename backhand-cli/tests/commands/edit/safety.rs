@@ -14,11 +14,17 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
     let desk = Desk::with(asset("gzip.sqfs"));
     desk.write("out", "earlier");
     desk.write("script", "mkdir /a\n\nrm /b\n");
+    desk.write("overlay/etc/deep/x", "direct");
+    desk.write("overlay/links/dir/x", "through a link");
     let (image, names) = (desk.read("in"), desk.names());
     for (operation, complaint) in [
         ("--rm /missing", "--rm /missing: /missing: no such file"),
         ("--rm /etc/*.conf", "nothing in the image matches"),
         ("--rm /", "the root"),
+        ("--rm /etc/passwd/", "only a directory"),
+        ("--chmod 755 /bin/*/", "only a directory"),
+        ("--set-xattr security.capability raw /bin/su", "list of capabilities"),
+        ("--put overlay /", "/etc/deep/x: two entries of the source"),
         ("--put missing /x", "cannot read missing"),
         ("--put new /etc", "/etc: a file cannot replace this directory"),
         ("--put new /links/absolute", "cannot replace this symlink"),
