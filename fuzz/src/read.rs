@@ -49,7 +49,8 @@ fn visit(image: &Image<'_>, entry: &DirEntry, copier: &mut Copier<'_>) {
         let outcome = reader.by_ref().take(16).read_to_end(&mut piece);
         if is_copied {
             let rest = &content[position as usize..];
-            assert!(outcome.is_ok() && piece == rest[..rest.len().min(16)]);
+            outcome.unwrap();
+            assert_eq!(piece, rest[..rest.len().min(16)], "{path:?} at {position}");
         }
     }
 }

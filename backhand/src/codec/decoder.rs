@@ -4,12 +4,13 @@
 //! framing is settled by the first block that ends cleanly under that framing and no other.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{gzip, lz4, lzma, lzo, xz, zstd};
 use crate::error::{BackhandError, Result};
 use crate::kind::{Codec, Framing, Kind, LzmaProperties};
 use crate::model::Compressor;
+use crate::sync::lock;
 
 /// How many searches for an unlisted framing one image gets, and how many a failed one counts as.
 const SEARCHES: u8 = 60;
@@ -24,6 +25,9 @@ pub(crate) struct Decoder {
     /// A bit for each compressor that has decoded a block.
     seen: AtomicU8,
     searches_left: AtomicU8,
+    /// Framings that decoded a block without being settled. They keep it readable after the
+    /// searches have run out, or another framing has been settled.
+    unsettled: Mutex<Vec<Framing>>,
     /// Whether the streams end in a way that liblzma does not take.
     needs_own_lzma: AtomicBool,
 }
@@ -35,6 +39,7 @@ impl Decoder {
             own: kind.codec.clone(),
             framing: kind.dialect.framing.map(OnceLock::from).unwrap_or_default(),
             seen: AtomicU8::new(0),
+            unsettled: Mutex::default(),
             needs_own_lzma: AtomicBool::new(false),
             searches_left: AtomicU8::new(if may_search { SEARCHES } else { 0 }),
         }
@@ -90,7 +95,8 @@ impl Decoder {
             }
         }
         if self.may_be_lzma()
-            && let Some(len) = self.decode_lzma(stored, plain)?
+            && let Some(len) =
+                self.decode_lzma(stored, plain)?.or_else(|| self.decode_as_before(stored, plain))
         {
             Compressor::Lzma.require()?;
             self.note(Compressor::Lzma);
@@ -158,6 +164,11 @@ impl Decoder {
         Ok(found)
     }
 
+    fn decode_as_before(&self, stored: &[u8], plain: &mut [u8]) -> Option<usize> {
+        let unsettled = lock(&self.unsettled).clone();
+        unsettled.iter().find_map(|framing| fits(framing, stored, plain))
+    }
+
     /// Decodes with every framing. One that fits alone is kept for the image; several that fit
     /// must agree on the content.
     fn settle(
@@ -169,12 +180,8 @@ impl Decoder {
         let mut found: Option<(Framing, Vec<u8>)> = None;
         let mut is_alone = true;
         for framing in framings {
-            let Some(ending) = lzma::decode(&framing, stored, plain) else { continue };
-            // Zeros within a header decode to zeros under any framing, so they prove nothing.
-            if ending.unread > 0 && !ending.end_marker && framing.size_field.is_none() {
-                continue;
-            }
-            let content = &plain[..ending.written];
+            let Some(len) = fits(&framing, stored, plain) else { continue };
+            let content = &plain[..len];
             match &found {
                 None => found = Some((framing, content.to_vec())),
                 Some((_, first)) if content.starts_with(first) || first.starts_with(content) => {
@@ -192,9 +199,21 @@ impl Decoder {
             tracing::debug!(?framing, "settled the LZMA framing");
             self.framing.get_or_init(|| framing);
         }
+        let mut unsettled = lock(&self.unsettled);
+        if self.framing() != Some(framing) && !unsettled.contains(&framing) {
+            unsettled.push(framing);
+        }
         plain[..content.len()].copy_from_slice(&content);
         Ok(Some(content.len()))
     }
+}
+
+/// The expanded length, if the block ends cleanly under a framing that is only a guess.
+fn fits(framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Option<usize> {
+    let ending = lzma::decode(framing, stored, plain)?;
+    // Zeros within a header decode to zeros under any framing, so they prove nothing.
+    (ending.unread == 0 || ending.end_marker || framing.size_field.is_some())
+        .then_some(ending.written)
 }
 
 /// The compressor whose signature begins the block.
