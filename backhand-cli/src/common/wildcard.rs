@@ -36,8 +36,27 @@ impl Wildcard {
 
     /// A leading dot is matched only by a dot in the pattern.
     pub fn matches(&self, name: &[u8]) -> bool {
-        ends(&self.0, name, 0)[name.len()]
+        // Most names fail on a fixed start or end, which is much quicker to see.
+        starts_alike(self.0.iter(), name.iter())
+            && starts_alike(self.0.iter().rev(), name.iter().rev())
+            && ends(&self.0, name, 0)[name.len()]
     }
+}
+
+/// Compares up to the first token that has no fixed length.
+fn starts_alike<'t>(
+    tokens: impl Iterator<Item = &'t Token>,
+    mut name: impl Iterator<Item = &'t u8>,
+) -> bool {
+    for token in tokens {
+        match (token, name.next()) {
+            (Token::Star | Token::Group(..), _) => return true,
+            (Token::Byte(wanted), Some(byte)) if wanted == byte => {}
+            (Token::Set(set), Some(&byte)) if set[usize::from(byte)] => {}
+            _ => return false,
+        }
+    }
+    name.next().is_none()
 }
 
 fn tokens(mut pattern: &[u8], depth: usize) -> Vec<Token> {

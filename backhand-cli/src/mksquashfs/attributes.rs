@@ -73,8 +73,7 @@ impl<'o> Rules<'o> {
     }
 
     pub fn added_xattrs(&self, file_type: FileType) -> impl Iterator<Item = Xattr> {
-        let added = self.options.xattrs_add.iter().filter(|_| !self.options.no_xattrs);
-        added.filter(move |xattr| suits(xattr, file_type)).cloned()
+        self.options.xattrs_add.iter().filter(move |xattr| suits(xattr, file_type)).cloned()
     }
 
     pub fn apply(

@@ -6,6 +6,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use backhand::{AtomicFile, Container, FilesystemWriter, Firmware, Image, SuperBlock};
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+use rustix::io::Errno;
 
 use super::flags::Id;
 use super::identity::Identity;
@@ -43,6 +45,13 @@ impl Destination {
             Some(found) if found.is_dir() => return Err("it is a directory").context(name),
             Some(found) if found.file_type().is_fifo() => {
                 return Err("it is a pipe, which needs -stream").context(name);
+            }
+            // A rename would replace it all the same.
+            Some(_)
+                if accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS)
+                    == Err(Errno::ACCESS) =>
+            {
+                return Err(io::Error::from(Errno::ACCESS)).context(name);
             }
             Some(found) if has_content(found) && !options.has(Id::Overwrite) => {
                 destination.old_image = Some(open_for_append(options)?);

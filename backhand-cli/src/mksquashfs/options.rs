@@ -110,6 +110,9 @@ pub struct Options {
     pub offset: Option<u64>,
 }
 
+/// Each of these undoes an earlier `-no-xattrs`.
+const XATTR_CHOICES: [Id; 3] = [Id::XattrsAdd, Id::XattrsInclude, Id::XattrsExclude];
+
 impl Options {
     pub fn new(program: Program, arguments: Arguments<Id>) -> Result<Self> {
         let input = if program == Program::Sqfstar { Input::Tar } else { Input::Sources };
@@ -140,6 +143,7 @@ impl Options {
 
     fn take(&mut self, given: Given<Id>) -> Result<()> {
         self.switches.push(given.id);
+        self.no_xattrs &= !XATTR_CHOICES.contains(&given.id);
         let regex = || posix_regex::compile(given.bytes()).map_err(|why| given.refuse(why));
         let time = || match given.bytes() {
             b"inode" => Ok(Some(Time::Newest)),
@@ -192,6 +196,9 @@ impl Options {
             Id::Regex => self.syntax = Some(Syntax::Regex),
             Id::Sort => self.sort_files.push(given.path()),
             Id::MaxDepth => self.max_depth = Some(given.number(1..=u32::MAX as usize)?),
+            Id::NoXattrs if XATTR_CHOICES.iter().any(|id| self.has(*id)) => {
+                return Err(given.refuse("it contradicts an earlier -xattrs-... option"));
+            }
             Id::Xattrs | Id::NoXattrs => self.no_xattrs = given.id == Id::NoXattrs,
             Id::XattrsInclude => self.xattrs_include = Some(regex()?),
             Id::XattrsExclude => self.xattrs_exclude = Some(regex()?),

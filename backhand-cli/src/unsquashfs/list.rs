@@ -36,7 +36,12 @@ pub fn run(
 }
 
 pub fn time_zone(options: &Options) -> TimeZone {
-    if options.style.utc { TimeZone::UTC } else { TimeZone::system() }
+    if options.style.utc {
+        return TimeZone::UTC;
+    }
+    // For a zone such as `CET-1CEST`, which has no rule, the C library takes that of the US.
+    let with_rule = || TimeZone::posix(&(std::env::var("TZ").ok()? + ",M3.2.0,M11.1.0")).ok();
+    TimeZone::try_system().ok().or_else(with_rule).unwrap_or(TimeZone::UTC)
 }
 
 pub fn civil_time(zone: &TimeZone, seconds: u32) -> DateTime {

@@ -135,13 +135,17 @@ impl<'a> Job<'a> {
     /// Reports an entry that is not there, which takes its hard links with it.
     pub fn lose(&self, item: &Item, error: BackhandError) -> Result<()> {
         let kind = match &error {
-            BackhandError::Host { error, .. }
-                if item.metadata.device().is_some()
-                    && Errno::from_io_error(error) == Some(Errno::PERM) =>
-            {
-                ProblemKind::NeedsPrivileges
-            }
-            BackhandError::Host { .. } => ProblemKind::NotWritten,
+            BackhandError::Host { error, .. } => match Errno::from_io_error(error) {
+                Some(Errno::PERM) if item.metadata.device().is_some() => {
+                    ProblemKind::NeedsPrivileges
+                }
+                Some(Errno::PERM | Errno::NOTSUP | Errno::NOSYS | Errno::NAMETOOLONG)
+                    if !item.metadata.is_file() && !item.metadata.is_dir() =>
+                {
+                    ProblemKind::NotSupported
+                }
+                _ => ProblemKind::NotWritten,
+            },
             _ => ProblemKind::Damaged,
         };
         if item.metadata.is_linkable() {

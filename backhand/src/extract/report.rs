@@ -70,8 +70,8 @@ impl Counts {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnError {
-    /// Stop at an entry that is damaged or cannot be written. Report what merely needs privileges,
-    /// and attributes that cannot be set.
+    /// Stop at an entry that is damaged or cannot be written. Report what merely needs privileges
+    /// or another filesystem, and attributes that cannot be set.
     #[default]
     Stop,
     /// Report every problem and salvage the rest.
@@ -103,6 +103,8 @@ pub enum ProblemKind {
     NotWritten,
     /// A device could not be created without privileges.
     NeedsPrivileges,
+    /// The destination does not take this link, device, pipe or socket, as FAT takes none.
+    NotSupported,
     /// An xattr could not be set.
     Xattr,
     /// The owner, mode or time could not be set.

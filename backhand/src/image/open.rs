@@ -221,7 +221,10 @@ pub(super) fn not_squashfs(input: &dyn ReadAt, offset: u64) -> BackhandError {
         Err(error) => return error.into(),
     };
     match start.first_chunk() {
-        Some(magic) if kind::is_known_magic(*magic) || *magic == kind::STREAMED_MAGIC => {
+        Some(&kind::STREAMED_MAGIC) => BackhandError::corrupt(
+            "it is streamed output, and its last bytes are not the superblock: it was cut or padded",
+        ),
+        Some(magic) if kind::is_known_magic(*magic) => {
             BackhandError::corrupt("the superblock is cut short or has an unknown version")
         }
         None if offset > 0 => {

@@ -72,6 +72,8 @@ impl<'a> Scan<'a> {
     pub(super) fn first(mut self) -> Result<Image<'a>> {
         self.next().unwrap_or_else(|| {
             Err(match self.damaged.into_iter().next() {
+                // What was found is then the stream's own superblock, out of its place.
+                Some((1.., _)) if is_streamed(&*self.input) => not_squashfs(&*self.input, 0),
                 Some((offset, BackhandError::Corrupt { what, position })) if offset > 0 => {
                     let what = format!("{what}; the filesystem begins at offset {offset}");
                     BackhandError::Corrupt { what, position }
@@ -181,4 +183,9 @@ impl<'a> Iterator for Scan<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         self.search().inspect_err(|_| self.position = None).transpose()
     }
+}
+
+fn is_streamed(input: &dyn ReadAt) -> bool {
+    let mut magic = [0; 4];
+    read_up_to(input, &mut magic, 0).is_ok() && magic == STREAMED_MAGIC
 }

@@ -78,8 +78,7 @@ impl<'x> Applier<'x, '_> {
         if !is_xattr && self.defined.contains_key(path) {
             return Ok(Some("it has another definition"));
         }
-        let creates = !is_xattr && !matches!(action, Action::Modify(_));
-        self.check_parents(path, creates)?;
+        self.check_parents(path)?;
         let existing = self.writer.entry(path_of(path)).ok().map(|entry| entry.file_type());
         match (action, existing) {
             (Action::Xattr(xattr), Some(file_type)) => {
@@ -110,13 +109,13 @@ impl<'x> Applier<'x, '_> {
     }
 
     /// Each name on the way must be a directory, not a link to one.
-    fn check_parents(&mut self, path: &[u8], may_create: bool) -> Result<()> {
+    fn check_parents(&mut self, path: &[u8]) -> Result<()> {
         let mut end = 0;
         for name in components(path).take(components(path).count().saturating_sub(1)) {
             end += 1 + name.len();
             let parent = &path[..end];
             let found = self.writer.entry(path_of(parent)).map(|entry| entry.file_type());
-            match (found, self.default_directory.filter(|_| may_create)) {
+            match (found, self.default_directory) {
                 (Ok(FileType::Dir), _) => {}
                 (Ok(_), _) => return Err(format!("{} is not a directory", escape(parent)).into()),
                 (Err(_), Some(attributes)) => {

@@ -35,6 +35,7 @@ fn other_files_are_told_apart() {
     of(b"").says("not a SquashFS image");
     of(&[b"\x1f\x8b\x08\0".as_slice(), &noise(500, 1)].concat()).says("gzip");
     of(&fs::read(asset("xz.sqfs")).unwrap()[..3000]).says("cut short");
+    of(&[fs::read(asset("streamed.sqfs")).unwrap(), vec![0; 99]].concat()).says("cut or padded");
     ours("unsquashfs").arg(asset("dialects")).exits(1).says("a directory");
     ours("unsquashfs").arg("no\x1b[2Jfile").exits(1).says("no\\x1b[2Jfile: No such file");
 }

@@ -142,3 +142,14 @@ fn the_kernel_mounts_other_dialects_after_conversion() {
     }
     assert!(kinds.len() > 25, "{}", kinds.len());
 }
+
+#[test]
+fn the_kernel_mounts_an_edit_with_openwrts_options() {
+    let path = shared("images/v4.0-le-xz-lede17-newopts-wr841-fw.bin");
+    let (desk, mut wanted) = (Desk::with(&path), read_manifest(&path));
+    desk.write("new", prose(300_000));
+    desk.backhand("edit in -o out --bare --put new /added").succeeds();
+    wanted.insert("added".into(), Entry::file(prose(300_000)));
+    let mount = Mount::image(&desk.at("out"));
+    assert_same_tree(&wanted, &as_in(&read_manifest(&path), describe(mount.path())));
+}

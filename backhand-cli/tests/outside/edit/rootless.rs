@@ -77,7 +77,7 @@ fn a_full_disk_leaves_the_image_and_nothing_else() {
     fs::copy(desk.at("in"), &image).unwrap();
     desk.write("large", noise(100_000, 1));
     desk.backhand("edit --in-place --put large /large").arg(&image).exits(1).says("No space");
-    desk.backhand("unpack").arg(asset("firmware.bin")).arg(disk.path().join("work")).exits(1);
+    desk.backhand("unpack").arg(asset("firmware.bin")).arg(disk.path().join("work")).exits(2);
     assert!(fs::read(&image).unwrap() == desk.read("in"));
     assert_eq!(fs::read_dir(disk.path()).unwrap().count(), 1);
 }

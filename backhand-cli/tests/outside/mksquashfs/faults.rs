@@ -29,6 +29,8 @@ fn what_cannot_be_read_is_an_error_unless_excluded() {
         assert!(!at("image").exists());
     }
     pack().args(closed).succeeds();
+    fs::set_permissions(at("image"), Permissions::from_mode(0o444)).unwrap();
+    pack().args(closed).exits(1).says("image: Permission denied");
 }
 
 #[test]

@@ -100,6 +100,7 @@ fn excludes() {
 fn xattrs() {
     compare(&[
         "$MK a $O -no-xattrs",
+        "$MK a $O -no-xattrs -xattrs-add user.a=1",
         "$MK a $O -xattrs-exclude '^user\\.l' -xattrs-add user.a=0x00ff -xattrs-add trusted.b=0sYWJj",
         "$MK a b $O -xattrs-include '^(trusted|security)' -xattrs-add 'user.t=0ta\\012b'",
     ]);
@@ -114,6 +115,7 @@ fn pseudo_definitions() {
         "$MK b $O -p 'text d 755 0 0' -p 'etc d 700 1 1' -p 'gone m 600 0 0' -p '/ d 700 1 1'",
         "$MK b $O -p 'one l b/text' -p 'two h a/bin/sh' -p 'three l a/bin/sh' -p 'four l a/bin/tool'",
         "$MK b $O -pd 'D 5 711 3 4' -p 'x/y/z d 755 0 0' -p 'etc/j/k i 600 0 0 s'",
+        "$MK b $O -pd 'D 5 711 3 4' -p 'q/r m 700 0 0'",
         "$MK - $O -p '/ D 5 700 1 1' -p '/ x user.r=1' -p 'f F 6 644 0 0 seq 99999' -root-uid 4",
         "$MK b $O -all-root -force-file-mode 600 -p 'n d 755 8 9' -p 'text m 444 3 3'",
         "$MK b $O -all-root -force-file-mode 600 -p 'n d 755 8 9' -p 'text m 444 3 3' \

@@ -41,6 +41,8 @@ fn listings_match_in_every_style_and_zone() {
         for style in ["-l", "-ll", "-lln", "-lc", "-llc", "-ll -full -d x/", "-lln -all-time 9"] {
             compare("unsquashfs", |run| run.words(style).arg(&image));
         }
+        // The hour at which such a zone changes is a quirk of each C library.
+        compare("unsquashfs", |run| run.env("TZ", "CET-1CEST").arg("-s").arg(asset("gzip.sqfs")));
         let zones =
             ["America/New_York", "Australia/Lord_Howe", ":Asia/Kathmandu", "Africa/Monrovia"];
         for zone in

@@ -120,3 +120,13 @@ fn squashfs_tools_builds_the_same_tree_from_our_pseudo_file() {
     rebuild.words("- rebuilt -pf pseudo -comp lz4 -quiet -no-progress -mem 64M").succeeds();
     assert_same_tree(&wanted, &describe(Mount::image(&scratch.path().join("rebuilt")).path()));
 }
+
+#[test]
+fn a_link_that_the_host_refuses_costs_only_itself() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.write("tree/z", "after the link");
+    let link = format!("a s 777 0 0 {}", "x".repeat(5000));
+    desk.run(theirs("mksquashfs"), "tree image -p").arg(link).succeeds();
+    desk.run(ours("unsquashfs"), "-d out image").exits(2).says("out/a");
+    assert_eq!(desk.read("out/z"), b"after the link");
+}
