@@ -43,6 +43,12 @@ fn visit(image: &Image<'_>, entry: &DirEntry, copier: &mut Copier<'_>) {
     let mut content = Vec::new();
     let is_copied = copier.copy(metadata, &path, &mut content).is_ok();
     assert!(!is_copied || content.len() as u64 == metadata.len());
+    if is_copied
+        && metadata.len() < 4096
+        && let Ok(found) = image.metadata(&path)
+    {
+        assert!(found.id() != metadata.id() || image.read(&path).unwrap() == content);
+    }
     for position in [metadata.len().saturating_sub(5), metadata.len() / 2, 0] {
         let mut piece = Vec::new();
         reader.seek(SeekFrom::Start(position)).unwrap();

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use arbitrary::{Result, Unstructured};
-use backhand::compression::Compressor;
+use backhand::compression::{CompressionOptions, Compressor};
 use backhand::{
     BackhandError, FileType, FilesystemCompressor, FilesystemWriter, NodeHeader, Xattr,
 };
@@ -32,8 +32,8 @@ pub fn choose_settings(input: &mut Unstructured<'_>, writer: &mut FilesystemWrit
     if let Some(kind) = KINDS.get(chosen(kind)) {
         writer.set_kind(kind.parse().unwrap());
     }
-    if let Some(compressor) = Compressor::ALL.get(chosen(compressor)) {
-        writer.set_compressor(FilesystemCompressor::new(*compressor, None).unwrap());
+    if let Some(codec) = Compressor::ALL.get(chosen(compressor)) {
+        writer.set_compressor(tuned(*codec, compressor / 32));
     }
     if let log @ ..6 = chosen(block_log) {
         writer.set_block_size(4096 << log);
@@ -54,6 +54,24 @@ pub fn choose_settings(input: &mut Unstructured<'_>, writer: &mut FilesystemWrit
     for (bit, switch) in switches.into_iter().enumerate() {
         *switch ^= flips >> bit & 1 != 0;
     }
+}
+
+/// The defaults for `level` 0, and for 1 to 7 other options that an image has to store.
+pub fn tuned(compressor: Compressor, level: u8) -> FilesystemCompressor {
+    let mut options = CompressionOptions::default_for(compressor);
+    match &mut options {
+        _ if level == 0 => {}
+        CompressionOptions::Gzip(it) => {
+            (it.window_size, it.strategies) = (8 + u16::from(level), level.into());
+        }
+        CompressionOptions::Lzma(it) => (it.lc, it.lp) = (level % 3, level / 3),
+        CompressionOptions::Lzo(it) => it.compression_level = level.into(),
+        CompressionOptions::Xz(it) => it.filters = 1 << (level - 1),
+        CompressionOptions::Lz4(it) => it.high_compression = true,
+        CompressionOptions::Zstd(it) => it.compression_level = level.into(),
+        _ => unreachable!("a new codec needs options here"),
+    }
+    FilesystemCompressor::new(compressor, Some(options)).unwrap()
 }
 
 pub fn change(input: &mut Unstructured<'_>, writer: &mut FilesystemWriter<'_>, model: &mut Model) {

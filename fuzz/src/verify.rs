@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use backhand::inspect::{DiffOptions, ListOptions, TarOptions, Target, VerifyOptions};
-use backhand::{BackhandError, FilesystemWriter, Image};
+use backhand::{BackhandError, FilesystemWriter, Image, Xattr};
 
 use crate::model::Model;
 use crate::one_thread;
@@ -30,9 +30,19 @@ pub fn run(input: &[u8]) {
 
 fn inspect(image: &Image<'_>) {
     let _ = image.info();
-    let _ = image.list(&ListOptions::new().sha256(true).parallelism(one_thread()), |_| Ok(()));
+    let _ = image.list(&ListOptions::new().sha256(true).parallelism(one_thread()), |listed| {
+        for text in listed.xattrs.iter().filter_map(Xattr::capabilities) {
+            assert!(Xattr::from_capabilities(&text).is_some(), "{text}");
+        }
+        Ok(())
+    });
     if let Ok(usage) = image.usage() {
         assert!(usage.total() >= image.superblock().bytes_used);
+        let mut svg = Vec::new();
+        usage.write_treemap(&mut svg, "title", usize::MAX).unwrap();
+        assert!(
+            !String::from_utf8(svg).unwrap().contains(|it: char| it.is_control() && it != '\n')
+        );
         assert!(usage.largest(3).is_sorted_by(|a, b| a.stored() >= b.stored()));
     }
     let options = DiffOptions::new().parallelism(one_thread());

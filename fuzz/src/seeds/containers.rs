@@ -63,6 +63,10 @@ pub fn containers() -> Vec<Vec<u8>> {
         flash,
         uimage(padded(&[&[0; 64], image], 4, 0), 7),
         with(uimage([&[0; 80], image].concat(), 4), be, &[(64, 4), (68, image.len())]),
+        uimage([vec![0; 64], trx(padded(&[&[1; 40], image], 4096, 0), 0)].concat(), 2),
+        trx(padded(&[&[1; 40], &uimage([&[0; 64], image].concat(), 7)], 4096, 0), 0),
+        [uimage([&[0; 64], image].concat(), 7), padded(&[&[0xff; 9]], 4096, 0xff), MARKER.into()]
+            .concat(),
         [padded(&[&[1; 256], image], 256, 0), b"\x23\xde\x53\xc4sum!".into()].concat(),
         with(elf.concat(), le, &sections),
     ];

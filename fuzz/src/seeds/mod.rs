@@ -4,12 +4,12 @@ mod archives;
 mod containers;
 
 use backhand::compression::Compressor;
-use backhand::{FilesystemCompressor, FilesystemWriter, NodeHeader};
+use backhand::{FilesystemWriter, NodeHeader, Xattr};
 
 pub use archives::archives;
 pub use containers::containers;
 
-use crate::steps::written;
+use crate::steps::{tuned, written};
 
 /// Every writable version, byte order, magic and LZMA framing.
 pub(crate) const KINDS: [&str; 18] = [
@@ -101,11 +101,30 @@ fn version_1() -> Vec<u8> {
     [b"hsqs", &words[..], rest, &inodes, listing, &[0; 4]].concat()
 }
 
+/// The options grow into the first block, which is plain and so as free to change as they are.
+fn with_openwrt_options() -> Vec<u8> {
+    let mut writer = plain_writer("le_v4_0");
+    writer.set_compressor(tuned(Compressor::Xz, 1));
+    writer.push_file(&[0x83, 0, 64, 0][..], "tuning", HEADER).unwrap();
+    let mut image = written(&mut writer).unwrap();
+    image[96] = 12;
+    image
+}
+
+/// Long enough for a seek to resume within it, and so too long to be read whole.
+fn long_block_list() -> Vec<u8> {
+    let mut writer = plain_writer("le_v4_0");
+    writer.push_file(&vec![0; 9 << 20][..], "holes", HEADER).unwrap();
+    written(&mut writer).unwrap()
+}
+
 pub fn images() -> Vec<Vec<u8>> {
     let mut writers: Vec<_> = KINDS.into_iter().map(sample).collect();
-    for compressor in Compressor::ALL {
+    for (compressor, level) in Compressor::ALL.into_iter().flat_map(|it| [(it, 0), (it, 1)]) {
         let mut writer = sample("le_v4_0");
-        writer.set_compressor(FilesystemCompressor::new(compressor, None).unwrap());
+        writer.set_compressor(tuned(compressor, level));
+        let capability = Xattr::from_capabilities("cap_kill=ep").unwrap();
+        writer.set_xattr("nil", capability.name, capability.value).unwrap();
         writers.push(writer);
     }
     // Compressed metadata, from which the framing is detected on opening.
@@ -129,11 +148,12 @@ pub fn images() -> Vec<Vec<u8>> {
     let mut streamed = Vec::new();
     sample("le_v4_0").write_streamed(&mut streamed).unwrap();
     let images = writers.iter_mut().map(|writer| written(writer).unwrap());
-    let mut images: Vec<_> = images.chain([version_1()]).collect();
+    let mut images: Vec<_> = images.chain([version_1(), with_openwrt_options()]).collect();
     // These lengths are extracted too.
     images.iter_mut().for_each(|it| it.resize(it.len().next_multiple_of(8), 0));
     images.push(streamed);
     assert!(images.iter().all(|it| crate::model::Model::of(&crate::open(it).unwrap()).is_ok()));
+    images.push(long_block_list());
     images
 }
 
