@@ -1,11 +1,12 @@
 //! Extraction, its progress and its summary.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use backhand::{Counts, Extractor, Image, OnError, Problem, ProblemKind};
 
-use super::list::Lister;
+use super::line::Lister;
 use super::options::Options;
 use super::problems::Problems;
 use super::select::Selection;
@@ -20,15 +21,7 @@ pub fn run(
     problems: &mut Problems<'_>,
 ) -> Result<()> {
     let progress = Progress::new(options.progress);
-    let mut total = 0;
-    if !options.quiet || progress.is_shown() {
-        let planned = extractor(image, options, selection).survey()?;
-        total = work(&planned);
-        if !options.quiet {
-            output::print_aside(heading(&planned, options.parallelism.thread_count()));
-        }
-    }
-
+    let total = AtomicU64::new(0);
     let xattr_problems = Mutex::new(BTreeMap::<Vec<u8>, u64>::new());
     let is_first_of_its_xattr = |name: &Vec<u8>| {
         let mut counts = xattr_problems.lock().unwrap_or_else(PoisonError::into_inner);
@@ -42,12 +35,22 @@ pub fn run(
             problems.notice(format_args!("{}{hint}", problem.error));
         }
     });
+    if !options.quiet || progress.is_shown() {
+        extractor = extractor.on_survey(|planned| {
+            total.store(work(planned), Relaxed);
+            if !options.quiet {
+                output::print_aside(heading(planned, options.parallelism.thread_count()));
+            }
+        });
+    }
     if progress.is_shown() {
-        extractor = extractor.on_progress(|done| progress.update(work(done), total));
+        extractor = extractor.on_progress(|done| progress.update(work(done), total.load(Relaxed)));
     }
     if options.list_while_extracting {
         let mut lister = Lister::new(options);
-        extractor = extractor.on_entry(move |entry| output::print_aside(lister.line(entry)));
+        extractor = extractor.on_entry(move |entry| {
+            output::print_aside(lister.line(entry.path_bytes(), entry.metadata()))
+        });
     }
     let report = extractor.extract(&options.destination)?;
     drop(extractor);

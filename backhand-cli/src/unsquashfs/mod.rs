@@ -3,6 +3,7 @@
 mod cat;
 mod extract;
 mod follow;
+mod line;
 mod list;
 mod options;
 mod problems;

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use backhand::compression::{CompressionOptions, Gzip, Lzo, Xz};
 use backhand::{Image, Layout, SuperBlock};
 
-use super::list::{civil_time, time_zone};
+use super::line::{civil_time, time_zone};
 use super::options::Options;
 use crate::common::Result;
 

@@ -10,15 +10,15 @@ mod job;
 mod large_file;
 mod report;
 mod schedule;
+mod survey;
 
-use std::collections::HashSet;
 use std::path::Path;
 
 pub use report::{Counts, ExtractReport, OnError, Problem, ProblemKind};
 
 use crate::error::Result;
-use crate::image::{DirEntry, Image, Meter, Walk};
-use crate::model::{NodeHeader, name};
+use crate::image::{DirEntry, Image, Walk};
+use crate::model::NodeHeader;
 use crate::parallel::Parallelism;
 use job::{Job, Settings};
 
@@ -48,8 +48,10 @@ pub struct Extractor<'a> {
     parallelism: Parallelism,
     selection: Selection<'a>,
     settings: Settings<'a>,
+    on_survey: Option<Box<SurveyCallback<'a>>>,
 }
 
+type SurveyCallback<'a> = dyn FnMut(&Counts) + 'a;
 type EntryCallback<'a, R> = Option<Box<dyn FnMut(&DirEntry) -> R + 'a>>;
 
 /// The callbacks that run on the calling thread.
@@ -93,6 +95,7 @@ impl<'a> Extractor<'a> {
             parallelism: Parallelism::default(),
             selection: Selection::default(),
             settings: Settings::default(),
+            on_survey: None,
         }
     }
 
@@ -160,6 +163,14 @@ impl<'a> Extractor<'a> {
         self
     }
 
+    /// Makes [`extract`](Self::extract) begin with a [`survey`](Self::survey), and calls `callback`
+    /// with the result. That is quicker than two calls, since other threads already decode.
+    #[must_use]
+    pub fn on_survey(mut self, callback: impl FnMut(&Counts) + 'a) -> Self {
+        self.on_survey = Some(Box::new(callback));
+        self
+    }
+
     /// Calls `callback` often, from any thread, with what has been done so far.
     /// [`survey`](Self::survey) gives the totals.
     #[must_use]
@@ -178,47 +189,27 @@ impl<'a> Extractor<'a> {
     /// Counts what [`extract`](Self::extract) would create, without touching the host. It
     /// decodes no content, so it is also the quick way to learn that the image passes a limit.
     pub fn survey(&mut self) -> Result<Counts> {
-        let (mut walk, mut linked, mut counts) =
-            (self.image.walk(), HashSet::new(), Counts::default());
-        let mut meter = Meter::new(&self.image);
-        while let Some(entry) = self.selection.next(&mut walk) {
-            match entry {
-                Ok(DirEntry { metadata, path, .. }) => {
-                    if metadata.is_linkable() && !linked.insert(metadata.id()) {
-                        counts.hard_links += 1;
-                    } else {
-                        let paid = meter.content(&self.image, &metadata);
-                        paid.map_err(|error| error.for_path(name::path_of(&path)))?;
-                        counts.add_entry(metadata.file_type());
-                        counts.add_content(
-                            metadata.file().map_or(0, |it| it.size),
-                            self.image.block_size(),
-                        );
-                    }
-                }
-                Err(error) if self.settings.on_error.is_fatal(ProblemKind::Damaged, &error) => {
-                    return Err(error);
-                }
-                Err(_) => {}
-            }
-        }
-        Ok(counts)
+        survey::run(&self.image, &mut self.selection, self.settings.on_error, None)
     }
 
     /// Unpacks into `destination`, which takes the attributes of the image's root. Its parent must
     /// exist.
     pub fn extract(&mut self, destination: impl AsRef<Path>) -> Result<ExtractReport> {
-        let job = Job::new(&self.image, &self.settings, destination.as_ref())?;
         let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
         let affordable = descriptors.unwrap_or(u64::MAX).saturating_sub(SPARE_DESCRIPTORS)
             / DESCRIPTORS_PER_THREAD;
         let threads =
             self.parallelism.thread_count().min(affordable.try_into().unwrap_or(usize::MAX));
-        let outcome =
-            self.parallelism.clone().at_most(threads).run(|pool| {
-                schedule::run(&job, pool, &mut self.selection).inspect_err(|_| job.stop())
-            });
-        outcome.map(|()| job.into_report())
+        let mut slot = None;
+        self.parallelism.clone().at_most(threads).run(|pool| {
+            let (image, selection, slot) = (&self.image, &mut self.selection, &mut slot);
+            if let Some(callback) = &mut self.on_survey {
+                callback(&survey::run(image, selection, self.settings.on_error, Some(pool))?);
+            }
+            let job = &*slot.insert(Job::new(image, &self.settings, destination.as_ref())?);
+            schedule::run(job, pool, selection).inspect_err(|_| job.stop())
+        })?;
+        Ok(slot.map(Job::into_report).unwrap_or_default())
     }
 }
 

@@ -46,7 +46,9 @@ pub(crate) fn fault(name: &[u8]) -> Option<&'static str> {
         [] => Some("is empty"),
         b"." | b".." => Some("is reserved"),
         _ if name.len() > MAX_NAME_LEN => Some("is longer than 256 bytes"),
-        _ if memchr::memchr2(b'/', 0, name).is_some() => Some("contains a slash or a NUL byte"),
+        _ if name.iter().fold(false, |found, byte| found | matches!(byte, b'/' | 0)) => {
+            Some("contains a slash or a NUL byte")
+        }
         _ => None,
     }
 }

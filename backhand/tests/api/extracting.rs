@@ -118,3 +118,16 @@ fn a_bad_block_costs_its_file_and_leaves_no_part_of_it() {
     assert_eq!(fs::read_dir(out.join("dir")).unwrap().count(), 2);
     assert!(out.join("small").exists() && !out.join("linked").exists());
 }
+
+#[test]
+fn a_survey_within_the_extraction_comes_before_anything_is_written() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
+    let (image, scratch) = (Image::open(path).unwrap(), tempfile::tempdir().unwrap());
+    let (destination, mut seen) = (scratch.path().join("out"), None);
+    let report = Extractor::new(&image)
+        .parallelism(backhand::Parallelism::threads(3))
+        .filter(|entry| entry.metadata().device().is_none())
+        .on_survey(|counts| seen = Some((*counts, destination.exists())))
+        .extract(&destination);
+    assert_eq!(seen, Some((report.unwrap().created, false)));
+}
