@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import machine, report, session
+from . import machine, report, runner
 from .job import Row
 from .rows import catalogue
 from .system import REPOSITORY, BenchError, log
@@ -127,9 +127,9 @@ def _benchmark(options: argparse.Namespace, root: Path) -> None:
     try:
         space.tools.install_judges()
         if options.prepare:
-            session.prepare_rows(rows)
+            runner.prepare_rows(rows)
         else:
             store = None if options.ours_only else root / report.RESULTS
-            session.run_rows(space, rows, options.budget, store)
+            runner.run_rows(space, rows, options.budget, store)
     finally:
         space.close()

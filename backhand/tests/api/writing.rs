@@ -233,3 +233,15 @@ fn a_borrowed_pool_gives_the_same_bytes_even_from_within() {
     writer.set_parallelism(backhand::Parallelism::pool(pool.clone()));
     assert!(bytes_of(&mut writer) == wanted && pool.install(|| bytes_of(&mut writer)) == wanted);
 }
+
+#[test]
+fn a_file_of_the_host_replaces_content_and_nothing_else() {
+    let (mut writer, source) = (writer_with(Compressor::Lz4, 4096), tempfile::NamedTempFile::new());
+    let source = source.unwrap();
+    std::fs::write(&source, "new").unwrap();
+    writer.push_file(&b"old"[..], "file", FILE).unwrap();
+    writer.replace_file_from_path("file", &source).unwrap();
+    let image = image_of(&mut writer);
+    assert_eq!(image.read("file").unwrap(), b"new");
+    assert_eq!(image.metadata("file").unwrap().header(), FILE);
+}
