@@ -11,6 +11,7 @@ mod gzip;
 mod liblzma;
 mod lz4;
 mod lzma;
+mod lzma_detector;
 mod lzma_stream;
 mod lzo;
 #[cfg(feature = "lzo")]
