@@ -46,8 +46,9 @@ SECTIONS = {
     ),
     "threads": (
         "Threads",
-        "The serial share is Amdahl's law solved from the times on 1 and 2 threads, so it includes"
-        " contention in the kernel. Threads beyond the machine's cores show only their overhead.",
+        "The serial share is Amdahl's law solved from the times on 1 and 2 threads, so it is an"
+        " upper bound: it includes contention in the kernel and between the cores. Threads beyond"
+        " the machine's cores show only their overhead.",
     ),
 }
 

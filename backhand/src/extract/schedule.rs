@@ -20,6 +20,8 @@ use crate::parallel::{Ordered, Pool};
 
 /// How many small entries are gathered before they are dealt out.
 const WINDOW: usize = 40_000;
+/// The same while the other threads have had nothing to do.
+const FIRST_WINDOW: usize = 4096;
 const ENTRIES_PER_TASK: usize = 256;
 /// Splitting a fragment's files would only make one thread wait while another decodes.
 const ENTRIES_PER_FRAGMENT_TASK: usize = 1024;
@@ -167,7 +169,7 @@ impl<'j> Scheduler<'_, 'j> {
         let fragment = file.tail.filter(|_| file.size > 0).map(|tail| tail.fragment);
         self.by_fragment.entry(fragment).or_default().push(item);
         self.gathered += 1;
-        if self.gathered == WINDOW {
+        if self.gathered >= if self.tasks.len() == 0 { FIRST_WINDOW } else { WINDOW } {
             self.wait_until_pending(8 * self.threads)?;
             self.deal_small_entries()?;
         }

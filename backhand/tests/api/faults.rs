@@ -9,7 +9,9 @@ use backhand::{
     BackhandError, FilesystemWriter, Firmware, Image, Limits, OpenOptions, Parallelism, SeekSource,
 };
 
-use crate::support::{DIR, FILE, asset, assets, bytes_of, describe, noise, text, writer_with};
+use crate::support::{
+    DIR, FILE, asset, assets, bytes_of, describe, noise, text, writable_compressors, writer_with,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -248,7 +250,8 @@ fn is_sound(bytes: &[u8]) -> Result<bool, BackhandError> {
 fn with_plain_metadata(image: &Image) -> Option<Vec<u8>> {
     let mut writer = FilesystemWriter::from_image(image).unwrap();
     writer.layout_mut().compress_inodes = false;
-    (image.superblock().version_major > 1).then(|| bytes_of(&mut writer))
+    let has_encoder = writable_compressors().contains(&image.compressor());
+    (image.superblock().version_major > 1 && has_encoder).then(|| bytes_of(&mut writer))
 }
 
 #[test]
