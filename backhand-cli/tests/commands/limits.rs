@@ -60,6 +60,7 @@ fn the_defaults_refuse_within_the_cap() {
     for (image, command, limit) in [
         (crafted::deep_nesting(), "unsquashfs -d out image", "max-depth"),
         (paths, "edit image -o out --mkdir /new", "max-metadata"),
+        (crafted::shared_block_lists(), "edit image -o out --mkdir /new", "max-metadata"),
         (crafted::decompression_bomb(), "unsquashfs -d out image", "max-output"),
         (crafted::decompression_bomb(), "unpack image out", "max-output"),
         (crafted::huge_sparse_file(), "sqfscat image a", "max-output"),
@@ -90,10 +91,14 @@ fn no_crafted_image_breaks_any_command() {
         ("huge sparse file", crafted::huge_sparse_file()),
     ];
     let others = ["sqfscat image a", "edit image -o out --comp gzip", "scan image"];
+    let mut crashes = Vec::new();
     for (name, image) in images {
         for command in WALKERS.into_iter().chain(others) {
             let outcome = capped("-v", &image, command);
-            assert!(matches!(outcome.status, Some(0..=2)), "{name}, {command}: {}", outcome.stderr);
+            if !matches!(outcome.status, Some(0..=2)) {
+                crashes.push(format!("{name}, {command}: {}", outcome.stderr));
+            }
         }
     }
+    assert!(crashes.is_empty(), "{crashes:#?}");
 }

@@ -40,7 +40,7 @@ impl Placement {
     }
 }
 
-fn too_many_blocks() -> BackhandError {
+pub(super) fn too_many_blocks() -> BackhandError {
     BackhandError::Unrepresentable("the files have too many blocks; use a larger block size".into())
 }
 

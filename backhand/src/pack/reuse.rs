@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::data::{Placed, Placement};
+use super::data::{Placed, Placement, too_many_blocks};
 use super::output::Output;
 use crate::error::Result;
 use crate::format::tables::size_word;
@@ -49,12 +49,18 @@ impl Reuse {
                 placed.fragments.push(block);
             }
         }
+        // Paying first makes a refusal quick, and spares the list from growing to twice its size.
         let mut budget = image.metadata_budget();
+        for (id, file) in stored() {
+            let paid = budget.spend(file.body.block_count(image.block_size()).saturating_mul(4));
+            paid.map_err(|error| error.for_path(tree.path_of(id)))?;
+        }
+        let words = usize::try_from(budget.spent() / 4).unwrap_or(usize::MAX);
+        placed.words.try_reserve_exact(words).map_err(|_| too_many_blocks())?;
         for (id, file) in stored() {
             let first_word = placed.words.len();
             let (mut end, mut blocks) = (file.body.start, 0);
             let mut list = || {
-                budget.spend(file.body.block_count(image.block_size()).saturating_mul(4))?;
                 image.spans_at(&file.body, file.block_list)?.try_for_each(|span| {
                     let Block { stored_len, compressed, .. } = span?.block;
                     placed.words.push(size_word(stored_len, compressed));
