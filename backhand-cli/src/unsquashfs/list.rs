@@ -13,7 +13,7 @@ use crate::common::{Result, output};
 
 /// The bytes of paths and link targets that fill a batch.
 const BATCH_BYTES: usize = 32 << 10;
-const PENDING_BATCHES: usize = 4;
+const PENDING_BATCHES: usize = 16;
 
 /// The paths share a buffer, since freeing each on another thread would cost what that saves.
 #[derive(Default)]

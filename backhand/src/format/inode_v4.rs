@@ -25,6 +25,7 @@ records! {
     struct Word { value: u32 }
 }
 
+#[inline(always)]
 pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<InodeRecord> {
     let common = Common::read(source, endian)?;
     let extended = common.code > EXTENDED;

@@ -106,6 +106,7 @@ impl Dialect {
     }
 
     /// Reads an inode up to its block list or index.
+    #[inline(always)]
     pub(crate) fn read_inode(&self, source: &mut impl RecordSource) -> Result<InodeRecord> {
         match self.major {
             4 => inode_v4::read(source, self.endian),

@@ -86,6 +86,7 @@ impl StoredEntries<'_> {
     }
 
     /// Reads the next entry, and appends its name to `names`.
+    #[inline(always)]
     pub fn next(&mut self, names: &mut Vec<u8>) -> Result<Option<EntryRecord>> {
         let dialect = *self.cursor.image().dialect();
         if self.left_in_run == 0 {
@@ -131,6 +132,7 @@ fn bad_name(name: &[u8], fault: &str) -> BackhandError {
 
 impl Listing {
     /// Reads the next entry's inode, and appends its name to `path`.
+    #[inline(always)]
     pub fn next<'a>(
         &mut self,
         inodes: &mut Cursor<'a>,
@@ -175,6 +177,7 @@ impl<'a> Image<'a> {
         (0..dir.index_count).map(move |_| dialect.read_index(&mut cursor))
     }
 
+    #[inline(always)]
     pub(super) fn listed_inode(
         &self,
         inodes: &mut Cursor<'a>,

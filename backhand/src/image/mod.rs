@@ -158,6 +158,9 @@ impl<'a> Image<'a> {
     }
 
     /// Reads through `cursor`, which saves a look-up in the cache when inodes lie close together.
+    ///
+    /// The calls from here up to a walk are inlined, since moving the result costs as much as parsing.
+    #[inline(always)]
     pub(crate) fn read_inode(&self, cursor: &mut Cursor<'a>, reference: u64) -> Result<Metadata> {
         let superblock = &self.0.superblock;
         let position = MetaPosition::of(superblock.inode_table, reference);

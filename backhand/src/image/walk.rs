@@ -65,6 +65,7 @@ impl Walk<'_> {
         self.entering = None;
     }
 
+    #[inline(always)]
     fn advance(&mut self) -> Result<Option<DirEntry>> {
         if let Some(start) = self.start.take() {
             let start = start?;
@@ -90,6 +91,7 @@ impl Walk<'_> {
         Ok(None)
     }
 
+    #[inline(always)]
     fn admit(&mut self, entry: DirEntry) -> Result<DirEntry> {
         self.entries.spend(1)?;
         self.image.limits().depth().spend(entry.depth as u64)?;
