@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{LzmaStyle, gzip, lz4, lzo, xz, zstd};
-use crate::compression::{CompressionOptions, Lzma, Xz};
+use crate::compression::{CompressionOptions, Lzma, Xz, Zstd};
 use crate::error::Result;
 use crate::kind::{Codec, Kind, LzmaProperties};
 use crate::model::METADATA_SIZE;
@@ -21,6 +21,7 @@ pub(crate) struct Encoder {
     lzma_style: Option<LzmaStyle>,
     own: Option<Arc<dyn Codec>>,
     aligns_to_filters: bool,
+    max_zstd_metadata_level: i32,
 }
 
 impl Encoder {
@@ -43,6 +44,7 @@ impl Encoder {
             lzma_style,
             own: kind.codec.clone(),
             aligns_to_filters: false,
+            max_zstd_metadata_level: i32::MAX,
         })
     }
 
@@ -55,6 +57,11 @@ impl Encoder {
         Self { aligns_to_filters: allowed && is_untuned, ..self }
     }
 
+    /// Lets zstd make metadata about 4% larger, in a sixth of the time.
+    pub fn hurrying_metadata(self, allowed: bool) -> Self {
+        Self { max_zstd_metadata_level: if allowed { 8 } else { i32::MAX }, ..self }
+    }
+
     /// Returns `None` if the block is best stored plain.
     pub fn encode(&self, plain: &[u8], role: Role) -> Result<Option<Vec<u8>>> {
         let stored = match (&self.own, &self.options) {
@@ -62,6 +69,10 @@ impl Encoder {
             (_, CompressionOptions::Gzip(options)) => gzip::encode(plain, options)?,
             (_, CompressionOptions::Lzo(options)) => lzo::encode(plain, options)?,
             (_, CompressionOptions::Lz4(options)) => lz4::encode(plain, options)?,
+            (_, CompressionOptions::Zstd(options)) if role == Role::Metadata => {
+                let compression_level = options.compression_level.min(self.max_zstd_metadata_level);
+                zstd::encode(plain, &Zstd { compression_level })?
+            }
             (_, CompressionOptions::Zstd(options)) => zstd::encode(plain, options)?,
             (_, CompressionOptions::Xz(options)) => {
                 xz::encode(plain, &self.xz_for(options, role), self.aligns_to_filters)?

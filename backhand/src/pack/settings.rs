@@ -197,7 +197,10 @@ impl Recipe {
         layout.export_table &= dialect.has_export_table();
         Ok(Self {
             encoder: Encoder::new(&kind, compression, block_size, lzma_style)?
-                .aligning_to_filters(!keeps_codec),
+                .aligning_to_filters(!keeps_codec)
+                .hurrying_metadata(
+                    reuses_blocks && original.is_some_and(has_slow_but_small_tables),
+                ),
             declared: same_codec
                 .map_or(compression.compressor(), |image| image.superblock().compressor),
             kept_flags: model
@@ -276,4 +279,11 @@ fn choose_block_size(
         ))),
         None => Ok(inherited.unwrap_or(kind.dialect.default_block_size())),
     }
+}
+
+/// Whether compressing the tables would be most of an edit's time, and they are so small a part of
+/// the image that their size hardly matters.
+fn has_slow_but_small_tables(image: &Image<'_>) -> bool {
+    let it = image.superblock();
+    (64 << 10..it.bytes_used / 32).contains(&it.bytes_used.saturating_sub(it.inode_table))
 }

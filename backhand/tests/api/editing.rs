@@ -192,3 +192,21 @@ fn nothing_of_a_removed_secret_stays_in_a_file_of_fixed_size() {
         assert!(holds(&file) && !holds(&edited));
     }
 }
+
+#[test]
+#[cfg(feature = "zstd")]
+fn large_zstd_tables_grow_little_in_an_edit() {
+    let mut writer = writer_with(backhand::compression::Compressor::Zstd, 1 << 20);
+    writer.layout_mut().compress_data = false;
+    writer.push_file(&noise(1, 6 << 20)[..], "data", FILE).unwrap();
+    for number in 0..3000 {
+        let target = format!("{:x?}", noise(number + 2, 20));
+        writer.push_symlink(target, number.to_string(), FILE).unwrap();
+    }
+    let image = image_of(&mut writer);
+    let edited = image_of(&mut FilesystemWriter::from_image(&image).unwrap());
+    assert_same(&describe(&edited), &describe(&image));
+    assert_eq!(edited.compression_options().unwrap(), image.compression_options().unwrap());
+    let [old, new] = [image, edited].map(|it| it.superblock().bytes_used);
+    assert!(new != old && new < old + old / 200, "{old} to {new}");
+}
