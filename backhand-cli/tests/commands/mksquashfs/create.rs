@@ -18,7 +18,12 @@ fn every_kind_of_entry_comes_back_and_threads_change_nothing() {
     assert_eq!(quiet.succeeds().text(), "");
     assert!(fs::read(work.at("out")).unwrap() == fs::read(work.at("again")).unwrap());
     work.run("unsquashfs", "-d back out").succeeds();
-    assert_same_tree(&describe(&work.at("tree")), &describe(&work.at("back")));
+    let mut wanted = describe(&work.at("tree"));
+    if !rustix::process::geteuid().is_root() {
+        // An ordinary user's extraction leaves out the set-id bits.
+        wanted.values_mut().for_each(|entry| entry.mode &= !0o6000);
+    }
+    assert_same_tree(&wanted, &describe(&work.at("back")));
 }
 
 #[test]
