@@ -105,6 +105,18 @@ pub enum BackhandError {
         excess: u64,
     },
 
+    /// The file that holds the image was written to while it was being read.
+    #[error("{} changed while it was being read", path.as_deref().map_or("the input".into(), |it| Shown(it).to_string()))]
+    #[non_exhaustive]
+    InputChanged {
+        /// The file on the host, if it was opened by its path.
+        path: Option<PathBuf>,
+    },
+
+    /// A [`Cancellation`](crate::Cancellation) ended the operation.
+    #[error("cancelled")]
+    Cancelled,
+
     /// Another error, and the entry that it hit.
     #[error("{}: {error}", Shown(path))]
     #[non_exhaustive]
@@ -129,6 +141,7 @@ impl BackhandError {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Entry { path, .. } | Self::Host { path, .. } => Some(path),
+            Self::InputChanged { path } => path.as_deref(),
             _ => None,
         }
     }
@@ -147,6 +160,19 @@ impl BackhandError {
             Self::NotAFile | Self::InvalidInput(_) | Self::Unrepresentable(_) => Kind::InvalidInput,
             _ => Kind::Other,
         }
+    }
+
+    /// Whether the bytes could not be fetched, which says nothing about what they are.
+    pub(crate) fn is_read_failure(&self) -> bool {
+        matches!(self.cause(), Self::Io(_) | Self::InputChanged { .. } | Self::Cancelled)
+    }
+
+    /// Whether the remaining entries would fare no better, so that salvaging them is pointless.
+    pub(crate) fn ends_the_operation(&self) -> bool {
+        matches!(
+            self.cause(),
+            Self::LimitExceeded { .. } | Self::InputChanged { .. } | Self::Cancelled
+        )
     }
 
     pub(crate) fn corrupt(what: impl Into<String>) -> Self {
@@ -188,6 +214,9 @@ impl BackhandError {
                 Self::Corrupt { what: what.clone(), position: *position }
             }
             Self::NotCompiledIn(codec) => Self::NotCompiledIn(codec),
+            Self::Unsupported(what) => Self::Unsupported(what.clone()),
+            Self::InputChanged { path } => Self::InputChanged { path: path.clone() },
+            Self::Cancelled => Self::Cancelled,
             other => Self::Io(io::Error::new(other.io_kind(), other.to_string())),
         }
     }

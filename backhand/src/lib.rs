@@ -10,13 +10,15 @@
 //! | build or edit an image | [`FilesystemWriter`] |
 //! | merge or sync host trees into an image, with a list of changes | [`Editor`] |
 //! | work on an image as a plain directory, without root | [`Unpacked`] |
+//! | write a file whole or not at all, and take turns with other writers | [`AtomicFile`], [`Destination`] |
+//! | end an operation from another thread | [`Cancellation`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-mod atomic_file;
 mod cache;
+mod cancel;
 mod codec;
 pub mod compression;
 mod edit;
@@ -26,12 +28,15 @@ mod extract;
 mod filesystem;
 mod firmware;
 mod format;
+#[cfg(unix)]
+mod host;
 mod image;
 mod import;
 pub mod inspect;
 pub mod kind;
 mod limits;
 mod model;
+mod output;
 mod pack;
 mod parallel;
 mod source;
@@ -40,7 +45,7 @@ mod tree;
 #[cfg(unix)]
 mod unpacked;
 
-pub use atomic_file::AtomicFile;
+pub use cancel::Cancellation;
 pub use compression::FilesystemCompressor;
 pub use edit::{Change, ChangeKind, Editor, SpecialFile};
 pub use error::BackhandError;
@@ -59,8 +64,10 @@ pub use model::{
     DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,
     SuperBlock, Xattr,
 };
+pub use output::{AtomicFile, Destination};
 pub use pack::{Layout, WriteStats};
 pub use parallel::Parallelism;
-pub use source::{ReadAt, SeekSource};
+pub use source::{InputFile, ReadAt, SeekSource};
+pub use tree::Loss;
 #[cfg(unix)]
 pub use unpacked::{Manifest, Unpacked};

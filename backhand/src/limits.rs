@@ -3,9 +3,19 @@
 use std::cell::Cell;
 
 use crate::error::{BackhandError, Result};
+use crate::model::Xattr;
+
+/// What an entry of a walk counts against the metadata limit beside its path, and an entry of a
+/// listing beside its name: about what keeping them costs.
+pub(crate) const WALKED_ENTRY_COST: usize = 96;
+pub(crate) const LISTED_ENTRY_COST: usize = 16;
+
+pub(crate) fn xattr_cost(xattr: &Xattr) -> u64 {
+    (2 * size_of::<Xattr>() + xattr.name.len() + xattr.value.len()) as u64
+}
 
 /// Decoding this many bytes of metadata counts as keeping one.
-const EFFORT_PER_BYTE: u64 = 16;
+pub(crate) const EFFORT_PER_BYTE: u64 = 16;
 
 thread_local! {
     /// The bytes of metadata that this thread has decoded or passed over, wrapping.
@@ -74,6 +84,20 @@ impl Limits {
         max_metadata_bytes: Some(u64::MAX),
         max_output_bytes: Some(u64::MAX),
     };
+
+    /// These limits, with each that is below its default raised to that.
+    pub(crate) fn at_least_default(self, filesystem_size: u64) -> Self {
+        let usual = Self::default();
+        let larger = |of: fn(&Self, u64) -> Budget| {
+            Some(of(&self, filesystem_size).limit.max(of(&usual, filesystem_size).limit))
+        };
+        Self {
+            max_depth: self.max_depth.max(usual.max_depth),
+            max_entries: self.max_entries.max(usual.max_entries),
+            max_metadata_bytes: larger(Self::metadata),
+            max_output_bytes: larger(Self::output),
+        }
+    }
 
     pub(crate) fn depth(&self) -> Budget {
         Budget::new("max-depth", self.max_depth)

@@ -4,6 +4,9 @@
 
 pub use backend::{close_xz, close_zstd, open_xz, open_zstd};
 
+/// The longest window that `zstd --long` makes. It costs memory only as the content fills it.
+const MAX_WINDOW_LOG: u32 = if cfg!(target_pointer_width = "64") { 31 } else { 30 };
+
 #[cfg(not(any(feature = "c-codecs", feature = "pure-rust")))]
 compile_error!("backhand-cli needs the feature `c-codecs` or `pure-rust`");
 
@@ -22,7 +25,9 @@ mod backend {
     }
 
     pub fn open_zstd<R: BufRead>(input: R) -> io::Result<zstd::Decoder<'static, R>> {
-        zstd::Decoder::with_buffer(input).map(zstd::Decoder::single_frame)
+        let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+        decoder.window_log_max(super::MAX_WINDOW_LOG)?;
+        Ok(decoder)
     }
 
     pub fn close_zstd<R: BufRead>(decoder: zstd::Decoder<'static, R>) -> R {
@@ -54,6 +59,7 @@ mod backend {
 
     pub fn open_zstd<R: BufRead>(mut input: R) -> io::Result<ZstdFrame<R>> {
         let mut decoder = FrameDecoder::new();
+        decoder.set_max_window_size(1 << super::MAX_WINDOW_LOG);
         match decoder.init(&mut input) {
             // The decoder has no frame then, and counts as finished.
             Err(FrameDecoderError::ReadFrameHeaderError(SkipFrame { length, .. })) => {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt::Write;
+use std::io;
 
 /// Spells control characters and bytes that are not UTF-8 as `\xNN`, and keeps the rest.
 pub fn escape(bytes: &[u8]) -> String {
@@ -22,6 +23,23 @@ pub fn escape(bytes: &[u8]) -> String {
 /// [`escape`] for a path or a command-line word.
 pub fn escape_os(name: impl AsRef<OsStr>) -> String {
     escape(name.as_ref().as_encoded_bytes())
+}
+
+/// Passes on lines with [`escape`] applied, but for their tabs.
+pub struct Escaping<W>(pub W);
+
+impl<W: io::Write> io::Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let line = |line: &[u8]| {
+            line.split(|byte| *byte == b'\t').map(escape).collect::<Vec<_>>().join("\t")
+        };
+        let lines: Vec<_> = bytes.split(|byte| *byte == b'\n').map(line).collect();
+        self.0.write_all(lines.join("\n").as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 fn reorders_text(character: char) -> bool {

@@ -46,16 +46,31 @@ impl<T, E: Into<Failure>> Context<T> for Result<T, E> {
 /// Prints `program: message` on standard error, as one line with control characters escaped.
 pub fn notice(program: &str, message: impl Display) {
     let line = format!("{program}: {}\n", escape(message.to_string().as_bytes()));
-    // With standard error gone there is nowhere left to complain.
-    let _ = progress::above_bar(|| std::io::stderr().write_all(line.as_bytes()));
+    progress::above_bar(|| output::print_to(std::io::stderr().lock(), line.as_bytes()));
 }
 
-/// Runs a command's body, and turns a failure into a message and `failure_status`.
+/// The statuses with which a command fails.
+#[derive(Clone, Copy)]
+pub struct Statuses {
+    pub error: u8,
+    pub usage: u8,
+}
+
+impl Statuses {
+    /// For the commands that stand in for squashfs-tools.
+    pub const ONE: Self = Self { error: 1, usage: 1 };
+    /// As clap has it, which ends a command at the mistakes that it sees itself.
+    pub const TWO_FOR_USAGE: Self = Self { error: 1, usage: 2 };
+    /// For the commands whose status 1 is a finding.
+    pub const TWO: Self = Self { error: 2, usage: 2 };
+}
+
+/// Runs a command's body, and turns a failure into a message and a status.
 ///
-/// A command that stops because its reader closed standard output ends quietly with status 0.
+/// A listing whose reader has closed standard output ends quietly with status 0.
 pub fn run_command(
     program: &str,
-    failure_status: u8,
+    statuses: Statuses,
     body: impl FnOnce() -> Result<ExitCode>,
 ) -> ExitCode {
     logging::init();
@@ -67,7 +82,7 @@ pub fn run_command(
             if failure.is_usage {
                 let _ = writeln!(std::io::stderr(), "Run '{program} --help' for the options.");
             }
-            ExitCode::from(failure_status)
+            ExitCode::from(if failure.is_usage { statuses.usage } else { statuses.error })
         }
     }
 }

@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use backhand::kind::Kind;
-use backhand::{Image, Limits, OpenOptions, ReadAt};
+use backhand::{BackhandError, Image, InputFile, Limits, OpenOptions, ReadAt};
 use clap::Args;
 
 use super::escape::escape_os;
 use super::numbers::parse_size;
-use super::{Context, Result, notice};
+use super::{Context, Result, interrupt, notice};
 
 /// How many further filesystems a notice names.
 const OFFSETS_SHOWN: usize = 8;
@@ -32,6 +33,10 @@ pub struct ImageArgs {
 
     #[command(flatten)]
     pub limits: LimitArgs,
+
+    /// Whether a filesystem that is cut short opens.
+    #[arg(skip)]
+    pub salvage: bool,
 }
 
 #[derive(Args, Clone, Debug, Default)]
@@ -80,7 +85,7 @@ impl LimitArgs {
 
 impl ImageArgs {
     pub fn open_options(&self) -> OpenOptions {
-        let options = OpenOptions::new().limits(self.limits.to_limits());
+        let options = OpenOptions::new().limits(self.limits.to_limits()).salvage(self.salvage);
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
         self.kind.clone().into_iter().fold(options, OpenOptions::kind)
     }
@@ -92,7 +97,7 @@ impl ImageArgs {
         let say = |message: String| notice(program, format_args!("{name}: {message}"));
         let image = self.find(open_input(path)?, say).context(&name)?;
         self.doubt(&image, "--kind").into_iter().for_each(say);
-        Ok(image)
+        Ok(image.with_cancellation(interrupt::cancellation()))
     }
 
     /// As [`open`](Self::open), but never chooses among several filesystems.
@@ -102,7 +107,7 @@ impl ImageArgs {
         if let Some(doubt) = self.doubt(&image, kind_flag) {
             notice(program, format_args!("{name}: {doubt}"));
         }
-        Ok(image)
+        Ok(image.with_cancellation(interrupt::cancellation()))
     }
 
     fn doubt(&self, image: &Image<'_>, kind_flag: &str) -> Option<String> {
@@ -110,13 +115,16 @@ impl ImageArgs {
         doubt.map(|doubt| format!("{doubt} ({kind_flag} names the dialect)"))
     }
 
-    fn find_only(&self, file: File) -> Result<Image<'static>> {
+    fn find_only(&self, file: Arc<InputFile>) -> Result<Image<'static>> {
         let (options, mut images) = (self.open_options(), Vec::new());
         if self.offset.is_none() {
-            let mut scan = options.scan(file.try_clone()?);
+            let mut scan = options.scan(Arc::clone(&file));
             images = scan.by_ref().take(OFFSETS_SHOWN).collect::<Result<_, _>>()?;
             let sound = images.iter().map(|image| image.offset().to_string());
-            let damaged = scan.damaged().iter().map(|(offset, _)| format!("{offset} (damaged)"));
+            let damaged = scan.damaged().iter().map(|(offset, why)| match why.cause() {
+                BackhandError::Corrupt { .. } => format!("{offset} (damaged)"),
+                _ => format!("{offset} (unreadable)"),
+            });
             let offsets: Vec<_> = sound.chain(damaged).take(OFFSETS_SHOWN).collect();
             if offsets.len() > 1 && !images.is_empty() {
                 let offsets = offsets.join(", ");
@@ -127,10 +135,10 @@ impl ImageArgs {
         Ok(images.pop().map_or_else(|| options.open_source(file), Ok)?)
     }
 
-    fn find(&self, file: File, say: impl Fn(String)) -> Result<Image<'static>> {
+    fn find(&self, file: Arc<InputFile>, say: impl Fn(String)) -> Result<Image<'static>> {
         let options = self.open_options();
         if self.offset.is_none() {
-            let mut scan = options.scan(file.try_clone()?);
+            let mut scan = options.scan(Arc::clone(&file));
             if let Some(image) = scan.next().transpose()? {
                 for (offset, why) in scan.damaged() {
                     say(format!("passing over what lies at offset {offset}: {why}"));
@@ -171,27 +179,31 @@ pub fn input_name(path: &Path) -> String {
 
 /// Opens a file, or standard input for `-`, so that it can be read at any position. What comes
 /// through a pipe is kept in a nameless temporary file.
-pub fn open_input(path: &Path) -> Result<File> {
-    let open = || -> Result<File> {
-        let mut file = if path == Path::new("-") {
-            File::from(io::stdin().as_fd().try_clone_to_owned()?)
+pub fn open_input(path: &Path) -> Result<Arc<InputFile>> {
+    let open = || -> Result<InputFile> {
+        let input = if path == Path::new("-") {
+            InputFile::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?
         } else {
-            File::open(path)?
+            InputFile::open(path).map_err(|error| match error {
+                BackhandError::Host { error, .. } => error,
+                other => other.into(),
+            })?
         };
+        let mut file = input.as_file();
         if file.is_terminal() {
             return Err("it is a terminal, not an image".into());
         }
-        if file.metadata()?.is_dir() {
-            return Err("it is a directory, not an image".into());
-        }
         if file.stream_position().is_ok_and(|position| position == 0) {
-            return Ok(file);
+            return Ok(input.strict());
         }
         let copy = tempfile::tempfile().and_then(|mut copy| {
             io::copy(&mut file, &mut copy)?;
             copy.rewind().map(|()| copy)
         });
-        copy.context(format_args!("cannot keep a copy in {}", std::env::temp_dir().display()))
+        let copy =
+            copy.context(format_args!("cannot keep a copy in {}", std::env::temp_dir().display()))?;
+        input.check()?;
+        Ok(InputFile::new(copy)?)
     };
-    open().context(input_name(path))
+    open().map(Arc::new).context(input_name(path))
 }

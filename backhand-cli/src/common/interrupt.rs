@@ -1,96 +1,70 @@
-//! Keeps Ctrl-C and SIGTERM from leaving a temporary file or a half-filled directory behind.
+//! Holds back a signal until what is half-written has been removed.
 //!
-//! An [`AtomicFile`] has a name for a moment while it replaces another, and from the start on a
-//! filesystem that has no nameless files.
+//! The handler only cancels the work. That then fails and cleans up as after any error, and the
+//! process ends by the same signal. No thread is needed.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
+#![allow(unsafe_code, reason = "installs signal handlers")]
 
-use backhand::AtomicFile;
-use nix::sys::signal::{SigSet, Signal, raise};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
-use super::Result;
+use backhand::Cancellation;
+use libc::c_int;
 
-enum Leftover {
-    File(PathBuf),
-    /// All that is in it, and itself if it is new.
-    Directory {
-        path: PathBuf,
-        is_new: bool,
-    },
+static CANCELLATION: OnceLock<Cancellation> = OnceLock::new();
+/// The signal that came, or 0.
+static CAUGHT: AtomicI32 = AtomicI32::new(0);
+
+/// What a signal cancels. Hand it to each image and writer.
+pub fn cancellation() -> &'static Cancellation {
+    CANCELLATION.get_or_init(Cancellation::new)
 }
 
-impl Leftover {
-    fn remove(&self) -> io::Result<()> {
-        match self {
-            Self::File(path) => fs::remove_file(path),
-            Self::Directory { path, is_new: true } => fs::remove_dir_all(path),
-            Self::Directory { path, is_new: false } => path.read_dir()?.try_for_each(|entry| {
-                let entry = entry?;
-                let remove =
-                    if entry.file_type()?.is_dir() { fs::remove_dir_all } else { fs::remove_file };
-                remove(entry.path())
-            }),
+/// The signals that end a process, but for those that report a fault in it.
+fn fatal_signals() -> impl Iterator<Item = c_int> {
+    use libc::*;
+    let everywhere = [
+        SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, SIGVTALRM,
+        SIGPROF,
+    ];
+    #[cfg(target_os = "linux")]
+    return everywhere.into_iter().chain([SIGIO, SIGPWR]).chain(SIGRTMIN()..=SIGRTMAX());
+    #[cfg(not(target_os = "linux"))]
+    everywhere.into_iter()
+}
+
+extern "C" fn note(signal: c_int) {
+    let _ = CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst);
+    CANCELLATION.get().inspect(|cancellation| cancellation.cancel());
+}
+
+/// Gives `signal` the handler `new` if it has `old`, and tells whether it had.
+fn exchange(signal: c_int, old: libc::sighandler_t, new: libc::sighandler_t) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, which outlives both calls. Our one handler touches only
+    // atomics. Without SA_RESTART, a write that waits on a full pipe gets to see the signal.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        if libc::sigaction(signal, std::ptr::null(), &mut action) != 0 || action.sa_sigaction != old
+        {
+            return false;
         }
+        (action.sa_sigaction, action.sa_flags) = (new, 0);
+        libc::sigaction(signal, &action, std::ptr::null_mut()) == 0
     }
 }
 
-/// Other threads may go on filling a directory for a moment.
-const ATTEMPTS: usize = 1000;
-
-/// What to remove. Whoever holds the lock is not interrupted.
-static TEMPORARY: Mutex<Option<Leftover>> = Mutex::new(None);
-
-fn lock() -> MutexGuard<'static, Option<Leftover>> {
-    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Fills a file and puts it in place. No other thread may be running yet.
-pub fn write_file<T>(path: &Path, fill: impl FnOnce(&mut AtomicFile) -> Result<T>) -> Result<T> {
-    // Opening a device or a pipe may wait for ever, and leaves nothing to remove.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        let mut file = AtomicFile::create(path)?;
-        let value = fill(&mut file)?;
-        return Ok(file.commit().map(|()| value)?);
+/// Runs `work`, which must heed [`cancellation`], and lets a signal take effect only after it.
+/// A signal that the parent has us ignore, as `nohup` does, stays ignored.
+pub fn deferred<T>(work: impl FnOnce() -> T) -> T {
+    cancellation();
+    let handler = note as extern "C" fn(c_int) as libc::sighandler_t;
+    let handled: Vec<_> =
+        fatal_signals().filter(|it| exchange(*it, libc::SIG_DFL, handler)).collect();
+    let outcome = work();
+    handled.into_iter().for_each(|signal| _ = exchange(signal, handler, libc::SIG_DFL));
+    if let signal @ 1.. = CAUGHT.load(SeqCst) {
+        // SAFETY: the call takes only an integer.
+        unsafe { libc::raise(signal) };
     }
-    let mut temporary = lock();
-    watch()?;
-    let mut file = AtomicFile::create(path)?;
-    *temporary = file.temporary_path().map(|path| Leftover::File(path.to_owned()));
-    drop(temporary);
-
-    let value = fill(&mut file)?;
-    let mut temporary = lock();
-    file.commit()?;
-    *temporary = None;
-    Ok(value)
-}
-
-/// Runs `fill`, which refuses a directory that is not empty. No other thread may be running yet.
-pub fn fill_directory<T>(path: &Path, fill: impl FnOnce() -> Result<T>) -> Result<T> {
-    let is_new = path.symlink_metadata().is_err();
-    if is_new || path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-        *lock() = Some(Leftover::Directory { path: path.to_owned(), is_new });
-        watch()?;
-    }
-    let outcome = fill();
-    *lock() = None;
     outcome
-}
-
-fn watch() -> Result<()> {
-    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
-    signals.thread_block()?;
-    std::thread::Builder::new().spawn(move || {
-        while let Ok(signal) = signals.wait() {
-            let temporary = lock();
-            // The process is ending, and has nobody left to tell.
-            let _ = temporary.as_ref().map(|it| (0..ATTEMPTS).any(|_| it.remove().is_ok()));
-            let _ = signals.thread_unblock().and_then(|()| raise(signal));
-            // Only a signal that the parent had us ignore gets here.
-            let _ = signals.thread_block();
-        }
-    })?;
-    Ok(())
 }

@@ -1,11 +1,13 @@
 //! Buffered standard output that notices a closed pipe.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
 static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
+static COMMENTARY_IS_MOVED: AtomicBool = AtomicBool::new(false);
 
 /// Standard output without std's line buffering.
 ///
@@ -14,7 +16,7 @@ pub struct RawStdout;
 
 impl Write for RawStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        write_once(bytes).map_err(|error| {
+        rustix::io::write(io::stdout(), bytes).map_err(io::Error::from).map_err(|error| {
             if error.kind() == ErrorKind::BrokenPipe {
                 READER_HAS_GONE.store(true, Ordering::Relaxed);
             }
@@ -25,10 +27,6 @@ impl Write for RawStdout {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-fn write_once(bytes: &[u8]) -> io::Result<usize> {
-    Ok(rustix::io::write(io::stdout(), bytes)?)
 }
 
 /// Buffered standard output. Flush it: dropping it would hide a full disk.
@@ -43,7 +41,30 @@ pub fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
 
 /// Prints commentary on work that must go on, and report its own errors, when nobody listens.
 pub fn print_aside(text: impl AsRef<[u8]>) {
-    let _ = super::progress::above_bar(|| io::stdout().write_all(text.as_ref()));
+    super::progress::above_bar(|| match COMMENTARY_IS_MOVED.load(Ordering::Relaxed) {
+        true => print_to(io::stderr().lock(), text.as_ref()),
+        false => print_to(io::stdout().lock(), text.as_ref()),
+    });
+}
+
+/// Gives up at an error, and at a signal that comes while a full pipe holds it up.
+pub(super) fn print_to(stream: impl AsFd, mut text: &[u8]) {
+    while !text.is_empty() && !super::interrupt::cancellation().is_cancelled() {
+        match rustix::io::write(&stream, text) {
+            Ok(len @ 1..) => text = &text[len..],
+            Err(rustix::io::Errno::INTR) => {}
+            _ => break,
+        }
+    }
+}
+
+/// For when standard output carries a file.
+pub(super) fn move_commentary_to_stderr() {
+    COMMENTARY_IS_MOVED.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn is_commentary_moved() -> bool {
+    COMMENTARY_IS_MOVED.load(Ordering::Relaxed)
 }
 
 pub(super) fn reader_has_gone() -> bool {

@@ -18,8 +18,10 @@ pub fn parse_time(text: &str) -> Result<u32, String> {
         Timestamp::now().as_second()
     } else if let Ok(timestamp) = trimmed.parse::<Timestamp>() {
         timestamp.as_second()
-    } else {
+    } else if is_more_than_a_zone(trimmed) {
         ask_date_command(trimmed)?
+    } else {
+        return Err(not_a_time(text));
     };
     u32::try_from(seconds)
         .map_err(|_| format!("'{text}' is outside the times that SquashFS holds (1970 to 2106)"))
@@ -36,15 +38,46 @@ pub fn source_date_epoch() -> Result<Option<u32>, String> {
     time.map_err(|fault| format!("SOURCE_DATE_EPOCH: {fault}"))
 }
 
+/// `date` reads any single letter and many short words (`cat`, `west`) as time zones, and a text with
+/// nothing else in it as the start of today. Those are far more likely a name in the wrong place.
+fn is_more_than_a_zone(text: &str) -> bool {
+    const RELATIVE: [&str; 12] = [
+        "now",
+        "day",
+        "tomorrow",
+        "year",
+        "month",
+        "fortnight",
+        "week",
+        "hour",
+        "min",
+        "sec",
+        "last ",
+        "next ",
+    ];
+    let lower = text.to_ascii_lowercase();
+    let has_digit = lower.contains(|it: char| it.is_ascii_digit());
+    // The T and Z of ISO 8601 follow digits, and `a.m.` is spelt so too.
+    let has_lone_letter = lower
+        .replace("a.m.", "")
+        .replace("p.m.", "")
+        .split(|it: char| !it.is_ascii_alphabetic())
+        .any(|word| word.len() == 1 && !matches!(word, "t" | "z"));
+    let is_relative = RELATIVE.iter().any(|word| lower.contains(word));
+    !has_lone_letter && (has_digit || is_relative)
+}
+
+fn not_a_time(text: &str) -> String {
+    format!("'{text}' is not a time: give seconds since 1970, or as in 2024-01-31T12:00:00Z")
+}
+
 fn ask_date_command(text: &str) -> Result<i64, String> {
     let output = Command::new("date")
         .args([&format!("--date={text}"), "+%s"])
         .stdin(Stdio::null())
         .output()
         .map_err(|error| format!("cannot run 'date' to interpret '{text}': {error}"))?;
-    String::from_utf8_lossy(&output.stdout).trim().parse().map_err(|_| {
-        format!("'{text}' is not a time: give seconds since 1970, or as in 2024-01-31T12:00:00Z")
-    })
+    String::from_utf8_lossy(&output.stdout).trim().parse().map_err(|_| not_a_time(text))
 }
 
 #[test]
@@ -54,5 +87,17 @@ fn times_are_read_or_refused() {
     }
     assert!(parse_time("4294967296").unwrap_err().contains("2106"));
     assert!(parse_time("-1").unwrap_err().contains("1970"));
-    assert!(parse_time("teatime").unwrap_err().contains("not a time"));
+    for text in ["teatime", "a", "Z", "a1", "cat", "west", "UTC", "-", "(note)"] {
+        assert!(parse_time(text).unwrap_err().contains("not a time"), "{text}");
+    }
+    for text in [
+        "yesterday",
+        "last week",
+        "next fri",
+        "2 days ago",
+        "2024-01-31 1 p.m.",
+        "2024-01-31T12:00Z",
+    ] {
+        assert!(parse_time(text).is_ok(), "{text}");
+    }
 }

@@ -8,8 +8,8 @@ use clap::{ArgGroup, Parser};
 
 use super::job::{InputArgs, WriteArgs};
 use super::values::{parse_id, parse_mode};
-use crate::common::Result;
 use crate::common::time::parse_time;
+use crate::common::{Result, arguments};
 
 /// Add a file, a tree or a directory to an image or a firmware file
 #[derive(Parser)]
@@ -62,8 +62,7 @@ pub struct Add {
 
 impl Add {
     pub(super) fn run(&self, program: &str) -> Result<()> {
-        let image = self.source.open(program, &self.input)?;
-        self.write.run(program, &image, Some(&self.output), |editor| {
+        self.write.edit(program, (&self.source, &self.input), Some(&self.output), |editor| {
             editor.set_new_owner(Some((self.uid, self.gid)));
             editor.set_host_xattrs(!self.no_xattrs);
             self.mtime.inspect(|time| editor.set_new_time(*time));
@@ -91,6 +90,6 @@ impl Add {
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
-    let add = Add::parse_from(std::iter::once("add".into()).chain(args));
+    let add: Add = arguments::parse("add", args);
     super::run("add", |program| add.run(program))
 }

@@ -67,9 +67,8 @@ impl Edit {
             return Err(Failure::usage("standard input cannot be edited in place"));
         }
         let steps = self.steps.parse()?;
-        let image = self.source.open(program, &self.input)?;
         let output = self.output.as_deref().or(self.in_place.then_some(&self.input));
-        self.write.run(program, &image, output, |editor| {
+        self.write.edit(program, (&self.source, &self.input), output, |editor| {
             editor.set_new_owner(self.owner.0);
             editor.set_host_xattrs(!self.no_xattrs);
             self.mtime.inspect(|time| editor.set_new_time(*time));

@@ -1,19 +1,17 @@
 //! What the editing commands share: opening the input, and writing the result.
 
-use std::io::{self, IsTerminal, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use backhand::kind::Kind;
-use backhand::{BackhandError, Editor, Firmware, FirmwareSizes, Image};
+use backhand::{BackhandError, Destination, Editor, Firmware, Image};
 use clap::Args;
 
 use super::summary::Summary;
 use crate::common::image::{ImageArgs, LimitArgs};
-use crate::common::interrupt;
 use crate::common::numbers::{parse_in_range, parse_size};
 use crate::common::threads::Threads;
 use crate::common::time::source_date_epoch;
-use crate::common::{Context, Failure, Result, notice, output};
+use crate::common::{Failure, Result, notice, output, output_file};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the image")]
@@ -33,7 +31,8 @@ pub struct InputArgs {
 impl InputArgs {
     pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
         let (kind, limits) = (self.input_kind.clone(), self.limits.clone());
-        ImageArgs { offset: self.offset, kind, limits }.open_only(program, path, "--input-kind")
+        let args = ImageArgs { offset: self.offset, kind, limits, salvage: false };
+        args.open_only(program, path, "--input-kind")
     }
 }
 
@@ -76,25 +75,52 @@ pub struct WriteArgs {
     threads: Threads,
 }
 
+/// Where an edit goes, with other writers kept out.
+pub struct Output {
+    destination: Destination,
+    /// As it was typed.
+    name: PathBuf,
+    is_stdin: bool,
+}
+
 impl WriteArgs {
-    /// Lets `change` edit `image`, writes the result unless this is a dry run, and sums up.
+    /// Opens the output, unless this is a dry run. It waits until no other edit is writing that, so an
+    /// input that is opened afterwards has all earlier changes in it.
+    pub fn open_output(&self, path: Option<&Path>) -> Result<Option<Output>> {
+        let Some(path) = path.filter(|_| !self.dry_run) else { return Ok(None) };
+        let destination = output_file::open_binary(path)?;
+        let stdin = output_file::metadata_of_input(Path::new("-"));
+        let is_stdin =
+            !destination.is_stream() && stdin.is_some_and(|it| destination.is_same_as(&it));
+        Ok(Some(Output { destination: destination.lock()?, name: path.to_owned(), is_stdin }))
+    }
+
+    /// Opens the output and then the input, and [runs](Self::run) `change`.
+    pub fn edit(
+        &self,
+        program: &str,
+        (source, input): (&InputArgs, &Path),
+        output: Option<&Path>,
+        change: impl FnOnce(&mut Editor<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let output = self.open_output(output)?;
+        // Standard input would still be the file that an edit before us has replaced.
+        let renewed = output.as_ref().filter(|it| it.is_stdin && input == "-");
+        let image = source.open(program, renewed.map_or(input, |it| &it.name))?;
+        self.run(program, &image, output, change)
+    }
+
+    /// Lets `change` edit `image`, writes the result if there is an `output`, and sums up.
     pub fn run(
         &self,
         program: &str,
         image: &Image<'_>,
-        output: Option<&Path>,
+        output: Option<Output>,
         change: impl FnOnce(&mut Editor<'_>) -> Result<()>,
     ) -> Result<()> {
-        let output = output.filter(|_| !self.dry_run);
-        let is_piped =
-            output.is_some_and(|it| it == Path::new("-") || it == Path::new("/dev/stdout"));
-        if is_piped && io::stdout().is_terminal() {
-            return Err(Failure::usage(
-                "standard output is a terminal: redirect it, or name a file",
-            ));
-        }
+        let (destination, name) = output.map(|it| (it.destination, it.name)).unzip();
         let original = Firmware::new(image)?;
-        let mut editor = self.editor(image, output)?;
+        let mut editor = self.editor(image, destination.as_ref())?;
         change(&mut editor)?;
         editor.warnings().for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
@@ -103,13 +129,14 @@ impl WriteArgs {
         let firmware =
             self.pad_len.map(|kib| kib << 10).into_iter().fold(firmware, Firmware::pad_to);
         let checksums = firmware.checksums()?;
-        let sizes = match output {
+        let caveats = editor.writer().caveats()?;
+        let sizes = match destination {
             None => firmware.dry_run(editor.writer_mut()).map_err(explain)?,
-            Some(_) if is_piped => write_to_stdout(&firmware, &mut editor)?,
-            Some(path) => interrupt::write_file(path, |file| {
+            Some(destination) => output_file::write(destination, |file| {
                 firmware.write_to_file(editor.writer_mut(), file).map_err(explain)
             })?,
         };
+        caveats.iter().for_each(|caveat| notice(program, format_args!("warning: {caveat}")));
         for checksum in checksums.iter().filter(|checksum| !checksum.is_valid()) {
             let name = checksum.name();
             notice(
@@ -125,41 +152,30 @@ impl WriteArgs {
 
         let summary =
             Summary { image, original: &original, written: &firmware, editor: &editor, sizes };
-        let text = summary.text(self.verbose, output);
-        match (self.quiet, is_piped) {
-            (true, _) => {}
-            (false, true) => _ = io::Write::write_all(&mut io::stderr(), text.as_bytes()),
-            (false, false) => output::print_aside(text),
+        if !self.quiet {
+            output::print_aside(summary.text(self.verbose, name.as_deref()));
         }
         Ok(())
     }
 
-    fn editor<'a>(&self, image: &Image<'a>, output: Option<&Path>) -> Result<Editor<'a>> {
+    fn editor<'a>(&self, image: &Image<'a>, output: Option<&Destination>) -> Result<Editor<'a>> {
         let mut editor = Editor::new(image)?;
         source_date_epoch()?.inspect(|time| editor.set_latest_time(*time));
         let writer = editor.writer_mut();
         writer.set_parallelism(self.threads.parallelism());
         writer.set_emit_compression_options(!self.no_compression_options);
         self.kind.iter().for_each(|kind| writer.set_kind(kind.clone()));
-        // The system's temporary directory may be memory.
-        let directory = output.and_then(Path::parent).filter(|it| it.is_dir() && *it != "/dev");
-        directory.inspect(|directory| writer.set_spool_directory(directory));
+        output.inspect(|destination| writer.set_spool_directory(destination.scratch_directory()));
         Ok(editor)
     }
-}
-
-fn write_to_stdout(firmware: &Firmware<'_>, editor: &mut Editor<'_>) -> Result<FirmwareSizes> {
-    let mut copy = tempfile::tempfile().context(std::env::temp_dir().display())?;
-    let sizes = firmware.write(editor.writer_mut(), &mut copy).map_err(explain)?;
-    copy.rewind()?;
-    io::copy(&mut copy, &mut output::RawStdout)?;
-    Ok(sizes)
 }
 
 fn explain(error: BackhandError) -> Failure {
     match error {
         BackhandError::TooLarge { what: "file", .. } => format!("{error} (--max-size)").into(),
-        BackhandError::TooLarge { .. } => format!("{error}; --bare writes it alone").into(),
+        BackhandError::TooLarge { .. } => {
+            format!("{error}; --bare writes it alone, to another file").into()
+        }
         _ => error.into(),
     }
 }

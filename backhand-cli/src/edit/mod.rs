@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::common::{Result, run_command};
+use crate::common::{Result, Statuses, run_command};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -37,17 +37,17 @@ impl Command {
             Self::Edit(it) => run("backhand edit", |program| it.run(program)),
             Self::Add(it) => run("backhand add", |program| it.run(program)),
             Self::Replace(it) => run("backhand replace", |program| it.run(program)),
-            Self::Unpack(it) => run_or(2, "backhand unpack", |program| it.run(program)),
-            Self::Pack(it) => run_or(2, "backhand pack", |program| it.run(program)),
+            Self::Unpack(it) => run_or(Statuses::TWO, "backhand unpack", |program| it.run(program)),
+            Self::Pack(it) => run_or(Statuses::TWO, "backhand pack", |program| it.run(program)),
         }
     }
 }
 
 fn run(program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
-    run_or(1, program, body)
+    run_or(Statuses::TWO_FOR_USAGE, program, body)
 }
 
 /// `unpack` and `pack` fail with 2, as the inspecting commands do when they cannot run.
-fn run_or(failure: u8, program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
-    run_command(program, failure, || body(program).map(|()| ExitCode::SUCCESS))
+fn run_or(statuses: Statuses, program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
+    run_command(program, statuses, || body(program).map(|()| ExitCode::SUCCESS))
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::job::{InputArgs, WriteArgs};
-use crate::common::Result;
+use crate::common::{Result, arguments};
 
 /// Give a file in an image or a firmware file new content, keeping its mode, owner and xattrs
 #[derive(Parser)]
@@ -34,14 +34,13 @@ pub struct Replace {
 
 impl Replace {
     pub(super) fn run(&self, program: &str) -> Result<()> {
-        let image = self.source.open(program, &self.input)?;
-        self.write.run(program, &image, Some(&self.output), |editor| {
+        self.write.edit(program, (&self.source, &self.input), Some(&self.output), |editor| {
             Ok(editor.replace(&self.file, &self.path_in_image)?)
         })
     }
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
-    let replace = Replace::parse_from(std::iter::once("replace".into()).chain(args));
+    let replace: Replace = arguments::parse("replace", args);
     super::run("replace", |program| replace.run(program))
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use super::operation::{OPERATIONS, Step, Syntax};
+use super::operation::{OPERATIONS, Operation, Step, Syntax};
 use super::script;
 use crate::common::image::input_name;
 use crate::common::lines::TextFile;
+use crate::common::time::parse_time;
 use crate::common::{Context, Failure, Result};
 
 const SCRIPT: &str = "script";
@@ -33,6 +34,9 @@ impl StepArgs {
             };
             let place = format!("--{} {}", syntax.name, words.join(" ".as_ref()).display());
             let operation = syntax.parse(words).map_err(Failure::usage).context(&place)?;
+            if let Operation::Touch { time: Some(time), .. } = &operation {
+                parse_time(time).map_err(Failure::usage).context(&place)?;
+            }
             steps.push(Step { operation, place });
         }
         Ok(steps)

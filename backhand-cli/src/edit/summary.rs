@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use backhand::inspect::Size;
-use backhand::{ChangeKind, Container, Editor, Firmware, FirmwareSizes, Image};
+use backhand::{Change, ChangeKind, Container, Editor, Firmware, FirmwareSizes, Image};
 
 use crate::common::escape::{escape, escape_os};
 
@@ -20,7 +20,9 @@ pub struct Summary<'s> {
 impl Summary<'_> {
     /// Without an `output`, this was a dry run.
     pub fn text(&self, lists_all: bool, output: Option<&Path>) -> String {
-        let (changes, stats) = (self.editor.changes(), self.editor.writer().stats());
+        let through_links = self.editor.changes_through_links();
+        let changes: Vec<&Change> = self.editor.changes().iter().chain(&through_links).collect();
+        let stats = self.editor.writer().stats();
         let shown = if lists_all { changes.len() } else { changes.len().min(CHANGES_SHOWN) };
         let mut lines: Vec<_> =
             changes[..shown].iter().map(|change| escape(change.to_string().as_bytes())).collect();
@@ -30,7 +32,7 @@ impl Summary<'_> {
         lines.extend((shown > 0).then(String::new));
         let room = |room| format!("{room} bytes ({})", Size(room));
         let rows = [
-            ("entries", self.counts()),
+            ("entries", counts(&changes)),
             ("blocks", format!("{} copied, {} encoded", stats.blocks_copied, stats.blocks_encoded)),
             ("container", self.container()),
             ("filesystem", growth(self.image.superblock().bytes_used, self.sizes.filesystem)),
@@ -42,16 +44,6 @@ impl Summary<'_> {
         lines.join("\n") + "\n"
     }
 
-    fn counts(&self) -> String {
-        let count = |kind: &ChangeKind| {
-            let changes = self.editor.changes().iter().filter(|change| change.kind() == *kind);
-            let count: u64 = changes.map(|change| change.entries()).sum();
-            (count > 0).then(|| format!("{count} {kind}"))
-        };
-        let counts: Vec<_> = ChangeKind::ALL.iter().filter_map(count).collect();
-        if counts.is_empty() { "all as they were".into() } else { counts.join(", ") }
-    }
-
     fn container(&self) -> String {
         let (container, offset) = (self.original.container(), self.image.offset());
         match self.written.container() {
@@ -60,6 +52,16 @@ impl Summary<'_> {
             _ => format!("{container}, with the filesystem at offset {offset}"),
         }
     }
+}
+
+fn counts(changes: &[&Change]) -> String {
+    let count = |kind: &ChangeKind| {
+        let of_kind = changes.iter().filter(|change| change.kind() == *kind);
+        let count: u64 = of_kind.map(|change| change.entries()).sum();
+        (count > 0).then(|| format!("{count} {kind}"))
+    };
+    let counts: Vec<_> = ChangeKind::ALL.iter().filter_map(count).collect();
+    if counts.is_empty() { "all as they were".into() } else { counts.join(", ") }
 }
 
 fn growth(old: u64, new: u64) -> String {

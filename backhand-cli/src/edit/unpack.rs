@@ -1,6 +1,6 @@
 //! `backhand unpack` and `backhand pack`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use backhand::Unpacked;
 use clap::Args;
@@ -33,8 +33,8 @@ pub struct Unpack {
 impl Unpack {
     pub fn run(&self, program: &str) -> Result<()> {
         let image = self.source.open(program, &self.image)?;
-        let unpack = || Ok(Unpacked::unpack(&image, &self.dir, self.threads.parallelism())?);
-        let count = interrupt::fill_directory(&self.dir, unpack)?;
+        let unpack = || Unpacked::unpack(&image, &self.dir, self.threads.parallelism());
+        let count = interrupt::deferred(unpack)?;
         if image.kind().version().0 == 1 {
             notice(program, "SquashFS version 1 is read-only: pack it with --kind le_v4_0");
         }
@@ -57,7 +57,7 @@ pub struct Pack {
     /// The file to write, or - for standard output
     output: PathBuf,
 
-    /// Take the modes of listed entries from the manifest alone, as after a git checkout
+    /// Take the modes of listed entries from the manifest alone, and overlook any chmod
     #[arg(long)]
     ignore_modes: bool,
 
@@ -70,26 +70,16 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(&self, program: &str) -> Result<()> {
+        let output = self.write.open_output(Some(&self.output))?;
         let unpacked = Unpacked::open(&self.dir, self.limits.to_limits())?;
+        let unpacked = unpacked.with_cancellation(interrupt::cancellation());
         let unpacked = if self.ignore_modes { unpacked.ignore_modes() } else { unpacked };
-        if self.would_spoil(&unpacked) {
+        if self.output.as_os_str() != "-" && unpacked.holds(&self.output) {
             let output = escape_os(&self.output);
             return Err(
                 format!("{output} is part of what is being packed: write it elsewhere").into()
             );
         }
-        self.write.run(program, unpacked.original(), Some(&self.output), |editor| {
-            Ok(unpacked.apply(editor)?)
-        })
-    }
-
-    fn would_spoil(&self, unpacked: &Unpacked) -> bool {
-        let real = |path: &Path| {
-            let parent = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
-            path.canonicalize().ok().or_else(|| Some(parent.join(path.file_name()?)))
-        };
-        let parts = [unpacked.tree(), self.dir.join("manifest"), self.dir.join("original.bin")];
-        let output = real(&self.output).unwrap_or_default();
-        parts.iter().filter_map(|part| real(part)).any(|part| output.starts_with(part))
+        self.write.run(program, unpacked.original(), output, |editor| Ok(unpacked.apply(editor)?))
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, IsTerminal, Read};
 use std::os::fd::AsFd;
 
+use backhand::{BackhandError, InputFile};
 use flate2::bufread::GzDecoder;
 
 use crate::common::Result;
@@ -11,20 +12,35 @@ use crate::common::decompress::{close_xz, close_zstd, open_xz, open_zstd};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
-type Input = BufReader<Chain<Cursor<Vec<u8>>, File>>;
+type Input = BufReader<Chain<Cursor<Vec<u8>>, Watched>>;
 
-pub fn open() -> Result<Box<dyn Read>> {
-    let mut stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    if stdin.is_terminal() {
+/// Standard input, which must not change while it is read if it is a file.
+struct Watched(InputFile);
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.0.as_file().read(buffer)?;
+        self.0.check()?;
+        Ok(len)
+    }
+}
+
+/// `None` if there is not a byte in it.
+pub fn open() -> Result<Option<Box<dyn Read>>> {
+    let mut stdin = Watched(InputFile::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?);
+    if stdin.0.as_file().is_terminal() {
         return Err("it is a terminal: pipe a tar archive in".into());
     }
     let mut start = Vec::new();
     stdin.by_ref().take(512).read_to_end(&mut start)?;
+    if start.is_empty() {
+        return Ok(None);
+    }
     // A member's name could start like any of the magics.
     let magic = if start.get(257..262) == Some(b"ustar") { Vec::new() } else { start.clone() };
     let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(start).chain(stdin));
     let refuse = |tool: &str| format!("it is compressed with {tool}: pipe it through '{tool} -dc'");
-    match magic[..] {
+    let plain = match magic[..] {
         [0x1f, 0x8b, ..] => {
             frames("gzip", input, |it| Ok(GzDecoder::new(it)), GzDecoder::into_inner)
         }
@@ -34,8 +50,9 @@ pub fn open() -> Result<Box<dyn Read>> {
         }
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Err(refuse("bzip2").into()),
         [0x04, 0x22, 0x4d, 0x18, ..] => Err(refuse("lz4").into()),
-        _ => Ok(Box::new(input)),
-    }
+        _ => Ok(Box::new(input) as Box<dyn Read>),
+    };
+    plain.map(Some)
 }
 
 fn frames<D: Read + 'static>(
@@ -77,8 +94,15 @@ impl<D: Read> Frames<D> {
 impl<D: Read> Read for Frames<D> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.decode(buffer).map_err(|error| {
-            let what = format!("the {} stream is damaged or truncated: {error}", self.codec);
-            io::Error::new(error.kind(), what)
+            let is_ours = error.get_ref().is_some_and(|it| it.is::<BackhandError>());
+            if is_ours || error.raw_os_error().is_some() {
+                return error;
+            }
+            let fault = match error.kind() {
+                io::ErrorKind::OutOfMemory | io::ErrorKind::Unsupported => "cannot be decoded here",
+                _ => "is damaged or truncated",
+            };
+            io::Error::new(error.kind(), format!("the {} stream {fault}: {error}", self.codec))
         })
     }
 }

@@ -5,7 +5,7 @@ use crate::flags::{Flag, Section, Table, Takes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[rustfmt::skip]
 pub enum Id {
-    BlockSize, Compressor, Kind, HelpCompressor, HelpSelected,
+    BlockSize, Compressor, Declared, Kind, HelpCompressor, HelpSelected,
     PlainInodes, PlainIds, PlainData, PlainFragments, PlainXattrs, PlainAll,
     Level, Window, Strategy, Algorithm, HighCompression, Filters, Dictionary,
     Preset, Extreme, Lc, Lp, Pb,
@@ -16,7 +16,7 @@ pub enum Id {
     Pseudo, PseudoDir, PseudoFile, PseudoOverride,
     Sort, Exclude, ExcludeFile, Wildcards, Regex, MaxDepth, OneFileSystem, OneFileSystemX,
     NoXattrs, Xattrs, XattrsExclude, XattrsInclude, XattrsAdd,
-    ExitOnError, Quiet, Info, InfoFile, NoProgress, Progress, Percentage, Processors,
+    ExitOnError, IgnoreErrors, Quiet, Info, InfoFile, NoProgress, Progress, Percentage, Processors,
     Memory, MemoryDefault,
     Overwrite, RootBecomes,
     DefaultMode, DefaultUid, DefaultGid, IgnoreZeros, NumericOwner,
@@ -123,6 +123,7 @@ const SOURCES: Section<Id> = Section::new("sources", "Sources", &[
 #[rustfmt::skip]
 const LAYOUT: Section<Id> = Section::new("build", "Layout", &[
     Flag::new(Kind, &["kind"], &["KIND"], "Write a dialect, such as be_v4_0 or le_v3_0_lzma0 (default le_v4_0)"),
+    Flag::new(Declared, &["declared-comp"], &["NAME"], "Name this compressor in the superblock, whatever -comp is, as some vendors do"),
     Flag::new(Exports, &["exports"], &[], "Add the table that NFS needs (default, except in sqfstar)"),
     Flag::new(NoExports, &["no-exports"], &[], "Leave that table out"),
     Flag::new(TailEnds, &["tailends", "always-use-fragments"], &[], "Pack the ends of large files into fragments too (default for tar archives)"),
@@ -198,11 +199,12 @@ const RUNTIME: Section<Id> = Section::new("runtime", "Running", &[
     Flag::new(Memory, &["mem"], &["SIZE"], "Hold at most this much data while compressing"),
     Flag::new(MemoryDefault, &["mem-default"], &[], "Show the default of -mem, in MiB"),
     Flag::new(ExitOnError, &["exit-on-error"], &[], "Stop at a definition, exclude or sort line that cannot be applied"),
+    Flag::new(IgnoreErrors, &["ignore-errors"], &[], "Go on past a file that cannot be read or that changes, name each loss, and exit with 2"),
     Flag::new(Quiet, &["quiet"], &[], "Print no summary"),
     Flag::new(Info, &["info"], &[], "List the entries, and show no progress bar"),
     Flag::new(InfoFile, &["info-file"], &["FILE"], "List the entries in a file"),
     Flag::new(NoProgress, &["no-progress"], &[], "Show no progress bar"),
-    Flag::new(Progress, &["progress"], &[], "Show the bar even with -info"),
+    Flag::new(Progress, &["progress"], &[], "Show the bar even with -info, and in a pipe with -quiet"),
     Flag::new(Percentage, &["percentage"], &[], "Print percentages instead of the bar"),
     Flag::new(Tuning, &["single-reader", "no-recovery", "reproducible", "not-reproducible"], &[], "Accepted, without effect"),
     Flag::new(TuningNumber, &["small-readers", "block-readers", "overcommit", "mem-percent"], &["NUMBER"], "Accepted, without effect"),
@@ -276,5 +278,6 @@ TMPDIR              where content from pipes waits to be packed (default: beside
 const EXIT: Section<Id> = Section::text(
     "exit",
     "Exit status",
-    "0   the image is complete\n1   an error; an existing image file is unchanged",
+    "0   the image is complete\n1   an error; an existing image file is unchanged\n\
+     2   the image is written, but -ignore-errors has let something be lost",
 );

@@ -4,7 +4,6 @@ mod append;
 mod archive;
 mod attributes;
 mod compressor;
-mod destination;
 mod exclude;
 pub mod flags;
 mod identity;
@@ -18,6 +17,7 @@ mod settings;
 mod sort;
 mod sources;
 mod stream;
+mod target;
 mod words;
 
 use std::ffi::{OsStr, OsString};
@@ -30,15 +30,18 @@ use backhand::FilesystemWriter;
 use backhand::compression::Compressor;
 
 use crate::common::progress::{Progress, Style};
-use crate::common::{Result, output, run_command};
+use crate::common::{Result, Statuses, output, output_file, run_command};
 use crate::flags::{Given, Table};
 use append::OldEntries;
 use attributes::Rules;
-use destination::Destination;
 use flags::Id;
 use options::{Options, Program};
 use pseudo::Definitions;
 use selection::Selection;
+use target::Target;
+
+/// The status when `-ignore-errors` has let something be lost.
+const INCOMPLETE: u8 = 2;
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
     run_as(Program::Mksquashfs, &flags::MKSQUASHFS, args)
@@ -49,13 +52,11 @@ pub fn run_sqfstar(args: Vec<OsString>) -> ExitCode {
 }
 
 fn run_as(program: Program, table: &Table<Id>, args: Vec<OsString>) -> ExitCode {
-    run_command(program.name(), 1, || {
-        if let Some(arguments) = table.parse(args)?
-            && !run_side_job(&arguments.options)?
-        {
-            build(&Options::new(program, arguments)?)?;
+    run_command(program.name(), Statuses::ONE, || match table.parse(args)? {
+        Some(arguments) if !run_side_job(&arguments.options)? => {
+            build(Options::new(program, arguments)?)
         }
-        Ok(ExitCode::SUCCESS)
+        _ => Ok(ExitCode::SUCCESS),
     })
 }
 
@@ -76,41 +77,57 @@ fn run_side_job(options: &[Given<Id>]) -> Result<bool> {
     Ok(true)
 }
 
-fn build(options: &Options) -> Result<()> {
+fn build(mut options: Options) -> Result<ExitCode> {
     // Mistakes in the options and in their files come out before the long work starts.
-    let destination = Destination::inspect(options)?;
-    let mut writer = settings::new_writer(options, &destination)?;
+    let info_file = options.info_file.as_deref().map(output_file::open).transpose()?;
+    let target = Target::open(&options)?;
+    if let Some(destination) = &info_file {
+        output_file::spare_images(destination, &options.destination, &[b"directory ", b"file "])?;
+    }
+    // Its kernel may well be built without them.
+    options.no_xattrs |= target.old_image().is_some_and(|old| !old.takes_xattrs());
+    let options = &options;
+    let mut writer = settings::new_writer(options, &target)?;
     let definitions = Definitions::load(options)?;
-    let selection = Selection::load(options, destination.identity(), definitions.host_links())?;
+    let selection = Selection::load(options, target.identity(), definitions.host_links())?;
     let rules = Rules::new(options);
 
-    let old = destination.old_image().map(|_| OldEntries::set_aside(&mut writer)).transpose()?;
+    let old = target.old_image().map(|_| OldEntries::set_aside(&mut writer)).transpose()?;
     if let Some(old) = &old {
         old.check(options, definitions.paths())?;
     }
     sources::add(&mut writer, options, &selection, &rules)?;
-    definitions.apply(&mut writer, &selection, &rules)?;
+    let failed_commands = definitions.apply(&mut writer, &selection, &rules)?;
     selection.set_priorities(&mut writer)?;
     rules.settle_times(&mut writer)?;
     let new_names = match old {
         Some(old) => Some(old.bring_back(&mut writer, options)?),
         None => None,
     };
-    report::list(&writer, options, new_names.as_deref())?;
+    report::list(&writer, options, info_file, new_names.as_deref())?;
 
     let progress = Arc::new(Progress::new(progress_style(options)));
     if progress.is_shown() {
         let progress = Arc::clone(&progress);
-        writer.on_progress(move |stats| progress.update(stats.done_bytes, stats.total_bytes));
+        writer.on_progress(move |stats| {
+            progress.update(stats.done_bytes >> 10, stats.total_bytes.div_ceil(1 << 10));
+        });
     }
-    let superblock = destination.write(&mut writer, options)?;
+    let superblock = target.write(&mut writer, options)?;
     progress.finish();
+    let losses = writer.losses();
+    losses.iter().for_each(|loss| options.warn(loss));
+    if let Some(limit) = writer.stats().exceeded_limit {
+        options.warn(format_args!(
+            "reading the image will need a higher {limit} limit than the default"
+        ));
+    }
     if !options.has(Id::Quiet) && !options.has(Id::Stream) {
         output::print_aside(report::summary(&writer, &superblock)?);
     }
     // Freeing a million entries one by one would only delay the exit.
     std::mem::forget::<FilesystemWriter<'_>>(writer);
-    Ok(())
+    Ok(ExitCode::from(if losses.is_empty() && failed_commands == 0 { 0 } else { INCOMPLETE }))
 }
 
 fn progress_style(options: &Options) -> Style {
@@ -118,6 +135,8 @@ fn progress_style(options: &Options) -> Style {
         Style::Percentage
     } else if options.has(Id::NoProgress) || options.has(Id::Info) && !options.has(Id::Progress) {
         Style::Hidden
+    } else if options.has(Id::Quiet) && !options.has(Id::Progress) {
+        Style::TerminalBar
     } else {
         Style::Bar
     }

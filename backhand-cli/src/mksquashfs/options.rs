@@ -71,6 +71,7 @@ pub struct Options {
 
     pub block_size: Option<u32>,
     pub compressor: Option<Compressor>,
+    pub declared: Option<Compressor>,
     pub codec_options: Vec<Given<Id>>,
     pub kind: Option<Kind>,
     pub exports: Option<bool>,
@@ -156,6 +157,7 @@ impl Options {
                 self.block_size = Some(given.parse(parse)?);
             }
             Id::Compressor => self.compressor = Some(given.parse(compressor::by_name)?),
+            Id::Declared => self.declared = Some(given.parse(compressor::by_name)?),
             Id::Kind => self.kind = Some(given.parse(Kind::from_target)?),
             Id::Tar => self.choose_input(Input::Tar, &given)?,
             Id::NoStrip if matches!(self.input, Input::Sources) => self.input = Input::Unstripped,
@@ -264,7 +266,12 @@ impl Options {
     fn take_epoch(&mut self) -> Result<()> {
         let mut times = [self.mkfs_time, self.inode_time].into_iter().flatten();
         match (self.epoch, source_date_epoch()?) {
-            (None, epoch) if epoch.is_none() || times.next().is_none() => self.epoch = epoch,
+            (None, None) => {}
+            // As in squashfs-tools, the variable then gives the creation time.
+            (None, epoch) if times.all(|time| time == Time::Newest) => {
+                self.epoch = epoch;
+                self.mkfs_time = None;
+            }
             (Some(own), None) if times.all(|time| time == Time::At(own)) => {}
             (_, None) => return Err(Failure::usage("-repro-time contradicts another time option")),
             _ => {
@@ -290,6 +297,8 @@ impl Options {
             "to write to standard output, give both -stream and - as the image"
         } else if self.has(Id::Stream) && any(&[Id::Info, Id::Percentage]) {
             "-info and -percentage need standard output, which -stream takes"
+        } else if self.has(Id::IgnoreErrors) && self.has(Id::ExitOnError) {
+            "-ignore-errors contradicts -exit-on-error"
         } else if self.input == Input::Tar && any(&needs_host) {
             "-sort, -max-depth and -one-file-system do not apply to a tar archive"
         } else {

@@ -3,13 +3,13 @@
 use std::fmt::Write as _;
 use std::io::Write;
 
-use backhand::{AtomicFile, FileType, FilesystemWriter, SuperBlock};
+use backhand::{Destination, FileType, FilesystemWriter, SuperBlock};
 
 use super::flags::Id;
 use super::options::Options;
 use super::path_of;
 use crate::common::escape::escape_os;
-use crate::common::{Result, output};
+use crate::common::{Result, output, output_file};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -28,18 +28,30 @@ impl Seen {
 pub fn list(
     writer: &FilesystemWriter<'_>,
     options: &Options,
+    info_file: Option<Destination>,
     new_names: Option<&[Vec<u8>]>,
 ) -> Result<()> {
-    let mut file = options.info_file.as_ref().map(AtomicFile::create).transpose()?;
-    if file.is_none() && !options.has(Id::Info) {
-        return Ok(());
+    match info_file {
+        Some(destination) => output_file::write(destination, |file| {
+            list_to(writer, new_names, |text| file.write_all(text.as_bytes()))
+        }),
+        None if options.has(Id::Info) => list_to(writer, new_names, |text| {
+            output::print_aside(text);
+            Ok(())
+        }),
+        None => Ok(()),
     }
+}
+
+fn list_to(
+    writer: &FilesystemWriter<'_>,
+    new_names: Option<&[Vec<u8>]>,
+    mut print: impl FnMut(&str) -> std::io::Result<()>,
+) -> Result<()> {
     let (mut text, mut seen, mut written) = (String::new(), Seen::default(), Ok(()));
     let mut flush = |text: &mut String| {
-        match &mut file {
-            Some(file) if written.is_ok() => written = file.write_all(text.as_bytes()),
-            Some(_) => {}
-            None => output::print_aside(&text),
+        if written.is_ok() {
+            written = print(text);
         }
         text.clear();
     };
@@ -55,8 +67,7 @@ pub fn list(
         })?;
     }
     flush(&mut text);
-    written?;
-    Ok(file.map_or(Ok(()), AtomicFile::commit)?)
+    Ok(written?)
 }
 
 /// Scripts pick out `Filesystem size` and the `Number of` lines, so those keep their usual form.

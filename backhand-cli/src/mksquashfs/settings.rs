@@ -4,19 +4,16 @@ use backhand::compression::Compressor;
 use backhand::{DEFAULT_BLOCK_SIZE, FilesystemWriter, Image, Layout};
 
 use super::compressor;
-use super::destination::Destination;
 use super::flags::Id;
 use super::options::{Input, Options, Program};
+use super::target::Target;
 use crate::common::escape::escape_os;
-use crate::common::{Context, Result};
+use crate::common::{Context, Result, interrupt};
 
 pub const DEFAULT_MEMORY: u64 = 256 << 20;
 
-pub fn new_writer(
-    options: &Options,
-    destination: &Destination,
-) -> Result<FilesystemWriter<'static>> {
-    let mut writer = match destination.old_image() {
+pub fn new_writer(options: &Options, target: &Target) -> Result<FilesystemWriter<'static>> {
+    let mut writer = match target.old_image() {
         Some(image) => {
             report_overruled(options, image);
             FilesystemWriter::from_image(image).context(escape_os(&options.destination))?
@@ -24,10 +21,12 @@ pub fn new_writer(
         None => fresh_writer(options)?,
     };
     writer.layout_mut().sparse = !options.has(Id::NoSparse);
+    writer.set_cancellation(interrupt::cancellation());
+    writer.set_ignore_read_errors(options.has(Id::IgnoreErrors));
     writer.set_parallelism(options.parallelism.clone());
     let memory = options.memory.unwrap_or(DEFAULT_MEMORY);
     writer.set_memory_budget(memory.try_into().unwrap_or(usize::MAX));
-    writer.set_spool_directory(destination.scratch_directory());
+    writer.set_spool_directory(target.scratch_directory());
     if options.has(Id::NoPad) {
         writer.set_no_padding();
     }
@@ -42,6 +41,7 @@ fn fresh_writer(options: &Options) -> Result<FilesystemWriter<'static>> {
     let chosen = options.compressor.unwrap_or(usual);
     writer.set_compressor(compressor::configure(chosen, &options.codec_options, block_size)?);
     options.block_size.into_iter().for_each(|size| writer.set_block_size(size));
+    options.declared.into_iter().for_each(|declared| writer.set_declared_compressor(declared));
     options.kind.iter().for_each(|kind| writer.set_kind(kind.clone()));
     let layout = writer.layout_mut();
     layout.export_table = options.program != Program::Sqfstar;
@@ -73,11 +73,19 @@ fn report_overruled(options: &Options, image: &Image<'_>) {
         ("compressor", options.compressor.is_some_and(|it| it != image.compressor())),
         ("compressor options", !options.codec_options.is_empty()),
         ("block size", options.block_size.is_some_and(|it| it != image.superblock().block_size)),
+        (
+            "declared compressor",
+            options.declared.is_some_and(|it| it != image.superblock().compressor),
+        ),
+        (
+            "lack of xattrs",
+            !image.takes_xattrs() && (options.has(Id::Xattrs) || options.has(Id::XattrsAdd)),
+        ),
         ("layout", layout != old_layout),
     ];
     let overruled: Vec<&str> = differences.iter().filter(|it| it.1).map(|it| it.0).collect();
     if !overruled.is_empty() {
         let (image, what) = (escape_os(&options.destination), overruled.join(", "));
-        options.warn(format_args!("{image}: appending keeps its {what} (-noappend starts afresh)"));
+        options.warn(format_args!("{image}: appending keeps its {what}"));
     }
 }

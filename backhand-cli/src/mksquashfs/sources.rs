@@ -72,7 +72,10 @@ pub fn report_warnings(reports: &[ImportReport], options: &Options) -> Result<()
         }
     }
     if shown > WARNINGS_SHOWN {
-        options.warn(format_args!("{} more xattrs are left out", shown - WARNINGS_SHOWN));
+        options.warn(format_args!(
+            "and {} more xattrs or times that it cannot hold",
+            shown - WARNINGS_SHOWN
+        ));
     }
     Ok(())
 }
@@ -99,7 +102,15 @@ fn add_archive(
     if !options.has(Id::NumericOwner) {
         import = import.owner_names(owners::uid_of, owners::gid_of);
     }
-    Ok(writer.import_tar(archive::open()?, "/", &import)?)
+    match archive::open()? {
+        Some(archive) => Ok(writer.import_tar(archive, "/", &import)?),
+        // Without definitions, it is far more likely that the program before the pipe has failed.
+        None if options.pseudo.is_empty() => Err("it is empty, and not a tar archive".into()),
+        None => {
+            options.warn("standard input is empty, so the image holds only the definitions");
+            Ok(ImportReport::default())
+        }
+    }
 }
 
 fn is_directory(source: &Path) -> Result<bool> {

@@ -1,29 +1,20 @@
 //! The streamed form of an image: a marker in place of the superblock, which comes last.
 
 use std::fs::File;
-use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use backhand::OpenOptions;
+use backhand::{Destination, OpenOptions};
 
 use crate::common::escape::escape_os;
 use crate::common::{Context, Result};
 
 const SUPERBLOCK_LEN: usize = 96;
 
-/// Standard output, unbuffered. A reader that goes away is an error here: it has half an image.
-pub fn stdout() -> Result<File> {
-    if io::stdout().is_terminal() {
-        return Err("-stream: standard output is a terminal".into());
-    }
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
-}
-
 /// `-fix`. The image stays readable if this is interrupted between its two steps.
 pub fn fix(path: &Path) -> Result<()> {
     let fix = || -> Result<()> {
+        let _other_writers_wait = Destination::open(path)?.lock()?;
         let file = File::options().read(true).write(true).open(path)?;
         let image = OpenOptions::new().open_source(file.try_clone()?)?;
         if !image.is_streamed() {

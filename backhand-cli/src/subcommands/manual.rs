@@ -4,14 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use backhand::AtomicFile;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory, Subcommand, ValueHint};
 use clap_complete::Shell;
 
 use super::Cli;
 use crate::common::escape::escape_os;
-use crate::common::{Context, Result, output, run_command};
+use crate::common::{Context, Result, Statuses, output, output_file, run_command};
 use crate::edit::{add::Add, replace::Replace};
 use crate::flags::{MAN_SOURCE, Table};
 use crate::mksquashfs::flags::{MKSQUASHFS, SQFSTAR};
@@ -45,21 +44,26 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> ExitCode {
         match self {
-            Self::Completions { shell, command } => run_command("backhand completions", 1, || {
-                for (name, program) in PROGRAMS.iter().filter(|(name, _)| *name == command) {
-                    output::print(completions(shell, name, program.for_completion()))?;
-                }
-                Ok(ExitCode::SUCCESS)
-            }),
-            Self::Man { directory, commands } => run_command("backhand man", 1, || {
-                std::fs::create_dir_all(&directory).context(escape_os(directory.as_os_str()))?;
-                for (name, program) in PROGRAMS {
-                    if commands.is_empty() || commands.iter().any(|wanted| wanted == name) {
-                        program.write_pages(name, &directory)?;
+            Self::Completions { shell, command } => {
+                run_command("backhand completions", Statuses::TWO_FOR_USAGE, || {
+                    for (name, program) in PROGRAMS.iter().filter(|(name, _)| *name == command) {
+                        output::print(completions(shell, name, program.for_completion()))?;
                     }
-                }
-                Ok(ExitCode::SUCCESS)
-            }),
+                    Ok(ExitCode::SUCCESS)
+                })
+            }
+            Self::Man { directory, commands } => {
+                run_command("backhand man", Statuses::TWO_FOR_USAGE, || {
+                    std::fs::create_dir_all(&directory)
+                        .context(escape_os(directory.as_os_str()))?;
+                    for (name, program) in PROGRAMS {
+                        if commands.is_empty() || commands.iter().any(|wanted| wanted == name) {
+                            program.write_pages(name, &directory)?;
+                        }
+                    }
+                    Ok(ExitCode::SUCCESS)
+                })
+            }
         }
     }
 }
@@ -151,7 +155,5 @@ fn completions(shell: Shell, name: &str, mut command: clap::Command) -> String {
 
 fn write_page(directory: &Path, invocation: &str, page: &[u8]) -> Result<()> {
     let path = directory.join(invocation.replace(' ', "-") + ".1");
-    let mut file = AtomicFile::create(&path)?;
-    file.write_all(page).context(escape_os(path.as_os_str()))?;
-    Ok(file.commit()?)
+    output_file::write(output_file::open(&path)?, |file| Ok(file.write_all(page)?))
 }

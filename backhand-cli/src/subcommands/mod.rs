@@ -6,7 +6,9 @@ mod manual;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::common::arguments;
 
 /// Read, write, edit and inspect SquashFS images, also inside firmware files
 #[derive(Parser)]
@@ -42,8 +44,15 @@ struct PassThrough {
     args: Vec<OsString>,
 }
 
-pub fn run(args: Vec<OsString>) -> ExitCode {
-    let cli = Cli::parse_from(std::iter::once("backhand".into()).chain(args));
+pub fn run(mut args: Vec<OsString>) -> ExitCode {
+    // Clap does not know the options of a command that parses its own words.
+    if let [help, name] = &args[..]
+        && help == "help"
+        && Cli::command().find_subcommand(name).is_some_and(|it| it.is_disable_help_flag_set())
+    {
+        args = vec![name.clone(), "-help".into()];
+    }
+    let cli: Cli = arguments::parse("backhand", args);
     match cli.command {
         Command::Edit(command) => command.run(),
         Command::Inspect(command) => command.run(),

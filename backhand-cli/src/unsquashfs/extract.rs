@@ -12,7 +12,7 @@ use super::problems::Problems;
 use super::select::Selection;
 use crate::common::escape::escape;
 use crate::common::progress::Progress;
-use crate::common::{Result, output};
+use crate::common::{Result, interrupt, output};
 
 pub fn run(
     image: &Image<'_>,
@@ -52,7 +52,7 @@ pub fn run(
             output::print_aside(lister.line(entry.path_bytes(), entry.metadata()))
         });
     }
-    let report = extractor.extract(&options.destination)?;
+    let report = interrupt::deferred(|| extractor.extract(&options.destination))?;
     drop(extractor);
     progress.finish();
 

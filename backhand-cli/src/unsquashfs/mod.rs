@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 pub use table::UNSQUASHFS as TABLE;
 
-use crate::common::{output, run_command};
+use crate::common::{Statuses, output, output_file, run_command};
 use crate::flags::Table;
 use options::{Job, Options};
 use problems::Problems;
@@ -28,19 +28,24 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
 }
 
 pub(crate) fn run_with(table: &Table<table::Id>, args: Vec<OsString>, cat: bool) -> ExitCode {
-    run_command(table.name, 1, || {
+    run_command(table.name, Statuses::ONE, || {
         let Some(arguments) = table.parse(args)? else { return Ok(ExitCode::SUCCESS) };
         let options = Options::new(arguments, cat)?;
+        let pseudo_file = match &options.job {
+            Job::Pseudo(path) => Some(output_file::open(path)?),
+            _ => None,
+        };
         let image = options.open.open(table.name, &options.image)?;
         let mut problems = Problems::new(table.name, &options);
+        problems.report_cut(&image)?;
         let selection = || Selection::new(&image, &options);
-        match &options.job {
-            Job::Time => output::print(format!("{}\n", image.superblock().mod_time))?,
-            Job::Stat => output::print(stat::describe(&image, &options)?)?,
-            Job::Cat => cat::run(&image, &options, &mut problems)?,
-            Job::List => list::run(&image, &options, &selection()?, &mut problems)?,
-            Job::Pseudo(to) => pseudo::run(&image, &options, &selection()?, &mut problems, to)?,
-            Job::Extract => extract::run(&image, &options, &selection()?, &mut problems)?,
+        match (&options.job, pseudo_file) {
+            (_, Some(to)) => pseudo::run(&image, &options, &selection()?, &mut problems, to)?,
+            (Job::Time, _) => output::print(format!("{}\n", image.superblock().mod_time))?,
+            (Job::Stat, _) => output::print(stat::describe(&image, &options)?)?,
+            (Job::Cat, _) => cat::run(&image, &options, &mut problems)?,
+            (Job::List, _) => list::run(&image, &options, &selection()?, &mut problems)?,
+            _ => extract::run(&image, &options, &selection()?, &mut problems)?,
         }
         Ok(problems.exit_code())
     })

@@ -90,6 +90,10 @@ impl Options {
         let mut options = Self { destination: "squashfs-root".into(), ..Self::default() };
         arguments.options.iter().try_for_each(|given| options.apply(given))?;
         options.job = choose_job(&arguments.options, cat)?;
+        let is_bar = options.progress == progress::Style::Bar;
+        if is_bar && (options.list_while_extracting || options.quiet) {
+            options.progress = progress::Style::TerminalBar;
+        }
 
         let mut words = arguments.positionals.into_iter();
         options.image = words.next().ok_or_else(|| Failure::usage("no image is named"))?.into();
@@ -178,7 +182,7 @@ impl Options {
             Id::Quiet => self.quiet = true,
             Id::NoProgress => self.progress = progress::Style::Hidden,
             Id::Percentage => self.progress = progress::Style::Percentage,
-            Id::IgnoreErrors => self.ignore_errors = true,
+            Id::IgnoreErrors => (self.ignore_errors, self.open.salvage) = (true, true),
             Id::StrictErrors => self.strict_errors = true,
             Id::NoExitCode => self.no_exit_code = true,
             Id::Memory => drop(given.size()?),

@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use backhand::BackhandError;
+use backhand::{BackhandError, Image};
 
 use super::options::Options;
+use crate::common::image::input_name;
 use crate::common::{Result, notice};
 
 const INCOMPLETE: u8 = 2;
@@ -36,13 +37,29 @@ impl<'a> Problems<'a> {
         Ok(())
     }
 
+    /// Says what an image lacks that `-ignore-errors` has opened although it is cut short.
+    pub fn report_cut(&mut self, image: &Image<'_>) -> Result<()> {
+        let name = input_name(&self.options.image);
+        if let missing @ 1.. = image.missing_bytes() {
+            self.omission(format_args!("{name}: it is cut short by {missing} bytes"))?;
+        }
+        if image.has_lost_owners() {
+            self.omission(format_args!(
+                "{name}: the owners are lost: all is taken for root's, without setuid and setgid bits"
+            ))?;
+        }
+        Ok(())
+    }
+
     pub fn mark_incomplete(&mut self) {
         self.any = true;
     }
 
     /// An error from the image. Damage is fatal except under `-ignore-errors`; all else always is.
     pub fn damage(&mut self, error: BackhandError) -> Result<()> {
-        if self.options.ignore_errors && matches!(error.cause(), BackhandError::Corrupt { .. }) {
+        let is_local =
+            matches!(error.cause(), BackhandError::Corrupt { .. } | BackhandError::Unsupported(_));
+        if self.options.ignore_errors && is_local {
             return self.omission(error);
         }
         Err(error.into())

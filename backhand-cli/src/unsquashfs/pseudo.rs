@@ -2,18 +2,15 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::fs;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
-use backhand::{AtomicFile, DirEntry, FileType, Image, Xattr};
+use backhand::{Destination, DirEntry, FileType, Image, Xattr};
 
 use super::options::Options;
 use super::problems::Problems;
 use super::select::Selection;
-use crate::common::escape::{escape, escape_os};
-use crate::common::{Context, Result, output};
+use crate::common::escape::{Escaping, escape};
+use crate::common::{Context, Result, output_file};
 
 const START_OF_DATA: &[u8] = b"#\n# START OF DATA - DO NOT MODIFY\n#\n";
 
@@ -22,21 +19,15 @@ pub fn run(
     options: &Options,
     selection: &Selection<'_>,
     problems: &mut Problems<'_>,
-    path: &Path,
+    destination: Destination,
 ) -> Result<()> {
-    let mut write_to = |sink: &mut dyn Write| {
+    output_file::spare_images(&destination, &options.image, &[b"/ D "])?;
+    let is_terminal = destination.is_terminal();
+    output_file::write(destination, |file| {
+        let sink: Box<dyn Write> =
+            if is_terminal { Box::new(Escaping(file)) } else { Box::new(file) };
         write(image, options, selection, problems, &mut BufWriter::with_capacity(1 << 16, sink))
-    };
-    let identity = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
-    if path == Path::new("-") {
-        write_to(&mut output::RawStdout)?;
-    } else if identity(path).is_some_and(|it| Some(it) == identity(&options.image)) {
-        return Err("the pseudo file would replace the image").context(escape_os(path));
-    } else {
-        let mut file = AtomicFile::create(path)?;
-        write_to(&mut file)?;
-        file.commit()?;
-    }
+    })?;
     selection.report_unmatched(problems);
     Ok(())
 }

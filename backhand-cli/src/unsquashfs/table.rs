@@ -184,7 +184,7 @@ const IGNORE: Flag<Id> = Flag::new(
     Id::IgnoreErrors,
     &["ignore-errors", "ig"],
     &[],
-    "Go on past damaged or unwritable entries, and name each loss",
+    "Go on past damaged or unwritable entries and an image that is cut short, and name each loss",
 );
 const STRICT: Flag<Id> =
     Flag::new(Id::StrictErrors, &["strict-errors", "st"], &[], "Stop at any error");

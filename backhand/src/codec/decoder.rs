@@ -1,9 +1,8 @@
-//! Expands the blocks of one image, and works out on the way what they really are.
+//! Expands the blocks of one image, and works out what they really are.
 //!
 //! The superblock may not say, or may lie. zlib, xz and zstd blocks identify themselves.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::lzma_detector::LzmaDetector;
 use super::{gzip, lz4, lzma, lzo, xz, zstd};
@@ -11,26 +10,29 @@ use crate::error::{BackhandError, Result};
 use crate::kind::{Codec, Framing, Kind};
 use crate::model::Compressor;
 
+/// What some blocks have shown. Only [`learn`](Self::learn) changes it, so
+/// [`decode`](Self::decode) gives the same answer for a block whenever it is asked.
+#[derive(Clone)]
 pub(crate) struct Decoder {
     declared: Compressor,
     own: Option<Arc<dyn Codec>>,
     lzma: LzmaDetector,
     /// A bit for each compressor that has decoded a block.
-    seen: AtomicU8,
+    seen: u8,
 }
+
+/// A block that the compressors other than LZMA do not decode, and the first one's reason, if any
+/// had cause to try.
+struct Unexplained(Option<BackhandError>);
 
 impl Decoder {
     pub fn new(declared: Compressor, kind: &Kind, may_search: bool) -> Self {
-        Self {
-            declared,
-            own: kind.codec.clone(),
-            lzma: LzmaDetector::new(kind.dialect.framing, may_search),
-            seen: AtomicU8::new(0),
-        }
+        let lzma = LzmaDetector::new(kind.dialect.framing, may_search);
+        Self { declared, own: kind.codec.clone(), lzma, seen: 0 }
     }
 
     pub fn has_seen(&self, compressor: Compressor) -> bool {
-        self.seen.load(Relaxed) >> compressor as u8 & 1 != 0
+        self.seen >> compressor as u8 & 1 != 0
     }
 
     pub fn framing(&self) -> Option<Framing> {
@@ -49,15 +51,24 @@ impl Decoder {
         self.own.is_none()
             && match signed_by(start) {
                 Some(compressor) => !self.has_seen(compressor),
-                None => {
-                    self.may_be_lzma() && !(self.has_seen(Compressor::Lzma) && self.lzma.is_sure())
-                }
+                None if self.has_seen(Compressor::Lzma) => !self.lzma.is_sure(),
+                None => !self.unsigned().is_some_and(|declared| self.has_seen(declared)),
             }
     }
 
-    fn may_be_lzma(&self) -> bool {
-        matches!(self.declared, Compressor::Gzip | Compressor::Lzma)
-            || !self.has_seen(self.declared)
+    /// Whether other blocks could reveal a framing under which more of them decode.
+    pub fn could_find_framing(&self) -> bool {
+        self.own.is_none() && self.lzma.would_search(self.may_be_unlisted_lzma())
+    }
+
+    /// Once another codec has proved itself, a block that fits nothing known is simply damaged.
+    fn may_be_unlisted_lzma(&self) -> bool {
+        self.seen & !(1 << Compressor::Lzma as u8) == 0
+    }
+
+    /// The declared compressor, if its blocks have no signature to know them by.
+    fn unsigned(&self) -> Option<Compressor> {
+        Some(self.declared).filter(|it| matches!(it, Compressor::Lzo | Compressor::Lz4))
     }
 
     /// Returns the expanded length, which is at most that of `plain`.
@@ -68,47 +79,59 @@ impl Decoder {
                 _ => Err(BackhandError::corrupt("the codec reports more bytes than fit a block")),
             };
         }
-        let unsigned = matches!(self.declared, Compressor::Lzo | Compressor::Lz4);
-        let guesses = [unsigned.then_some(self.declared), signed_by(stored)];
+        match self.decode_standard(stored, plain) {
+            Ok((_, len)) => Ok(len),
+            Err(rest) => self.conclude(self.lzma.decode(stored, plain)?, rest),
+        }
+    }
+
+    /// As [`decode`](Self::decode), and remembers what the block shows.
+    pub fn learn(&mut self, stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+        if self.own.is_some() {
+            return self.decode(stored, plain);
+        }
+        let (compressor, len) = match self.decode_standard(stored, plain) {
+            Ok(decoded) => decoded,
+            Err(rest) => {
+                let len = self.lzma.learn(stored, plain, self.may_be_unlisted_lzma())?;
+                (Compressor::Lzma, self.conclude(len, rest)?)
+            }
+        };
+        self.seen |= 1 << compressor as u8;
+        Ok(len)
+    }
+
+    fn decode_standard(
+        &self,
+        stored: &[u8],
+        plain: &mut [u8],
+    ) -> Result<(Compressor, usize), Unexplained> {
         let mut first_error = None;
-        for compressor in guesses.into_iter().flatten() {
-            match self.decode_as(compressor, stored, plain) {
-                Ok(len) => return Ok(len),
+        for compressor in self.unsigned().into_iter().chain(signed_by(stored)) {
+            let decoded = match compressor {
+                Compressor::Gzip => gzip::decode(stored, plain),
+                Compressor::Xz => xz::decode(stored, plain),
+                Compressor::Zstd => zstd::decode(stored, plain),
+                Compressor::Lzo => lzo::decode(stored, plain),
+                Compressor::Lz4 => lz4::decode(stored, plain),
+                Compressor::Lzma => Err(lzma::undecodable()),
+            };
+            match decoded {
+                Ok(len) => return Ok((compressor, len)),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        // Once another codec has proved itself, a block that fits nothing is simply damaged.
-        let is_unexplained = self.seen.load(Relaxed) & !(1 << Compressor::Lzma as u8) == 0;
-        if self.may_be_lzma()
-            && let Some(len) = self.lzma.decode(stored, plain, is_unexplained)?
-        {
-            Compressor::Lzma.require()?;
-            self.note(Compressor::Lzma);
-            return Ok(len);
-        }
-        Err(first_error.unwrap_or_else(|| match self.compressor() {
-            Compressor::Lzma => lzma::undecodable(),
-            other => other.undecodable("its signature is missing, and no LZMA framing fits"),
-        }))
+        Err(Unexplained(first_error))
     }
 
-    fn note(&self, compressor: Compressor) {
-        if !self.has_seen(compressor) {
-            self.seen.fetch_or(1 << compressor as u8, Relaxed);
+    fn conclude(&self, as_lzma: Option<usize>, Unexplained(reason): Unexplained) -> Result<usize> {
+        match as_lzma {
+            Some(len) => Compressor::Lzma.require().map(|()| len),
+            None => Err(reason.unwrap_or_else(|| match self.compressor() {
+                Compressor::Lzma => lzma::undecodable(),
+                other => other.undecodable("its signature is missing, and no LZMA framing fits"),
+            })),
         }
-    }
-
-    fn decode_as(&self, compressor: Compressor, stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        let len = match compressor {
-            Compressor::Gzip => gzip::decode(stored, plain),
-            Compressor::Xz => xz::decode(stored, plain),
-            Compressor::Zstd => zstd::decode(stored, plain),
-            Compressor::Lzo => lzo::decode(stored, plain),
-            Compressor::Lz4 => lz4::decode(stored, plain),
-            Compressor::Lzma => Err(lzma::undecodable()),
-        }?;
-        self.note(compressor);
-        Ok(len)
     }
 }
 

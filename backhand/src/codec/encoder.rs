@@ -62,6 +62,11 @@ impl Encoder {
         Self { max_zstd_metadata_level: if allowed { 8 } else { i32::MAX }, ..self }
     }
 
+    /// Whether no block can be compressed in the way that the image needs.
+    pub fn stores_plain(&self) -> bool {
+        self.lzma_style.as_ref().is_some_and(|style| !style.can_be_imitated)
+    }
+
     /// Returns `None` if the block is best stored plain.
     pub fn encode(&self, plain: &[u8], role: Role) -> Result<Option<Vec<u8>>> {
         let stored = match (&self.own, &self.options) {

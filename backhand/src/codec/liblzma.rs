@@ -54,7 +54,9 @@ thread_local! {
 }
 
 #[cfg(feature = "xz")]
-pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize, &'static str> {
+pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+    use crate::compression::Compressor::Xz;
+
     DECODER.with_borrow_mut(|stream| {
         // SAFETY: the stream is zeroed or was set up by liblzma.
         let status =
@@ -62,10 +64,13 @@ pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize, &'stat
         let result =
             if status == sys::LZMA_OK { stream.finish(stored, plain) } else { Err(status) };
         result.map_err(|status| match status {
-            sys::LZMA_BUF_ERROR => "it is cut short or expands too far",
-            sys::LZMA_MEM_ERROR | sys::LZMA_MEMLIMIT_ERROR => "its dictionary is too large",
-            sys::LZMA_OPTIONS_ERROR => "it uses an unknown filter",
-            _ => "the data is invalid",
+            sys::LZMA_BUF_ERROR => Xz.undecodable("it is cut short or expands too far"),
+            // The header that asks for these has a checksum, so they are no damage.
+            sys::LZMA_MEM_ERROR | sys::LZMA_MEMLIMIT_ERROR => {
+                Xz.beyond("its dictionary is too large")
+            }
+            sys::LZMA_OPTIONS_ERROR => Xz.beyond("it uses an unknown filter"),
+            _ => Xz.undecodable("the data is invalid"),
         })
     })
 }

@@ -83,6 +83,9 @@ pub(crate) struct LzmaStyle {
     size_endian: Endian,
     data_header: Vec<u8>,
     metadata_header: Vec<u8>,
+    /// False if the header changes in ways that we do not understand, or if lc + lp is above 4, which
+    /// no encoder here takes. Every reader also takes blocks that are stored uncompressed.
+    pub(super) can_be_imitated: bool,
 }
 
 impl LzmaStyle {
@@ -112,38 +115,40 @@ impl LzmaStyle {
             size_endian: Endian::Little,
             data_header: header(tuning.dictionary_size.unwrap_or(block_size)),
             metadata_header: header(METADATA_SIZE as u32),
+            can_be_imitated: true,
         })
     }
 
     /// Copies the habits of an image from whole stored blocks. `None` if none of them is LZMA.
-    pub fn learn(framing: Framing, samples: &[(Role, Vec<u8>)]) -> Option<Result<Self>> {
+    pub fn learn(framing: Framing, samples: &[(Role, Vec<u8>)]) -> Option<Self> {
         let mut plain = vec![0; MAX_BLOCK_SIZE as usize];
         let usable: Vec<(Role, &[u8], Ending)> = samples
             .iter()
             .filter_map(|(role, stored)| {
                 let header = stored.get(..framing.header_len)?;
-                properties_in(&framing, header).filter(|it| it.lc + it.lp <= 4)?;
                 Some((*role, header, decode(&framing, stored, &mut plain)?))
             })
             .collect();
         let &(_, any_header, ending) = usable.first()?;
         // Bytes of unknown meaning can be repeated only if they never change.
-        if framing.is_opaque() && usable.iter().any(|(_, header, _)| *header != any_header) {
-            return Some(Err(unknown_header()));
-        }
+        let can_be_imitated = usable.iter().all(|(_, header, _)| {
+            (!framing.is_opaque() || *header == any_header)
+                && properties_in(&framing, header).is_some_and(|it| it.lc + it.lp <= 4)
+        });
         let header_for = |wanted: Role| {
             usable.iter().find(|(role, ..)| *role == wanted).map_or(any_header, |it| it.1).to_vec()
         };
         let size_endian = framing.size_field.and_then(|(at, width)| {
             sizes_in(&any_header[at..at + width]).find(|(size, _)| *size == ending.written as u64)
         });
-        Some(Ok(Self {
+        Some(Self {
+            can_be_imitated,
             framing,
             end_marker: ending.end_marker,
             size_endian: size_endian.map_or(Endian::Little, |(_, endian)| endian),
             data_header: header_for(Role::Data),
             metadata_header: header_for(Role::Metadata),
-        }))
+        })
     }
 
     /// Puts the parameters of data blocks into `tuning`.
@@ -160,6 +165,9 @@ impl LzmaStyle {
         role: Role,
         effort: &Lzma,
     ) -> Result<Option<Vec<u8>>> {
+        if !self.can_be_imitated {
+            return Ok(None);
+        }
         let header = if role == Role::Data { &self.data_header } else { &self.metadata_header };
         let LzmaProperties { lc, lp, pb } =
             properties_in(&self.framing, header).filter(|it| it.lc + it.lp <= 4).ok_or_else(

@@ -1,14 +1,10 @@
-//! Works out the LZMA framing of one image while it expands the blocks.
+//! Works out the LZMA framing of one image: the header that its writer put before each stream.
 //!
 //! A framing is settled by the first block that ends cleanly under that framing and no other.
-
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 use super::lzma;
 use crate::error::{BackhandError, Result};
 use crate::kind::{Framing, LzmaProperties, PropertySource};
-use crate::sync::lock;
 
 /// How many searches for an unlisted framing one image gets, and how many a failed one counts as.
 const SEARCHES: u8 = 60;
@@ -18,146 +14,162 @@ const SEARCHED_STARTS: usize = 12;
 /// A shorter block may decode alike under several lc, lp and pb.
 const TELLING_LEN: usize = 256;
 
+#[derive(Clone)]
 pub(super) struct LzmaDetector {
+    /// Whether the caller gave the framing, which rules out all others.
     is_named: bool,
-    framing: Mutex<Option<Framing>>,
+    framing: Option<Framing>,
     /// Framings that decoded a block and are not the settled one. They keep that block readable.
-    unsettled: Mutex<Vec<Framing>>,
-    has_seen_telling_block: AtomicBool,
-    searches_left: AtomicU8,
-    /// Whether the streams end in a way that liblzma does not take.
-    needs_own_decoder: AtomicBool,
+    unsettled: Vec<Framing>,
+    has_seen_telling_block: bool,
+    searches_left: u8,
+    /// Whether liblzma, which is faster than our decoder, takes the way in which the streams end.
+    suits_liblzma: Option<bool>,
+}
+
+/// A framing under which a block ends cleanly.
+struct Fit {
+    framing: Framing,
+    len: usize,
+    is_alone: bool,
 }
 
 impl LzmaDetector {
     pub fn new(named: Option<Framing>, may_search: bool) -> Self {
         Self {
             is_named: named.is_some(),
-            framing: Mutex::new(named),
-            unsettled: Mutex::default(),
-            has_seen_telling_block: AtomicBool::new(false),
-            searches_left: AtomicU8::new(if may_search { SEARCHES } else { 0 }),
-            needs_own_decoder: AtomicBool::new(false),
+            framing: named,
+            unsettled: Vec::new(),
+            has_seen_telling_block: false,
+            searches_left: if may_search { SEARCHES } else { 0 },
+            suits_liblzma: None,
         }
     }
 
     pub fn framing(&self) -> Option<Framing> {
-        *lock(&self.framing)
+        self.framing
     }
 
     /// Whether more blocks are unlikely to change the framing.
     pub fn is_sure(&self) -> bool {
-        let has_evidence = self.has_seen_telling_block.load(Relaxed);
-        self.framing().is_some_and(|framing| has_evidence || !self.may_correct(&framing))
+        self.framing.is_some() && (self.has_seen_telling_block || !self.has_guessed_properties())
     }
 
-    fn may_correct(&self, framing: &Framing) -> bool {
-        !self.is_named && matches!(framing.properties, PropertySource::Implied(_))
+    /// Whether lc, lp and pb stand in no header, so that a later block may correct them.
+    fn has_guessed_properties(&self) -> bool {
+        let is_implied = |it: Framing| matches!(it.properties, PropertySource::Implied(_));
+        !self.is_named && self.framing.is_some_and(is_implied)
     }
 
-    /// The expanded length, unless no framing fits.
-    pub fn decode(
-        &self,
+    /// Whether [`learn`](Self::learn) would search on a block that nothing known fits.
+    pub fn would_search(&self, may_be_unlisted: bool) -> bool {
+        self.searches_left >= FAILED_SEARCH
+            && (self.has_guessed_properties() || self.framing.is_none() && may_be_unlisted)
+    }
+
+    /// The expanded length under a known or listed framing, unless none fits.
+    pub fn decode(&self, stored: &[u8], plain: &mut [u8]) -> Result<Option<usize>> {
+        let known = self
+            .decode_as_settled(stored, plain)
+            .or_else(|| self.unsettled.iter().find_map(|framing| fits(framing, stored, plain)));
+        if known.is_some() {
+            return Ok(known);
+        }
+        match best_fit(Framing::LISTED.into_iter(), stored, plain)? {
+            Some(_) if self.is_named => Err(BackhandError::invalid(
+                "a block has another LZMA framing than the kind that was named",
+            )),
+            fit => Ok(fit.map(|fit| fit.len)),
+        }
+    }
+
+    fn decode_as_settled(&self, stored: &[u8], plain: &mut [u8]) -> Option<usize> {
+        let framing = self.framing.as_ref()?;
+        let is_worth_trying = self.suits_liblzma != Some(false);
+        let quick = is_worth_trying.then(|| lzma::decode_quickly(framing, stored, plain));
+        quick.flatten().or_else(|| Some(lzma::decode(framing, stored, plain)?.written))
+    }
+
+    /// As [`decode`](Self::decode), and settles or corrects the framing by what the block shows.
+    pub fn learn(
+        &mut self,
         stored: &[u8],
         plain: &mut [u8],
-        may_search: bool,
+        may_be_unlisted: bool,
     ) -> Result<Option<usize>> {
-        let settled = self.framing();
-        let mut len = match &settled {
-            Some(framing) => self.decode_as(framing, stored, plain),
-            None => self.settle(None, Framing::LISTED.into_iter(), stored, plain)?,
-        };
-        if len.is_none() && settled.map_or(may_search, |framing| self.may_correct(&framing)) {
-            len = self.search(settled, stored, plain)?;
+        let mut len = self.decode_as_settled(stored, plain);
+        if self.framing.is_none() {
+            len = best_fit(Framing::LISTED.into_iter(), stored, plain)?.map(|it| self.adopt(it));
+        }
+        if len.is_none() && self.would_search(may_be_unlisted) {
+            len = self.search(stored, plain)?;
         }
         if len.is_none() {
-            let unsettled = lock(&self.unsettled).clone();
-            return Ok(unsettled.iter().find_map(|framing| fits(framing, stored, plain)));
+            return self.decode(stored, plain);
         }
-        self.has_seen_telling_block.fetch_or(stored.len() >= TELLING_LEN, Relaxed);
+        if let Some(framing) = self.framing.filter(|_| self.suits_liblzma.is_none()) {
+            let mut spare = vec![0; plain.len()];
+            self.suits_liblzma = Some(lzma::decode_quickly(&framing, stored, &mut spare) == len);
+        }
+        self.has_seen_telling_block |= stored.len() >= TELLING_LEN;
         Ok(len)
     }
 
-    fn decode_as(&self, framing: &Framing, stored: &[u8], plain: &mut [u8]) -> Option<usize> {
-        if !self.needs_own_decoder.load(Relaxed)
-            && let Some(len) = lzma::decode_quickly(framing, stored, plain)
-        {
-            return Some(len);
-        }
-        let ending = lzma::decode(framing, stored, plain)?;
-        self.needs_own_decoder.fetch_or(!ending.end_marker, Relaxed);
-        Some(ending.written)
-    }
-
     /// Tries every lc, lp and pb, behind the settled header or else behind any.
-    fn search(
-        &self,
-        settled: Option<Framing>,
-        stored: &[u8],
-        plain: &mut [u8],
-    ) -> Result<Option<usize>> {
-        let pay = |left: u8| left.checked_sub(FAILED_SEARCH);
-        if self.searches_left.fetch_update(Relaxed, Relaxed, pay).is_err() {
-            return Ok(None);
-        }
+    fn search(&mut self, stored: &[u8], plain: &mut [u8]) -> Result<Option<usize>> {
         let lengths =
-            settled.map_or(0..=Framing::MAX_HEADER_LEN, |it| it.header_len..=it.header_len);
+            self.framing.map_or(0..=Framing::MAX_HEADER_LEN, |it| it.header_len..=it.header_len);
+        // The range coder's first byte is always zero.
         let starts = lengths.filter(|&at| stored.get(at) == Some(&0));
         let framings = starts.rev().take(SEARCHED_STARTS).flat_map(|header_len| {
             let models =
                 (0..225).filter_map(LzmaProperties::from_byte).filter(|it| it.lc + it.lp <= 8);
             models.map(move |properties| Framing::skipping(header_len, properties))
         });
-        let found = self.settle(settled, framings, stored, plain)?;
-        if found.is_some() {
-            self.searches_left.fetch_add(FAILED_SEARCH - 1, Relaxed);
-        }
-        Ok(found)
+        let found = best_fit(framings, stored, plain);
+        self.searches_left -= if matches!(found, Ok(Some(_))) { 1 } else { FAILED_SEARCH };
+        Ok(found?.map(|fit| self.adopt(fit)))
     }
 
-    /// Decodes with every framing. One that fits alone takes the place of `settled`; several that
-    /// fit must agree on the content.
-    fn settle(
-        &self,
-        settled: Option<Framing>,
-        framings: impl Iterator<Item = Framing>,
-        stored: &[u8],
-        plain: &mut [u8],
-    ) -> Result<Option<usize>> {
-        let mut found: Option<(Framing, Vec<u8>)> = None;
-        let mut is_alone = true;
-        for framing in framings {
-            let Some(len) = fits(&framing, stored, plain) else { continue };
-            let content = &plain[..len];
-            match &found {
-                None => found = Some((framing, content.to_vec())),
-                Some((_, first)) if content.starts_with(first) || first.starts_with(content) => {
-                    is_alone = false;
-                }
-                Some(_) => {
-                    return Err(BackhandError::Unsupported(
-                        "a block decodes differently under two LZMA framings; name the kind".into(),
-                    ));
-                }
+    /// A framing that fits alone becomes the settled one. One that has just failed cannot stay so.
+    fn adopt(&mut self, Fit { framing, len, is_alone }: Fit) -> usize {
+        tracing::debug!(?framing, is_alone, "found an LZMA framing");
+        let former = std::mem::replace(&mut self.framing, is_alone.then_some(framing));
+        self.suits_liblzma = None;
+        for it in former.into_iter().chain([framing]) {
+            if self.framing != Some(it) && !self.unsettled.contains(&it) {
+                self.unsettled.push(it);
             }
         }
-        let Some((framing, content)) = found else { return Ok(None) };
-        plain[..content.len()].copy_from_slice(&content);
-        let (mut current, mut unsettled) = (lock(&self.framing), lock(&self.unsettled));
-        // Another thread may have settled it meanwhile. One that has just failed cannot stay.
-        let spare = if *current == settled && (is_alone || settled.is_some()) {
-            tracing::debug!(?framing, "settled the LZMA framing");
-            std::mem::replace(&mut *current, is_alone.then_some(framing))
-        } else {
-            None
-        };
-        for it in spare.into_iter().chain([framing]) {
-            if *current != Some(it) && !unsettled.contains(&it) {
-                unsettled.push(it);
-            }
-        }
-        Ok(Some(content.len()))
+        len
     }
+}
+
+/// Decodes with every framing, and leaves the content in `plain`. Several that fit must agree on it.
+fn best_fit(
+    framings: impl Iterator<Item = Framing>,
+    stored: &[u8],
+    plain: &mut [u8],
+) -> Result<Option<Fit>> {
+    let mut found: Option<(Fit, Vec<u8>)> = None;
+    for framing in framings {
+        let Some(len) = fits(&framing, stored, plain) else { continue };
+        let content = &plain[..len];
+        match &mut found {
+            None => found = Some((Fit { framing, len, is_alone: true }, content.to_vec())),
+            Some((fit, first)) if content.starts_with(first) || first.starts_with(content) => {
+                fit.is_alone = false;
+            }
+            Some(_) => {
+                return Err(BackhandError::Unsupported(
+                    "a block decodes differently under two LZMA framings; name the kind".into(),
+                ));
+            }
+        }
+    }
+    let Some((fit, content)) = found else { return Ok(None) };
+    plain[..fit.len].copy_from_slice(&content);
+    Ok(Some(fit))
 }
 
 /// The expanded length, if the block ends cleanly under a framing that is only a guess.

@@ -50,6 +50,12 @@ impl Compressor {
         if self.is_available() { Ok(()) } else { Err(self.not_compiled_in()) }
     }
 
+    /// For a block that is sound, but asks for more than the decoder has.
+    #[cfg(any(feature = "xz", feature = "xz-rust"))]
+    fn beyond(self, reason: impl std::fmt::Display) -> BackhandError {
+        BackhandError::Unsupported(format!("a block of {self} cannot be decoded here: {reason}"))
+    }
+
     fn undecodable(self, reason: impl std::fmt::Display) -> BackhandError {
         BackhandError::corrupt(format!("a block does not decode as {self}: {reason}"))
     }

@@ -43,11 +43,10 @@ type Attempt = (crate::compression::Lzma, Option<u8>);
 #[cfg(feature = "xz")]
 mod backend {
     use crate::codec::liblzma::{self, Container};
-    use crate::compression::Compressor;
     use crate::error::Result;
 
     pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        liblzma::decode_xz(stored, plain).map_err(|reason| Compressor::Xz.undecodable(reason))
+        liblzma::decode_xz(stored, plain)
     }
 
     pub fn encode(plain: &[u8], (tuning, filter): &super::Attempt) -> Result<Option<Vec<u8>>> {
@@ -74,7 +73,12 @@ mod backend {
         // One byte more than fits makes the copy fail.
         io::copy(&mut reader.take(plain.len() as u64 + 1), &mut &mut *plain)
             .map(|len| len as usize)
-            .map_err(|error| Compressor::Xz.undecodable(error))
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::OutOfMemory | io::ErrorKind::Unsupported => {
+                    Compressor::Xz.beyond(error)
+                }
+                _ => Compressor::Xz.undecodable(error),
+            })
     }
 
     pub fn encode(plain: &[u8], (tuning, filter): &super::Attempt) -> Result<Option<Vec<u8>>> {

@@ -43,8 +43,8 @@ struct Merge<'m, 'a> {
     /// A directory of the source, an index into `directories`, and whether that one is new.
     pending: Vec<(NodeId, usize, bool)>,
     leaves: Vec<Leaf>,
-    /// What each inode of the source has become.
-    results: HashMap<NodeId, NodeId>,
+    /// What each inode of the source has become: several, where its names differ in the image.
+    results: HashMap<NodeId, Vec<NodeId>>,
     /// The old inodes whose content is settled.
     claimed: HashSet<NodeId>,
 }
@@ -73,8 +73,12 @@ impl Editor<'_> {
 }
 
 fn clash(old: FileType, new: FileType) -> BackhandError {
-    let (old, new) = (old.name(), new.name());
-    BackhandError::invalid(format!("a {new} cannot replace this {old}: remove it first"))
+    let advice = match (old, new) {
+        (FileType::Dir, _) => "; a path that ends in / puts a file into it",
+        (FileType::Symlink, FileType::File) => "; name the file that it leads to",
+        _ => "",
+    };
+    BackhandError::invalid(format!("a {} cannot replace this {}{advice}", new.name(), old.name()))
 }
 
 impl Merge<'_, '_> {
@@ -193,9 +197,15 @@ impl Merge<'_, '_> {
     }
 
     /// What a name that had `old` gets.
-    fn attributes(&self, old: Attributes, source: NodeId, is_equal: bool) -> Attributes {
-        let node = &self.editor.writer.tree[source];
-        let new = Attributes::of(node);
+    fn attributes(&mut self, old: Attributes, source: NodeId, is_equal: bool) -> Attributes {
+        let tree = &mut self.editor.writer.tree;
+        let mut new = Attributes::of(&tree[source]);
+        if matches!(self.policy, Policy::Exact(_)) && new.xattrs != old.xattrs {
+            // No source can name the xattrs of unknown namespaces, so those stay.
+            let visible = tree.xattr_sets.get(new.xattrs).to_vec();
+            new.xattrs = tree.xattr_sets.replaced(old.xattrs, visible);
+        }
+        let node = &tree[source];
         let mut kept = if is_equal { old } else { old.with_time(new.header.mtime) };
         match self.policy {
             Policy::Exact(times) if !is_equal && new.header.mtime == old.header.mtime => {
@@ -249,18 +259,18 @@ impl Merge<'_, '_> {
         let (node, change) = match leaf.old {
             Some((old, was)) => self.update(leaf.source, old, was, is_equal)?,
             None => {
-                let node = *self.results.entry(leaf.source).or_insert(leaf.source);
+                let node = self.results.entry(leaf.source).or_insert_with(|| vec![leaf.source])[0];
                 (node, (!leaf.is_reported).then(|| (ChangeKind::Added, String::new())))
             }
         };
         let entries = self.editor.writer.tree.entries_mut(self.directories[leaf.directory].0)?;
         entries.insert(leaf.name.clone(), node);
         if let Some((kind, detail)) = change {
-            self.editor.changes.push(Change::new(
-                kind,
-                &self.path(leaf.directory, &leaf.name),
-                detail,
-            ));
+            let change = Change::new(kind, &self.path(leaf.directory, &leaf.name), detail);
+            match leaf.old {
+                Some((old, _)) if old == node => self.editor.record_inode(node, change),
+                _ => self.editor.changes.push(change),
+            }
         }
         Ok(())
     }
@@ -277,9 +287,10 @@ impl Merge<'_, '_> {
         let is_exact = matches!(self.policy, Policy::Exact(_));
         let tree = &mut self.editor.writer.tree;
         let suits = |node: NodeId| Attributes::of(&tree[node]).with_time(0) == wanted.with_time(0);
-        let node = match self.results.get(&source) {
-            // A link on the host must not cost an entry its owner or its xattrs.
-            Some(&linked) if suits(linked) => linked,
+        let results = self.results.entry(source).or_default();
+        // A link on the host must not cost an entry its owner or its xattrs.
+        let node = match results.iter().copied().find(|linked| suits(*linked)) {
+            Some(linked) => linked,
             _ if self.claimed.insert(old) => {
                 if !is_equal {
                     tree[old].kind = tree[source].kind.clone();
@@ -295,7 +306,9 @@ impl Merge<'_, '_> {
                 tree.add(copy)?
             }
         };
-        self.results.entry(source).or_insert(node);
+        if !results.contains(&node) {
+            results.push(node);
+        }
         let detail =
             was.difference(if is_equal { wanted } else { wanted.with_time(was.header.mtime) });
         let change = match (is_equal, detail.is_empty()) {

@@ -11,6 +11,7 @@ mod operations;
 mod output;
 mod paths;
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 #[cfg(unix)]
@@ -19,10 +20,11 @@ pub use change::{Change, ChangeKind};
 pub use operations::SpecialFile;
 
 use crate::compression::{Compressor, FilesystemCompressor};
-use crate::error::Result;
+use crate::error::{Result, Shown};
 use crate::filesystem::FilesystemWriter;
 use crate::image::Image;
-use crate::model::NodeHeader;
+use crate::model::{NodeHeader, name};
+use crate::tree::NodeId;
 
 /// Changes an image as `backhand edit` does: a [`FilesystemWriter`] that merges trees of the host,
 /// has defaults for new entries, and keeps a list of what changed.
@@ -49,6 +51,8 @@ use crate::model::NodeHeader;
 pub struct Editor<'a> {
     pub(crate) writer: FilesystemWriter<'a>,
     changes: Vec<Change>,
+    /// The inodes that were changed in place, each with a change that says so.
+    changed_inodes: HashMap<NodeId, Change>,
     warnings: Vec<String>,
     owner: Option<(u32, u32)>,
     time: Option<u32>,
@@ -63,6 +67,7 @@ impl<'a> Editor<'a> {
         Ok(Self {
             writer: FilesystemWriter::from_image(image)?,
             changes: Vec::new(),
+            changed_inodes: HashMap::new(),
             warnings: Vec::new(),
             owner: Some((0, 0)),
             time: None,
@@ -84,6 +89,30 @@ impl<'a> Editor<'a> {
     /// What the operations have changed so far, in order.
     pub fn changes(&self) -> &[Change] {
         &self.changes
+    }
+
+    /// The other hard links of what was changed, which no operation named and which have changed all
+    /// the same. Finding them takes a walk of the tree.
+    pub fn changes_through_links(&self) -> Vec<Change> {
+        if self.changed_inodes.is_empty() {
+            return Vec::new();
+        }
+        let listed: HashSet<_> = self.changes.iter().map(|it| (it.path(), it.kind())).collect();
+        // The line that adds or moves a name covers it.
+        let is_new = |kind| matches!(kind, ChangeKind::Added | ChangeKind::Moved);
+        let mut found = Vec::new();
+        let mut walk = self.writer.tree.walk(NodeId::ROOT, b"/");
+        while let Some(node) = walk.next() {
+            let Some(change) = self.changed_inodes.get(&node) else { continue };
+            let path = name::path_of(walk.path());
+            let mut kinds =
+                ChangeKind::ALL.iter().filter(|kind| listed.contains(&(&*path, **kind)));
+            if !kinds.any(|kind| is_new(*kind) || *kind == change.kind()) {
+                let detail = format!("a hard link to {}", Shown(change.path()));
+                found.push(Change::new(change.kind(), walk.path(), detail));
+            }
+        }
+        found
     }
 
     /// What could not be taken from the host, as sentences for the user.
@@ -130,6 +159,11 @@ impl<'a> Editor<'a> {
         let options = FilesystemCompressor::new(compressor, None)?.options();
         settings.compression = (!stays).then_some(options);
         Ok(())
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn warn(&mut self, sentence: String) {
+        self.warnings.push(sentence);
     }
 
     fn new_header(&self, mode: u16) -> NodeHeader {

@@ -154,12 +154,23 @@ impl Editor<'_> {
     }
 
     pub(super) fn set_attributes(&mut self, node: NodeId, path: &[u8], new: Attributes) {
-        let node = &mut self.writer.tree[node];
-        let detail = Attributes::of(node).difference(new);
-        new.apply(node);
+        let detail = Attributes::of(&self.writer.tree[node]).difference(new);
+        new.apply(&mut self.writer.tree[node]);
         if !detail.is_empty() {
-            self.changes.push(Change::new(ChangeKind::Changed, path, detail));
+            self.record_inode(node, Change::new(ChangeKind::Changed, path, detail));
         }
+    }
+
+    /// Records a change that all names of `node` see.
+    pub(super) fn record_inode(&mut self, node: NodeId, change: Change) {
+        if self.writer.tree[node].entries().is_none() {
+            // New content says more than a new mode.
+            let known = self.changed_inodes.entry(node).or_insert_with(|| change.clone());
+            if change.kind() == ChangeKind::Replaced {
+                known.clone_from(&change);
+            }
+        }
+        self.changes.push(change);
     }
 
     pub(super) fn record_tree(&mut self, kind: ChangeKind, path: &[u8], node: NodeId) {

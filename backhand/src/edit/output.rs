@@ -3,10 +3,10 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::atomic_file::AtomicFile;
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::filesystem::FilesystemWriter;
 use crate::firmware::{Firmware, FirmwareSizes};
+use crate::output::AtomicFile;
 
 impl Firmware<'_> {
     /// Writes the whole file to `output`, which must be empty, around the filesystem of `writer`.
@@ -26,14 +26,17 @@ impl Firmware<'_> {
 
     /// The same as [`write`](Self::write), to a file that appears whole or not at all. That may be
     /// the file that is being edited. A device or a pipe gets nothing until the result is complete.
+    /// A copy of an executable file is executable.
+    ///
+    /// # Errors
+    ///
+    /// As for [`FilesystemWriter::write_to_path`], and if the filesystem does not fit.
     pub fn write_to_path(
         &self,
         writer: &mut FilesystemWriter<'_>,
         path: impl AsRef<Path>,
     ) -> Result<FirmwareSizes> {
-        let mut file = AtomicFile::create(path)?;
-        let sizes = self.write_to_file(writer, &mut file)?;
-        file.commit().map(|()| sizes)
+        writer.save(path.as_ref(), |writer, file| self.write_to_file(writer, file))
     }
 
     /// The same as [`write_to_path`](Self::write_to_path), but leaves the commit to the caller.
@@ -42,16 +45,14 @@ impl Firmware<'_> {
         writer: &mut FilesystemWriter<'_>,
         file: &mut AtomicFile,
     ) -> Result<FirmwareSizes> {
-        if file.as_file().metadata()?.is_file() {
-            return self.write(writer, file);
+        writer.erase_replaced(file, self.offset());
+        if let Some(input) = self.input_file() {
+            file.allow_executing(input.execute_bits);
+            if file.destination().is_place_of(input) {
+                file.erase_up_to(self.size());
+            }
         }
-        let mut copy = tempfile::tempfile().map_err(|error| {
-            BackhandError::host("create a file in", std::env::temp_dir(), error)
-        })?;
-        let sizes = self.write(writer, &mut copy)?;
-        copy.rewind()?;
-        io::copy(&mut copy, file)?;
-        Ok(sizes)
+        self.write(writer, file)
     }
 
     /// Does all the work of [`write`](Self::write), with the same sizes and errors, and keeps nothing.

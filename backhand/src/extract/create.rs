@@ -5,15 +5,16 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
-use rustix::fs::{self, AtFlags, FileType, OFlags};
+use rustix::fs::{self, AtFlags, FileType, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::ProblemKind;
-use super::attributes::{self, Target, creation_mode, mode};
-use super::directories::{Dir, open_beneath};
+use super::attributes::{self, Target, creation_mode};
+use super::directories::Dir;
 use super::job::{Item, Job, Worker};
 use super::large_file::LargeFile;
 use crate::error::{BackhandError, Result};
+use crate::host;
 use crate::image::tail_in;
 use crate::model::{Body, Metadata};
 
@@ -21,8 +22,6 @@ use crate::model::{Body, Metadata};
 pub(super) struct Unfinished {
     pub dir: Arc<Dir>,
     pub metadata: Metadata,
-    /// Whether we made it, in a plain directory.
-    pub is_as_created: bool,
 }
 
 pub(super) fn create_file(
@@ -31,7 +30,7 @@ pub(super) fn create_file(
     metadata: &Metadata,
 ) -> rustix::io::Result<File> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    fs::openat(parent, name, flags, mode(creation_mode(metadata))).map(File::from)
+    fs::openat(parent, name, flags, creation_mode(metadata)).map(File::from)
 }
 
 /// Removes an entry, or an empty directory.
@@ -72,45 +71,33 @@ impl Job<'_> {
 impl Worker<'_> {
     pub fn make_directory(&mut self, item: &Item) -> Result<Unfinished> {
         let (job, name) = (self.job, &*item.name);
-        let cannot = |error| job.cannot("create", item, error);
+        let cannot = |error: io::Error| job.cannot("create", item, error);
         let parent = self.handles.get(&item.parent).map_err(cannot)?;
-        let make = || fs::mkdirat(parent, name, mode(creation_mode(&item.metadata)));
-        let existing = || {
-            let found = fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW).ok();
-            found.filter(|found| FileType::from_raw_mode(found.st_mode) == FileType::Directory)
-        };
-        let existing = job.replacing(parent, item, || match make() {
-            Err(Errno::EXIST) if job.settings.overwrite => existing().map(Some).ok_or(Errno::EXIST),
-            other => other.map(|()| None),
-        })?;
-        let is_plain = match existing {
-            None => item.parent.is_plain,
-            Some(found) => {
-                if found.st_mode & 0o700 != 0o700 {
-                    let opened_up = mode(found.st_mode as u16 & 0o7777 | 0o700);
-                    fs::chmodat(parent, name, opened_up, AtFlags::empty()).map_err(cannot)?;
+        let stat = || fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW);
+        let is_directory = |it: &Stat| FileType::from_raw_mode(it.st_mode) == FileType::Directory;
+        let found = job.replacing(parent, item, || {
+            match fs::mkdirat(parent, name, creation_mode(&item.metadata)) {
+                Err(Errno::EXIST) if job.settings.overwrite => {
+                    stat().ok().filter(is_directory).ok_or(Errno::EXIST)
                 }
-                let handle = open_beneath(parent, &[b"/", name].concat()).map_err(cannot)?;
-                job.identity.finds_plain(handle.as_fd())
+                made => made.and_then(|()| stat()),
             }
-        };
+        })?;
+        // An earlier extraction, or the umask, may have closed it to its owner.
+        if is_directory(&found) && found.st_mode & 0o700 != 0o700 {
+            host::chmod_at(parent, name, found.st_mode as u16 & 0o7777 | 0o700).map_err(cannot)?;
+        }
         self.done.created.directories += 1;
-        Ok(Unfinished {
-            dir: Arc::new(Dir { path: item.path().into(), is_plain }),
-            metadata: item.metadata.clone(),
-            is_as_created: existing.is_none() && is_plain,
-        })
+        let dir = Arc::new(Dir::new(item.path(), &found));
+        Ok(Unfinished { dir, metadata: item.metadata.clone() })
     }
 
-    pub fn finish_directory(
-        &mut self,
-        Unfinished { dir, metadata, is_as_created }: &Unfinished,
-    ) -> Result<()> {
+    pub fn finish_directory(&mut self, Unfinished { dir, metadata }: &Unfinished) -> Result<()> {
         let job = self.job;
         match self.handles.get(dir) {
             Ok(handle) => {
                 let (target, path) = (Target::Open(handle), || dir.path.to_vec());
-                attributes::restore(job, &mut self.done, target, metadata, *is_as_created, &path)
+                attributes::restore(job, &mut self.done, target, metadata, &path)
             }
             Err(errno) => {
                 let error = BackhandError::host("open", job.host_path(&dir.path), errno);
@@ -124,6 +111,7 @@ impl Worker<'_> {
         let fragment = fragment.map(|number| self.job.image.fragment(number)).transpose();
         let job = self.job;
         for item in items.into_iter().take_while(|_| !job.is_stopped()) {
+            job.image.cancellation().check()?;
             if item.metadata.file().is_some_and(|file| file.block_count(job.image.block_size()) > 0)
             {
                 LargeFile::write_whole(self, item)?;
@@ -193,14 +181,7 @@ impl Worker<'_> {
                 )
             }
         };
-        attributes::restore(
-            job,
-            &mut self.done,
-            target,
-            &item.metadata,
-            item.parent.is_plain,
-            &|| item.path(),
-        )
+        attributes::restore(job, &mut self.done, target, &item.metadata, &|| item.path())
     }
 
     /// Gives the inode that `first` names another name.
@@ -210,13 +191,12 @@ impl Worker<'_> {
             return job.problem(&item.path(), kind, error, None);
         }
         let cannot = |error| job.cannot("create", item, error);
-        let linked =
-            open_beneath(job.root.as_fd(), &first.0.path).map_err(cannot).and_then(|from| {
-                let parent = self.handles.get(&item.parent).map_err(cannot)?;
-                job.replacing(parent, item, || {
-                    fs::linkat(&from, &*first.1, parent, &*item.name, AtFlags::empty())
-                })
-            });
+        let linked = first.0.open(job.root.as_fd()).map_err(cannot).and_then(|from| {
+            let parent = self.handles.get(&item.parent).map_err(cannot)?;
+            job.replacing(parent, item, || {
+                fs::linkat(&from, &*first.1, parent, &*item.name, AtFlags::empty())
+            })
+        });
         self.done.created.hard_links += u64::from(linked.is_ok());
         linked.or_else(|error| job.problem(&item.path(), ProblemKind::NotWritten, error, None))
     }
@@ -229,7 +209,7 @@ fn make_special(
     file_type: FileType,
 ) -> rustix::io::Result<()> {
     let device = item.metadata.device().map_or(0, |it| fs::makedev(it.major(), it.minor()));
-    fs::mknodat(parent, &*item.name, file_type, mode(creation_mode(&item.metadata)), device)
+    fs::mknodat(parent, &*item.name, file_type, creation_mode(&item.metadata), device)
 }
 
 #[cfg(target_vendor = "apple")]

@@ -1,20 +1,53 @@
 //! Handles on the directories below the destination.
 
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags, openat};
-use rustix::io::Result;
+use rustix::fs::{Mode, OFlags, Stat, fstat, openat};
 
+use crate::host;
 use crate::model::name;
+
+const FLAGS: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
 /// A directory that exists on the host. It is opened when needed, so that any number of them cost
 /// a few descriptors.
 pub(super) struct Dir {
     /// The absolute path within the image.
     pub path: Box<[u8]>,
-    /// Whether new entries get the process's owner and just the mode asked for, less the umask.
-    pub is_plain: bool,
+    /// Its device and inode numbers on the host.
+    identity: (u64, u64),
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the widths of the fields vary by platform")]
+fn identity_of(stat: &Stat) -> (u64, u64) {
+    (stat.st_dev as u64, stat.st_ino as u64)
+}
+
+impl Dir {
+    pub fn new(path: Vec<u8>, stat: &Stat) -> Self {
+        Self { path: path.into(), identity: identity_of(stat) }
+    }
+
+    /// The destination itself, whose handle the job keeps.
+    pub fn root() -> Self {
+        Self { path: (*b"/").into(), identity: (0, 0) }
+    }
+
+    /// Never gives a directory that a link leads to.
+    pub fn open(&self, root: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+        // Opening the whole path at once follows links on the way, so the result is checked.
+        if let Ok(opened) = host::open_at(root, &self.path[1..], FLAGS)
+            && identity_of(&fstat(&opened)?) == self.identity
+        {
+            return Ok(opened);
+        }
+        // A mismatch need not be a link: FAT and some network filesystems renumber their inodes.
+        let start = openat(root, ".", FLAGS, Mode::empty())?;
+        let step = |parent, name| openat(parent, name, FLAGS, Mode::empty());
+        Ok(name::components(&self.path).try_fold(start, step)?)
+    }
 }
 
 /// Keeps the directory that was used last open.
@@ -28,48 +61,14 @@ impl<'j> Handles<'j> {
         Self { root: root.as_fd(), latest: None }
     }
 
-    pub fn get(&mut self, dir: &Arc<Dir>) -> Result<BorrowedFd<'_>> {
+    pub fn get(&mut self, dir: &Arc<Dir>) -> io::Result<BorrowedFd<'_>> {
         if *dir.path == *b"/" {
             return Ok(self.root);
         }
         let latest = match self.latest.take().filter(|(latest, _)| Arc::ptr_eq(latest, dir)) {
             Some(latest) => latest,
-            None => (Arc::clone(dir), open_beneath(self.root, &dir.path)?),
+            None => (Arc::clone(dir), dir.open(self.root)?),
         };
         Ok(self.latest.insert(latest).1.as_fd())
-    }
-}
-
-const FLAGS: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
-
-/// Opens a directory by its path within the image, following no link, however long the path.
-pub(super) fn open_beneath(root: BorrowedFd<'_>, path: &[u8]) -> Result<OwnedFd> {
-    #[cfg(target_os = "linux")]
-    match open_in_long_strides(root, path) {
-        // Older kernels and some sandboxes lack the call.
-        Err(rustix::io::Errno::NOSYS | rustix::io::Errno::PERM) => {}
-        other => return other,
-    }
-    name::components(path).try_fold(openat(root, ".", FLAGS, Mode::empty())?, |parent, name| {
-        openat(parent, name, FLAGS, Mode::empty())
-    })
-}
-
-#[cfg(target_os = "linux")]
-fn open_in_long_strides(root: BorrowedFd<'_>, path: &[u8]) -> Result<OwnedFd> {
-    use rustix::fs::{ResolveFlags, openat2};
-    const LONGEST_STRIDE: usize = 4000;
-
-    let (mut rest, mut parent) = (path.get(1..).unwrap_or_default(), None::<OwnedFd>);
-    loop {
-        let cut = rest.get(..LONGEST_STRIDE).and_then(|stride| memchr::memrchr(b'/', stride));
-        let stride = match &rest[..cut.unwrap_or(rest.len())] {
-            [] => b".",
-            stride => stride,
-        };
-        let from = parent.as_ref().map_or(root, AsFd::as_fd);
-        let opened = openat2(from, stride, FLAGS, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
-        let Some(cut) = cut else { return Ok(opened) };
-        (rest, parent) = (&rest[cut + 1..], Some(opened));
     }
 }

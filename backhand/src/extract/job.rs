@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use rustix::process::{getegid, geteuid};
 
-use super::attributes::Identity;
 use super::directories::{Dir, Handles};
 use super::{Counts, ExtractReport, OnError, Problem, ProblemKind};
 use crate::error::{BackhandError, Result};
@@ -50,7 +50,8 @@ impl Item {
 pub(super) struct Job<'a> {
     pub image: &'a Image<'a>,
     pub settings: &'a Settings<'a>,
-    pub identity: Identity,
+    /// The effective uid and gid.
+    pub user: (u32, u32),
     pub root: OwnedFd,
     destination: &'a Path,
     stopped: AtomicBool,
@@ -76,7 +77,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             root: root
                 .map_err(|error| BackhandError::host("create the directory", destination, error))?,
-            identity: Identity::current(),
+            user: (geteuid().as_raw(), getegid().as_raw()),
             stopped: AtomicBool::new(false),
             report: Mutex::default(),
             budget: Mutex::new(image.metadata_budget()),

@@ -72,6 +72,7 @@ impl<'j> LargeFile<'j> {
                     }
                     other => other,
                 }
+                .map_err(Into::into)
             });
             state.created = Some(created.map_err(|error| self.job.cannot("create", item, error))?);
         }
@@ -147,7 +148,7 @@ impl<'j> LargeFile<'j> {
             let replaced = worker.handles.get(&item.parent).and_then(|parent| {
                 // Renaming over a file would make ext4 flush this one first.
                 remove(parent, &item.name)?;
-                fs::renameat(parent, &**name, parent, &*item.name)
+                Ok(fs::renameat(parent, &**name, parent, &*item.name)?)
             });
             replaced.map_err(|error| job.cannot("replace", item, error))?;
         }
@@ -162,7 +163,7 @@ impl Drop for LargeFile<'_> {
             // The error that left it unfinished is the one to report.
             let _ = Handles::new(&self.job.root)
                 .get(&self.item.parent)
-                .and_then(|parent| remove(parent, &name));
+                .and_then(|parent| Ok(remove(parent, &name)?));
         }
     }
 }

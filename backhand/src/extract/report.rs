@@ -66,7 +66,8 @@ impl Counts {
     }
 }
 
-/// Which problems end an extraction. A full disk and a passed limit always do.
+/// Which problems end an extraction. A full disk, a passed limit, a changed image and a
+/// cancellation always do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnError {
@@ -82,7 +83,7 @@ pub enum OnError {
 
 impl OnError {
     pub(super) fn is_fatal(self, kind: ProblemKind, error: &BackhandError) -> bool {
-        let is_hopeless = matches!(error.cause(), BackhandError::LimitExceeded { .. })
+        let is_hopeless = error.ends_the_operation()
             || kind == ProblemKind::NotWritten
                 && matches!(error.io_kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
         match self {

@@ -5,7 +5,6 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
-use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use super::create::Unfinished;
@@ -114,10 +113,8 @@ impl<'j> Scheduler<'_, 'j> {
     fn add(&mut self, entry: DirEntry) -> Result<bool> {
         self.ancestors.truncate(entry.depth());
         let Some(parent) = self.ancestors.last().cloned() else {
-            let is_plain = self.job.identity.finds_plain(self.job.root.as_fd());
-            let dir = Arc::new(Dir { path: entry.path.into(), is_plain });
             self.worker.done.created.directories += 1;
-            self.enter(Unfinished { dir, metadata: entry.metadata, is_as_created: false });
+            self.enter(Unfinished { dir: Arc::new(Dir::root()), metadata: entry.metadata });
             return Ok(true);
         };
         let item = Item { parent, name: entry.name_bytes().into(), metadata: entry.metadata };
@@ -250,10 +247,9 @@ impl<'j> Scheduler<'_, 'j> {
         for batch in in_batches(items, ENTRIES_PER_TASK / 4) {
             self.submit(move |worker| {
                 let job = worker.job;
-                batch
-                    .iter()
-                    .take_while(|_| !job.is_stopped())
-                    .try_for_each(|item| work(worker, item))
+                batch.iter().take_while(|_| !job.is_stopped()).try_for_each(|item| {
+                    job.image.cancellation().check().and_then(|()| work(worker, item))
+                })
             })?;
         }
         self.wait_until_pending(0)

@@ -4,7 +4,9 @@ mod changes;
 mod entry;
 mod import;
 mod node;
+mod node_changes;
 mod reader;
+mod save;
 mod writer;
 
 pub use entry::{WriterEntry, WriterEntryMut};

@@ -1,19 +1,20 @@
 //! A tree that can be changed and written as an image: its making, settings and output.
 
 use std::io::{Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::FilesystemReader;
-use crate::atomic_file::AtomicFile;
-use crate::compression::FilesystemCompressor;
+use crate::cancel::Cancellation;
+use crate::compression::{Compressor, FilesystemCompressor};
 use crate::error::Result;
 use crate::image::Image;
 use crate::kind::Kind;
 use crate::model::SuperBlock;
 use crate::pack::{self, Layout, ProgressCallback, Settings, Sink, WriteStats};
 use crate::parallel::Parallelism;
-use crate::tree::{NodeId, Tree};
+use crate::source::FileVersion;
+use crate::tree::{Loss, NodeId, Tree};
 
 /// Builds a new image, or edits an existing one.
 ///
@@ -44,6 +45,9 @@ pub struct FilesystemWriter<'a> {
     pub(crate) settings: Settings,
     progress: Option<Box<ProgressCallback<'a>>>,
     stats: WriteStats,
+    superblock: Option<SuperBlock>,
+    /// What the file that the image came from has become through this writer.
+    pub(super) saved: Option<FileVersion>,
 }
 
 impl<'a> FilesystemWriter<'a> {
@@ -56,9 +60,16 @@ impl<'a> FilesystemWriter<'a> {
         Ok(Self { tree: Tree::load(image)?, settings: Settings::of(image)?, ..Self::default() })
     }
 
-    /// The same as [`from_image`](Self::from_image), for the image of `reader`.
+    /// The same as [`from_image`](Self::from_image), for the image of `reader`, with whatever has
+    /// been changed in the reader's public fields: nodes that were removed, added, renamed or given
+    /// another header.
+    ///
+    /// # Errors
+    ///
+    /// If such a change makes no tree, as with a node whose directory was removed.
     pub fn from_fs_reader(reader: &FilesystemReader<'a>) -> Result<Self> {
         let mut writer = Self::from_image(reader.image())?;
+        super::node_changes::apply(reader, &mut writer.tree)?;
         writer.set_block_size(reader.block_size);
         if reader.mod_time != reader.image().superblock().mod_time {
             writer.set_time(reader.mod_time);
@@ -69,6 +80,23 @@ impl<'a> FilesystemWriter<'a> {
     /// Sets the compressor and its options.
     pub fn set_compressor(&mut self, compressor: FilesystemCompressor) {
         self.settings.compression = Some(compressor.options());
+    }
+
+    /// Makes the superblock name this compressor, whatever the blocks use. Some vendors' kernels
+    /// expect the number of gzip there and decode LZMA.
+    pub fn set_declared_compressor(&mut self, compressor: Compressor) {
+        self.settings.declared = Some(compressor);
+    }
+
+    /// What the settings risk for an edit, as sentences for the user: another codec or dialect than
+    /// the device is known to read, or blocks that have to be stored uncompressed.
+    ///
+    /// # Errors
+    ///
+    /// If the settings are invalid, as for [`write`](Self::write).
+    pub fn caveats(&self) -> Result<Vec<String>> {
+        let original = self.tree.origin.as_ref();
+        original.map_or(Ok(Vec::new()), |origin| pack::caveats(&self.settings, &origin.image))
     }
 
     /// Sets the block size: a power of two from [`MIN_BLOCK_SIZE`](crate::MIN_BLOCK_SIZE) to
@@ -150,6 +178,25 @@ impl<'a> FilesystemWriter<'a> {
         self.tree.spool.directory = Some(directory.into());
     }
 
+    /// Whether to go on when a file of the host cannot be read or changes, instead of failing. Set it
+    /// before importing, and ask for the [`losses`](Self::losses) after writing.
+    ///
+    /// A file that has grown or was rewritten is stored as it was read, up to its earlier length. An
+    /// unreadable file or directory is stored empty, and an entry that has vanished is left out.
+    pub fn set_ignore_read_errors(&mut self, ignore: bool) {
+        self.tree.losses = ignore.then(|| self.tree.losses.take().unwrap_or_default());
+    }
+
+    /// What [ignoring read errors](Self::set_ignore_read_errors) has cost, by the paths on the host.
+    pub fn losses(&self) -> Vec<Loss> {
+        self.tree.losses.as_ref().map(|losses| losses.all()).unwrap_or_default()
+    }
+
+    /// Lets `cancellation` end an import or a write. An edit starts with that of its image.
+    pub fn set_cancellation(&mut self, cancellation: &Cancellation) {
+        self.tree.cancellation = cancellation.clone();
+    }
+
     /// Calls `callback` often while writing, on the calling thread.
     pub fn on_progress(&mut self, callback: impl FnMut(&WriteStats) + Send + 'a) {
         self.progress = Some(Box::new(callback));
@@ -158,6 +205,11 @@ impl<'a> FilesystemWriter<'a> {
     /// What the latest write did.
     pub fn stats(&self) -> WriteStats {
         self.stats
+    }
+
+    /// The superblock of the latest write, also of one that went through a [`Firmware`](crate::Firmware).
+    pub fn written_superblock(&self) -> Option<SuperBlock> {
+        self.superblock
     }
 
     /// Writes the image at the start of `out`. Returns its superblock, and its length with padding.
@@ -174,13 +226,6 @@ impl<'a> FilesystemWriter<'a> {
         self.pack(Sink::Seekable(&mut out, offset))
     }
 
-    /// Writes the image to a file that appears whole or not at all; see [`AtomicFile`].
-    pub fn write_to_path(&mut self, path: impl AsRef<Path>) -> Result<(SuperBlock, u64)> {
-        let mut file = AtomicFile::create(path)?;
-        let written = self.write(&mut file)?;
-        file.commit().map(|()| written)
-    }
-
     /// Writes to a sink that cannot seek, with the superblock at the end as `mksquashfs -stream`
     /// has it. This library reads that form; Linux does not.
     pub fn write_streamed<W: Write>(&mut self, mut out: W) -> Result<(SuperBlock, u64)> {
@@ -192,6 +237,7 @@ impl<'a> FilesystemWriter<'a> {
             |stats: &WriteStats| self.progress.iter_mut().for_each(|callback| callback(stats));
         let packed = pack::pack(&self.tree, &self.settings, sink, &mut report)?;
         self.stats = packed.stats;
+        self.superblock = Some(packed.superblock);
         Ok((packed.superblock, packed.len))
     }
 }

@@ -24,7 +24,7 @@ pub use container::Container;
 
 use crate::error::{BackhandError, Result};
 use crate::image::Image;
-use crate::source::ReadAt;
+use crate::source::{InputFile, ReadAt};
 use container::Detected;
 use space::Space;
 use wrapper::{Extent, Layout, Site};
@@ -64,7 +64,10 @@ impl<'a> Firmware<'a> {
     /// Recognises the container of `image`, and measures the space in it.
     pub fn new(image: &Image<'a>) -> Result<Self> {
         let (input, offset) = (Arc::clone(image.input()), image.offset());
-        let end = offset + image.superblock().bytes_used;
+        let end = image.end();
+        if image.missing_bytes() > 0 {
+            return Err(BackhandError::corrupt("it is cut short, so what follows it is unknown"));
+        }
         if image.is_streamed() {
             return Ok(Self::unbounded(input, offset, end));
         }
@@ -106,6 +109,15 @@ impl<'a> Firmware<'a> {
     /// The length of the whole file.
     pub fn size(&self) -> u64 {
         self.found.space.present().size
+    }
+
+    /// Where the filesystem begins.
+    pub(crate) fn offset(&self) -> u64 {
+        self.found.space.present().offset
+    }
+
+    pub(crate) fn input_file(&self) -> Option<&InputFile> {
+        self.input.as_input_file()
     }
 
     /// The position of OpenWrt's overlay marker, if one follows the filesystem.

@@ -61,17 +61,35 @@ pub(crate) fn read(
     options.fault().is_none().then_some(options)
 }
 
+/// Where the newer order has its dictionary, the older has flags that can look like one; but the
+/// newer order's tuning and fast bytes never do.
+fn has_older_order(older: &OpenWrtOlder) -> bool {
+    is_xz_dictionary(older.dictionary) && older.dictionary <= MAX_BLOCK_SIZE
+}
+
+/// The same options with another dictionary size, if they are in one of OpenWrt's forms.
+pub(crate) fn with_openwrt_dictionary(
+    bytes: &[u8],
+    endian: Endian,
+    dictionary: u32,
+) -> Option<Vec<u8>> {
+    let newer = OpenWrtNewer::read(&mut &*bytes, endian).ok()?;
+    let older = OpenWrtOlder::read(&mut &*bytes, endian).ok()?;
+    let mut changed = Vec::new();
+    let written = match has_older_order(&older) {
+        true => OpenWrtOlder { dictionary, ..older }.write(&mut changed, endian),
+        false => OpenWrtNewer { dictionary, ..newer }.write(&mut changed, endian),
+    };
+    (written.is_ok() && changed.len() == bytes.len()).then_some(changed)
+}
+
 fn read_openwrt(bytes: &[u8], endian: Endian) -> Option<Lzma> {
     let newer = OpenWrtNewer::read(&mut &*bytes, endian).ok()?;
     let older = OpenWrtOlder::read(&mut &*bytes, endian).ok()?;
-    // Where the newer order has its dictionary, the older has flags that can look like one; but
-    // the newer order's tuning and fast bytes never do.
-    let (dictionary, flags, tuning) =
-        if is_xz_dictionary(older.dictionary) && older.dictionary <= MAX_BLOCK_SIZE {
-            (older.dictionary, older.flags, older.tuning)
-        } else {
-            (newer.dictionary, newer.flags, newer.tuning)
-        };
+    let (dictionary, flags, tuning) = match has_older_order(&older) {
+        true => (older.dictionary, older.flags, older.tuning),
+        false => (newer.dictionary, newer.flags, newer.tuning),
+    };
     let [lc, lp, pb] = [0, 3, 6].map(|shift| (tuning >> shift & 7) as u8);
     let preset = (flags >> 16 & 0xf).min(9);
     Some(Lzma { dictionary_size: Some(dictionary), preset, extreme: flags & 20 == 20, lc, lp, pb })

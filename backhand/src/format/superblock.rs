@@ -130,6 +130,11 @@ pub(crate) fn has_plausible_extent(it: &SuperBlock) -> bool {
         && it.bytes_used < 1 << 48
 }
 
+/// Whether the block size agrees with its logarithm, as chance bytes hardly ever do.
+pub(crate) fn has_plausible_block_size(it: &SuperBlock) -> bool {
+    it.block_size.is_power_of_two() && it.block_size.ilog2() == u32::from(it.block_log)
+}
+
 /// Checks what can be checked without reading on.
 pub(crate) fn validate(it: &SuperBlock) -> Result<()> {
     let smallest = if it.version_major == 4 { MIN_BLOCK_SIZE } else { 512 };

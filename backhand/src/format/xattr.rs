@@ -8,7 +8,7 @@ use crate::model::Xattr;
 
 /// The bit of a key's type that puts a reference in place of the value.
 const OUT_OF_LINE: u16 = 0x100;
-/// Linux holds no longer value.
+/// Linux rejects xattr values over 64 KiB (`XATTR_SIZE_MAX`).
 const MAX_VALUE_LEN: u32 = 1 << 16;
 
 /// The length of the table's header, and of each entry of the table.
@@ -46,8 +46,8 @@ pub(crate) enum Value<B> {
     Elsewhere(u64),
 }
 
-/// The whole name, or `None` for a namespace that nothing knows, and the value.
-type Pair = (Option<Vec<u8>>, Value<Vec<u8>>);
+/// The whole name and the value.
+type Pair = (Vec<u8>, Value<Vec<u8>>);
 
 pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Result<Pair> {
     let key = Key::read(source, endian)?;
@@ -55,14 +55,13 @@ pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Resul
     if rest.contains(&0) {
         return Err(BackhandError::corrupt("an xattr name contains a NUL byte"));
     }
-    let prefix = Xattr::PREFIXES.get(usize::from(key.code & !OUT_OF_LINE));
     let bytes = read_value(source, endian)?;
     let value = match (key.code & OUT_OF_LINE, bytes.len()) {
         (0, _) => Value::Inline(bytes),
         (_, 8) => Value::Elsewhere(integer(&bytes, endian)),
         _ => return Err(BackhandError::corrupt("an xattr reference is not 8 bytes long")),
     };
-    Ok((prefix.map(|prefix| [prefix, &rest[..]].concat()), value))
+    Ok((Xattr::join_name(key.code & !OUT_OF_LINE, &rest), value))
 }
 
 pub(crate) fn read_value(source: &mut impl RecordSource, endian: Endian) -> Result<Vec<u8>> {

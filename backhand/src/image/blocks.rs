@@ -109,7 +109,7 @@ impl<'a> Image<'a> {
         buffer.resize(len.max(buffer.len()), 0);
         let stored = &mut buffer[..len];
         let result = self.window().read(stored, block.position, what);
-        let result = result.and_then(|()| self.0.decoder.decode(stored, plain));
+        let result = result.and_then(|()| self.decode(stored, plain));
         STORED.set(buffer);
         result.map_err(|error| error.at(block.position))
     }
@@ -131,12 +131,12 @@ impl<'a> Image<'a> {
     /// Whether the cache can hold all fragment blocks at once.
     #[cfg(unix)]
     pub(crate) fn caches_every_fragment(&self) -> bool {
-        self.superblock().frag_count as usize <= self.0.fragments.capacity()
+        self.superblock().frag_count as usize <= self.0.caches.fragments.capacity()
     }
 
     #[cfg(unix)]
     pub(crate) fn forget_fragment(&self, number: u32) {
-        self.0.fragments.forget(number.into());
+        self.0.caches.fragments.forget(number.into());
     }
 
     /// An expanded fragment block, through the cache.
@@ -147,7 +147,7 @@ impl<'a> Image<'a> {
             plain.truncate(len);
             Ok(Arc::new(plain))
         };
-        let cached = self.0.fragments.get(number.into(), || match load() {
+        let cached = self.0.caches.fragments.get(number.into(), || match load() {
             Err(damage @ BackhandError::Corrupt { .. }) => Ok(Err(damage)),
             other => other.map(Ok),
         })?;

@@ -30,7 +30,7 @@ impl<'a> Image<'a> {
 
     /// `what` names the content in errors.
     pub(crate) fn metadata_block(&self, position: u64, what: &str) -> Result<Arc<MetadataBlock>> {
-        self.0.metadata_blocks.get(position, || {
+        self.0.caches.metadata_blocks.get(position, || {
             note_effort(METADATA_SIZE);
             let payload = self.metadata_payload(position, what)?;
             let mut bytes = vec![0; METADATA_SIZE];

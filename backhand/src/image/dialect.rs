@@ -1,14 +1,15 @@
 //! What an image's blocks really are, learnt from a sample of them.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use super::Image;
-use crate::codec::{LzmaStyle, Role, XzHeader};
+use crate::codec::{Decoder, LzmaStyle, Role, XzHeader};
 use crate::compression::{CompressionOptions, Compressor};
 use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::kind::{Dialect, Framing, Kind};
-use crate::model::{Block, METADATA_SIZE, flag};
+use crate::model::{Block, MAX_BLOCK_SIZE, METADATA_SIZE, flag};
 
 /// How many blocks of each sort are looked at, and among how many entries.
 const SAMPLE_SIZE: usize = 64;
@@ -23,6 +24,8 @@ pub(super) struct Sample {
 
 pub(super) struct Samples {
     blocks: Vec<Sample>,
+    /// What they have shown.
+    decoder: Decoder,
     /// An error of the input, which may have hidden the blocks that tell the dialect.
     failure: Option<BackhandError>,
 }
@@ -34,7 +37,7 @@ struct Sieve(OnceCell<BackhandError>);
 impl Sieve {
     fn pass<T>(&self, outcome: Result<T>) -> Option<T> {
         if let Err(error) = &outcome
-            && matches!(error.cause(), BackhandError::Io(_))
+            && error.is_read_failure()
         {
             self.0.get_or_init(|| error.duplicate());
         }
@@ -45,22 +48,21 @@ impl Sieve {
 impl Image<'_> {
     /// The dialect, as detected.
     pub fn kind(&self) -> Kind {
-        self.samples();
         let standard = self.superblock().compressor == Compressor::Lzma;
-        let framing = self.0.decoder.framing().filter(|it| !(standard && *it == Framing::LZMA13));
+        let framing =
+            self.samples().decoder.framing().filter(|it| !(standard && *it == Framing::LZMA13));
         Kind { dialect: Dialect { framing, ..*self.dialect() }, codec: self.0.kind.codec.clone() }
     }
 
     /// The compressor that the blocks really use; LZMA where they mix it with gzip.
     pub fn compressor(&self) -> Compressor {
-        self.samples();
-        self.0.decoder.compressor()
+        self.samples().decoder.compressor()
     }
 
     /// Says what the blocks leave undecided about the dialect, if anything. Content that has been
     /// read is right either way, but an edit may not suit the device unless the kind is named.
     pub fn ambiguity(&self) -> Option<&'static str> {
-        let decoder = &self.0.decoder;
+        let decoder = self.decoder();
         if self.0.kind.codec.is_some()
             || self.dialect().has_compressor_field()
                 && decoder.has_seen(self.superblock().compressor)
@@ -68,7 +70,8 @@ impl Image<'_> {
         {
             return None;
         }
-        let has_samples = !self.samples().is_empty();
+        let Samples { blocks, decoder, .. } = self.samples();
+        let has_samples = !blocks.is_empty();
         match decoder.framing() {
             Some(_) => None,
             None if decoder.has_seen(Compressor::Lzma) => {
@@ -88,20 +91,31 @@ impl Image<'_> {
         Ok(Some(self.metadata_block(position, "the compressor options")?.bytes.clone()))
     }
 
+    /// The same, and `None` if that block is damaged: no content depends on it.
+    pub(crate) fn readable_option_bytes(&self) -> Result<Option<Vec<u8>>> {
+        match self.compression_option_bytes() {
+            Err(BackhandError::Corrupt { .. }) => Ok(None),
+            other => other,
+        }
+    }
+
     /// The settings that the blocks were made with: the stored options, completed from the streams
     /// where those tell more.
     pub fn compression_options(&self) -> Result<CompressionOptions> {
         let compressor = self.compressor();
-        if let Some(failure) = self.0.samples.get().and_then(|it| it.failure.as_ref()) {
+        if let Some(failure) = &self.samples().failure {
             return Err(failure.duplicate());
         }
-        let bytes = self.compression_option_bytes()?;
+        let bytes = self.readable_option_bytes()?;
         let stored =
             bytes.and_then(|bytes| options::read(compressor, &bytes, self.dialect().endian));
         let mut options = stored.unwrap_or(CompressionOptions::default_for(compressor));
         if let CompressionOptions::Xz(xz) = &mut options {
-            let headers =
-                self.samples().iter().filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
+            let headers = self
+                .samples()
+                .blocks
+                .iter()
+                .filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
             let mut dictionary = None;
             // Writers may tune to each filter, so a block without one tells most. Among equals, the
             // data blocks at the end of the sample win.
@@ -119,11 +133,7 @@ impl Image<'_> {
                 dictionary.filter(|size| (METADATA_SIZE as u32..self.block_size()).contains(size));
             xz.lzma.dictionary_size = xz.lzma.dictionary_size.or(smaller);
         } else if let Some(tuning) = options.lzma_mut() {
-            match self.lzma_style() {
-                Ok(Some(style)) => style.describe(tuning),
-                Err(error @ BackhandError::Io(_)) => return Err(error),
-                _ => {}
-            }
+            self.lzma_style()?.inspect(|style| style.describe(tuning));
         }
         Ok(options)
     }
@@ -136,16 +146,20 @@ impl Image<'_> {
         let mut blocks = Vec::new();
         for role in [Role::Metadata, Role::Data] {
             // The shortest blocks tell as much as any, and decode fastest.
-            let mut samples: Vec<_> = self.samples().iter().filter(|it| it.role == role).collect();
+            let mut samples: Vec<_> =
+                self.samples().blocks.iter().filter(|it| it.role == role).collect();
             samples.sort_by_key(|it| (Self::is_self_describing(it), it.block.stored_len));
+            samples.retain(|sample| sample.block.stored_len <= 2 * MAX_BLOCK_SIZE);
             for sample in samples.into_iter().take(2) {
                 let mut stored = vec![0; sample.block.stored_len as usize];
-                self.window().read(&mut stored, sample.block.position, "a block")?;
-                blocks.push((role, stored));
+                match self.window().read(&mut stored, sample.block.position, "a block") {
+                    Err(BackhandError::Corrupt { .. }) => {}
+                    read => blocks.push((role, read.map(|()| stored)?)),
+                }
             }
         }
-        let mut framings = self.0.decoder.framing().into_iter().chain(Framing::LISTED);
-        framings.find_map(|framing| LzmaStyle::learn(framing, &blocks)).transpose()
+        let mut framings = self.samples().decoder.framing().into_iter().chain(Framing::LISTED);
+        Ok(framings.find_map(|framing| LzmaStyle::learn(framing, &blocks)))
     }
 
     fn is_self_describing(sample: &Sample) -> bool {
@@ -154,9 +168,10 @@ impl Image<'_> {
 
     /// Takes the sample, decoding only the blocks that can teach the decoder something. Damage is
     /// left for whoever reads the block to report.
-    fn samples(&self) -> &[Sample] {
-        let samples = self.0.samples.get_or_init(|| {
+    fn samples(&self) -> &Samples {
+        self.0.samples.get_or_init(|| {
             let (mut plain, sieve) = (Vec::new(), Sieve::default());
+            let learner = self.with_learning_decoder();
             let metadata =
                 self.metadata_sample(&sieve).into_iter().map(|block| (Role::Metadata, block));
             let blocks = metadata
@@ -166,15 +181,15 @@ impl Image<'_> {
                     let mut start = [0; 64];
                     let len = start.len().min(block.stored_len as usize);
                     sieve.pass(self.window().read(&mut start[..len], block.position, "a block"))?;
-                    if self.0.decoder.could_learn_from(&start) {
+                    if learner.decoder().could_learn_from(&start) {
                         plain.resize(METADATA_SIZE.max(self.block_size() as usize), 0);
-                        sieve.pass(self.expand(&block, &mut plain, "a block"))?;
+                        sieve.pass(learner.expand(&block, &mut plain, "a block"))?;
                     }
                     Some(Sample { role, block, start })
                 });
-            Samples { blocks: samples.collect(), failure: sieve.0.into_inner() }
-        });
-        &samples.blocks
+            let blocks = samples.collect();
+            Arc::new(Samples { blocks, decoder: learner.decoder(), failure: sieve.0.into_inner() })
+        })
     }
 
     /// The first blocks of the inode table, and the first of the directory table.

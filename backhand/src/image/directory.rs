@@ -8,7 +8,7 @@ use super::{Cursor, Image};
 use crate::error::{BackhandError, Result, Shown};
 use crate::format::RecordSource;
 use crate::format::directory::{EntryRecord, IndexRecord, RunHeader};
-use crate::limits::Budget;
+use crate::limits::{Budget, LISTED_ENTRY_COST};
 use crate::model::{Body, DirBody, FileType, METADATA_SIZE, MetaPosition, Metadata, name};
 
 const LISTING: &str = "a directory listing";
@@ -197,7 +197,7 @@ impl<'a> Image<'a> {
         let (mut stored, mut names, mut entries) =
             (self.stored_entries(dir, None), Vec::new(), Vec::new());
         while let Some(entry) = stored.next(&mut names)? {
-            budget.spend((size_of::<Listed>() + entry.name_len) as u64)?;
+            budget.spend((LISTED_ENTRY_COST + entry.name_len) as u64)?;
             let name_start = names.len() - entry.name_len;
             if let Some(fault) = name::fault(&names[name_start..]) {
                 return Err(bad_name(&names[name_start..], fault));

@@ -72,7 +72,9 @@ impl<'a> Image<'a> {
     pub(crate) fn entry(&self, path: impl AsRef<Path>, follow_last: bool) -> Result<DirEntry> {
         let resolved = self.root().and_then(|root| {
             let lookup = Lookup { image: self, budget: self.metadata_budget().into() };
-            let trail = lookup.resolve(&root, name::bytes_of(path.as_ref()), follow_last)?;
+            let path = name::bytes_of(path.as_ref());
+            // As on Unix, `link/` is the directory that the link leads to.
+            let trail = lookup.resolve(&root, path, follow_last || name::wants_directory(path))?;
             let mut entry = DirEntry { path: b"/".to_vec(), name_len: 0, depth: 0, metadata: root };
             for (name, metadata) in trail {
                 name::push(&mut entry.path, &name);
@@ -132,7 +134,7 @@ impl<'a> Image<'a> {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
         let (mut reader, mut content) = (self.open_file(&path)?, Vec::new());
         let len = reader.metadata().len();
-        let mut budget = self.limits().output_in_memory(self.superblock().bytes_used);
+        let mut budget = self.limits().output_in_memory(self.window().len);
         budget.spend(len).map_err(|error| error.for_path(&path))?;
         content.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
             BackhandError::Io(std::io::ErrorKind::OutOfMemory.into()).for_path(path)

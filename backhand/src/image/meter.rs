@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Image;
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::limits::Budget;
 use crate::model::{FileBody, Metadata, Xattr};
 
@@ -69,7 +69,7 @@ impl Meter {
             return Ok(());
         }
         let spans = match image.spans(file) {
-            Err(error @ BackhandError::LimitExceeded { .. }) => return Err(error),
+            Err(error) if error.ends_the_operation() => return Err(error),
             spans => spans.into_iter().flatten().flatten(),
         };
         for span in spans {

@@ -3,6 +3,7 @@
 mod blocks;
 mod copy;
 mod cursor;
+mod decoding;
 mod dialect;
 mod directory;
 mod file;
@@ -10,6 +11,7 @@ mod foreign;
 mod lookup;
 mod meter;
 mod open;
+mod salvage;
 mod scan;
 mod tables;
 mod walk;
@@ -31,12 +33,12 @@ pub use scan::Scan;
 pub use walk::Walk;
 
 use crate::cache::Cache;
-use crate::codec::Decoder;
+use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::kind::{Dialect, Kind};
 use crate::limits::{Budget, Limits};
-use crate::model::{ABSENT, MetaPosition, Metadata, NodeHeader, SuperBlock};
-use crate::source::{ReadAt, SeekSource, Window};
+use crate::model::{ABSENT, METADATA_SIZE, MetaPosition, Metadata, NodeHeader, SuperBlock};
+use crate::source::{Cancellable, InputFile, ReadAt, SeekSource, Window};
 use cursor::Cursor;
 
 /// A SquashFS filesystem of any version and dialect, read on demand.
@@ -58,20 +60,39 @@ use cursor::Cursor;
 #[derive(Clone)]
 pub struct Image<'a>(Arc<Shared<'a>>);
 
+#[derive(Clone)]
 struct Shared<'a> {
     window: Window<'a>,
     superblock: SuperBlock,
-    /// As far as the superblock or the caller tells; the decoder learns the rest.
+    /// As far as the superblock or the caller tells; the blocks tell the rest.
     kind: Kind,
     limits: Limits,
-    decoder: Decoder,
     streamed: bool,
+    cancellation: Cancellation,
+    decoding: Arc<decoding::Decoding>,
+    caches: Arc<Caches>,
+    /// Not among the caches, because a cancellation spoils it.
+    samples: OnceLock<Arc<dialect::Samples>>,
+}
+
+/// What has been read so far.
+struct Caches {
     metadata_blocks: Cache<cursor::MetadataBlock>,
     /// Damage is kept too, so that the files of a damaged block do not each decode it again.
     fragments: Cache<Result<Arc<Vec<u8>>>>,
     ids: OnceLock<tables::Ids>,
     xattr_header: OnceLock<crate::format::xattr::Span>,
-    samples: OnceLock<dialect::Samples>,
+}
+
+impl Caches {
+    fn new(bytes: usize, block_size: u32) -> Arc<Self> {
+        Arc::new(Self {
+            metadata_blocks: Cache::new(bytes / 3, METADATA_SIZE),
+            fragments: Cache::new(bytes / 3 * 2, block_size as usize),
+            ids: OnceLock::new(),
+            xattr_header: OnceLock::new(),
+        })
+    }
 }
 
 impl Image<'static> {
@@ -82,7 +103,7 @@ impl Image<'static> {
 
     /// Opens the first filesystem in an open file.
     pub fn from_file(file: File) -> Result<Self> {
-        OpenOptions::new().open_source(file)
+        OpenOptions::new().open_source(InputFile::new(file)?)
     }
 }
 
@@ -97,6 +118,19 @@ impl<'a> Image<'a> {
         OpenOptions::new().open_source(SeekSource::new(reader))
     }
 
+    /// A handle on the same image and caches whose operations `cancellation` ends: walking, reading,
+    /// extracting, inspecting, unpacking and editing. Other handles are not affected.
+    #[must_use]
+    pub fn with_cancellation(&self, cancellation: &Cancellation) -> Self {
+        let mut shared = Shared { cancellation: cancellation.clone(), ..(*self.0).clone() };
+        shared.window.input = Arc::new(Cancellable(shared.window.input, cancellation.clone()));
+        Self(Arc::new(shared))
+    }
+
+    pub(crate) fn cancellation(&self) -> &Cancellation {
+        &self.0.cancellation
+    }
+
     /// The superblock.
     pub fn superblock(&self) -> &SuperBlock {
         &self.0.superblock
@@ -105,6 +139,11 @@ impl<'a> Image<'a> {
     /// Where the filesystem begins in its input.
     pub fn offset(&self) -> u64 {
         self.0.window.offset
+    }
+
+    /// Where it ends there, without its padding.
+    pub(crate) fn end(&self) -> u64 {
+        self.offset() + self.superblock().bytes_used
     }
 
     /// Whether this is streamed `mksquashfs` output, whose superblock ends the input.
@@ -146,11 +185,11 @@ impl<'a> Image<'a> {
     }
 
     pub(crate) fn metadata_budget(&self) -> Budget {
-        self.0.limits.metadata(self.0.superblock.bytes_used)
+        self.0.limits.metadata(self.0.window.len)
     }
 
     pub(crate) fn output_budget(&self) -> Budget {
-        self.0.limits.output(self.0.superblock.bytes_used)
+        self.0.limits.output(self.0.window.len)
     }
 
     pub(crate) fn inode(&self, reference: u64) -> Result<Metadata> {
@@ -169,13 +208,16 @@ impl<'a> Image<'a> {
         }
         cursor.seek(position);
         let record = self.dialect().read_inode(cursor).map_err(|error| error.at(position.block))?;
-        let (uid, gid) = self.ids()?.owner(record.uid_index, record.gid_index)?;
+        let ids = self.ids()?;
+        let (uid, gid) = ids.owner(record.uid_index, record.gid_index)?;
+        // A file whose owner is unknown must not become setuid root.
+        let permissions = record.permissions & if ids.are_lost { !0o6000 } else { !0 };
         let mtime = record.mtime.unwrap_or(superblock.mod_time);
         Ok(Metadata {
             reference,
             number: record.number,
             links: record.links,
-            header: NodeHeader::new(record.permissions, uid, gid, mtime),
+            header: NodeHeader::new(permissions, uid, gid, mtime),
             // Writers from before xattrs left zero here, so Linux ignores it without a table.
             xattr_index: record.xattr_index.filter(|_| superblock.xattr_table != ABSENT),
             extended: record.extended,

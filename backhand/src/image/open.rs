@@ -1,19 +1,19 @@
 //! From an input and an offset to an [`Image`].
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{Image, Scan, Shared, foreign};
-use crate::cache::Cache;
+use super::decoding::Decoding;
+use super::{Caches, Image, Scan, Shared, foreign};
+use crate::cancel::Cancellation;
 use crate::codec::Decoder;
 use crate::error::{BackhandError, Result};
 use crate::format::superblock::{self, MAX_LEN, V4_LEN};
 use crate::kind::{self, Dialect, Endian, Kind};
 use crate::limits::Limits;
 use crate::model::{METADATA_SIZE, SuperBlock, flag};
-use crate::source::{ReadAt, Window, read_up_to};
+use crate::source::{InputFile, ReadAt, Window, read_up_to};
 
 const DEFAULT_CACHE_BYTES: usize = 12 << 20;
 
@@ -31,6 +31,7 @@ pub struct OpenOptions {
     pub(super) kind: Option<Kind>,
     pub(super) limits: Limits,
     cache_bytes: Option<usize>,
+    salvages: bool,
 }
 
 /// A superblock that has been parsed but not yet believed.
@@ -72,13 +73,17 @@ impl OpenOptions {
         Self { cache_bytes: Some(bytes), ..self }
     }
 
-    /// Opens a file or a block device.
+    /// Whether to open a filesystem that is cut short, so that what is left of it can be read. What
+    /// lay beyond the cut counts as damaged; see [`Image::missing_bytes`].
+    #[must_use]
+    pub fn salvage(self, salvages: bool) -> Self {
+        Self { salvages, ..self }
+    }
+
+    /// Opens a file or a block device, as an [`InputFile`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Image<'static>> {
         let path = path.as_ref();
-        let file = File::open(path).map_err(|error| BackhandError::host("open", path, error))?;
-        if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            return Err(BackhandError::host("open", path, io::ErrorKind::IsADirectory));
-        }
+        let file = InputFile::open(path)?;
         self.open_source(file).map_err(|error| error.for_path(path))
     }
 
@@ -115,34 +120,41 @@ impl OpenOptions {
     ) -> Result<Image<'a>> {
         superblock::validate(&superblock)?;
         let available = input.size()?.saturating_sub(offset);
-        if superblock.bytes_used > available {
-            return Err(BackhandError::corrupt(format!(
+        let cut_short = || {
+            BackhandError::corrupt(format!(
                 "it is cut short: the filesystem takes {} bytes, and only {available} are there",
                 superblock.bytes_used
-            )));
+            ))
+        };
+        let is_cut = superblock.bytes_used > available;
+        if is_cut && !self.salvages {
+            return Err(cut_short());
         }
-        let window = Window { input: Arc::clone(input), offset, len: superblock.bytes_used };
+        let len = superblock.bytes_used.min(available);
+        let window = Window { input: Arc::clone(input), offset, len, is_cut };
         let kind = self.reconcile(refine(dialect, &superblock, &window)?)?;
         if let (Some(id), None) = (unknown_compressor, &kind.codec) {
             return Err(BackhandError::Unsupported(format!("the compressor id {id} is unknown")));
         }
         let cache_bytes = self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES);
+        let decoder = Decoder::new(superblock.compressor, &kind, may_search);
         let image = Image(Arc::new(Shared {
-            decoder: Decoder::new(superblock.compressor, &kind, may_search),
-            metadata_blocks: Cache::new(cache_bytes / 3, METADATA_SIZE),
-            fragments: Cache::new(cache_bytes / 3 * 2, superblock.block_size as usize),
-            limits: self.limits,
-            ids: OnceLock::new(),
-            xattr_header: OnceLock::new(),
+            decoding: Arc::new(Decoding::Learning(Mutex::new(decoder))),
             samples: OnceLock::new(),
+            caches: Caches::new(cache_bytes, superblock.block_size),
+            cancellation: Cancellation::new(),
+            limits: self.limits,
             window,
             superblock,
             kind,
             streamed,
         }));
-        image.root()?;
+        match image.root() {
+            Err(BackhandError::Corrupt { .. }) if is_cut => return Err(cut_short()),
+            other => other?,
+        };
         tracing::debug!(offset, ?superblock, "opened a filesystem");
-        Ok(image)
+        Ok(image.with_fixed_decoder())
     }
 
     /// Joins what was found with what the caller asked for.
@@ -194,6 +206,7 @@ fn refine(mut dialect: Dialect, superblock: &SuperBlock, window: &Window<'_>) ->
     }
     match last_id_block_fits(&avm, superblock, window) {
         Ok(true) => Ok(avm),
+        Err(BackhandError::Corrupt { .. }) if window.is_cut && dialect.size_in_time => Ok(avm),
         Ok(false) | Err(BackhandError::Corrupt { .. }) => Ok(dialect),
         Err(error) => Err(error),
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::open::{Header, not_squashfs, parse_header, read_header};
-use super::{Image, OpenOptions};
+use super::{Image, OpenOptions, foreign};
 use crate::error::{BackhandError, Result};
 use crate::format::superblock::{self, MAX_LEN};
 use crate::kind::STREAMED_MAGIC;
 use crate::limits::{Budget, Effort};
+use crate::model::SuperBlock;
 use crate::source::{ReadAt, read_up_to};
 
 const FIRST_CHUNK_LEN: usize = 4 << 10;
@@ -15,6 +16,7 @@ const CHUNK_LEN: usize = 256 << 10;
 
 /// After this many damaged candidates, no time goes into searching for their LZMA framing.
 const PATIENCE: usize = 4;
+const MAX_REPORTED: usize = 64;
 /// What trying a candidate counts against the metadata limit, beside the blocks that it decodes.
 const CANDIDATE_COST: u64 = 1024;
 
@@ -30,8 +32,12 @@ pub struct Scan<'a> {
     chunk: Vec<u8>,
     chunk_start: u64,
     damaged: Vec<(u64, BackhandError)>,
-    /// The furthest end that a damaged filesystem claims.
+    /// How far the content of a damaged filesystem reaches, by its own account.
     damaged_end: u64,
+    /// Whether the latest damaged filesystem's error names an image that lies within it.
+    has_named_inner: bool,
+    /// Why a magic at the very start led nowhere. It explains a search that finds nothing else.
+    stray_at_start: Option<BackhandError>,
     /// Candidates may share their tables, so the size of the input says little about their cost.
     budget: Budget,
     /// What the latest candidate cost. The next one pays, so that the first is always tried.
@@ -41,8 +47,7 @@ pub struct Scan<'a> {
 impl<'a> Image<'a> {
     /// Searches the input for further filesystems after this one.
     pub fn following(&self) -> Scan<'a> {
-        let end = self.offset() + self.superblock().bytes_used;
-        Scan::new(OpenOptions::new().limits(self.limits()), Arc::clone(self.input()), end)
+        Scan::new(OpenOptions::new().limits(self.limits()), Arc::clone(self.input()), self.end())
     }
 }
 
@@ -59,6 +64,8 @@ impl<'a> Scan<'a> {
             chunk_start: start,
             damaged,
             damaged_end: 0,
+            has_named_inner: false,
+            stray_at_start: None,
         }
     }
 
@@ -79,7 +86,7 @@ impl<'a> Scan<'a> {
                     BackhandError::Corrupt { what, position }
                 }
                 Some((_, error)) => error,
-                None => not_squashfs(&*self.input, 0),
+                None => self.stray_at_start.unwrap_or_else(|| not_squashfs(&*self.input, 0)),
             })
         })
     }
@@ -143,37 +150,75 @@ impl<'a> Scan<'a> {
                 Ok(None) | Err(BackhandError::Corrupt { .. }) => continue,
                 Err(error) => return Err(error),
             };
-            let is_plausible = superblock::has_plausible_extent(&header.superblock);
-            let end = offset.saturating_add(header.superblock.bytes_used);
-            // What lies within a damaged filesystem is one of its files, not the tree that was meant.
-            if end < self.damaged_end || !is_plausible && offset > 0 {
-                continue;
-            }
-            self.budget.spend(self.unpaid)?;
-            let (is_streamed, effort) = (header.streamed, Effort::start());
-            let may_search = self.damaged.len() < PATIENCE;
-            let opened = self.options.open_header(&self.input, offset, header, may_search);
-            self.unpaid = CANDIDATE_COST + effort.cost();
-            match opened {
-                Ok(image) => {
-                    self.position = Some(end).filter(|_| !is_streamed);
-                    return Ok(Some(image));
-                }
-                Err(error @ (BackhandError::Io(_) | BackhandError::NotCompiledIn(_))) => {
-                    return Err(error);
-                }
-                Err(error) => {
-                    tracing::debug!(offset, %error, "passed over a candidate");
-                    if is_plausible {
-                        self.damaged_end = self.damaged_end.max(end);
-                    }
-                    if self.damaged.len() < 64 {
-                        self.damaged.push((offset, error));
-                    }
-                }
+            if let Some(image) = self.try_candidate(offset, header)? {
+                self.position = Some(image.end()).filter(|_| !image.is_streamed());
+                // A superblock that runs into this one was a magic followed by this one's bytes.
+                let overlaps = |at: u64| at + image.dialect().superblock_len() as u64 > offset;
+                self.damaged.retain(|(at, _)| !overlaps(*at));
+                return Ok(Some(image));
             }
         }
         Ok(None)
+    }
+
+    fn try_candidate(&mut self, offset: u64, header: Header) -> Result<Option<Image<'a>>> {
+        let superblock = header.superblock;
+        let end = offset.saturating_add(superblock.bytes_used);
+        if !self.is_more_than_a_magic(offset, &superblock)? {
+            if offset == 0 {
+                self.stray_at_start = self.options.open_header(&self.input, 0, header, false).err();
+            }
+            return Ok(None);
+        }
+        // What lies within a damaged filesystem is one of its files, not the tree that was meant.
+        if end <= self.damaged_end {
+            self.name_inner(offset);
+            return Ok(None);
+        }
+        self.budget.spend(self.unpaid)?;
+        let effort = Effort::start();
+        let may_search = self.damaged.len() < PATIENCE;
+        let opened = self.options.open_header(&self.input, offset, header, may_search);
+        self.unpaid = CANDIDATE_COST + effort.cost();
+        let mut error = match opened {
+            Ok(image) => return Ok(Some(image)),
+            Err(error @ BackhandError::NotCompiledIn(_)) => return Err(error),
+            Err(error) if error.is_read_failure() => return Err(error),
+            Err(error) => error,
+        };
+        tracing::debug!(offset, %error, "passed over a candidate");
+        if superblock::has_plausible_extent(&superblock) {
+            self.damaged_end = self.damaged_end.max(offset.saturating_add(superblock.inode_table));
+        }
+        self.has_named_inner = self.damaged.len() == MAX_REPORTED;
+        if self.damaged.len() < MAX_REPORTED {
+            if offset > 0
+                && let looks_like @ Some(_) = foreign::scattering(&*self.input, offset..end)?
+            {
+                error = BackhandError::NotSquashfs { looks_like };
+            }
+            self.damaged.push((offset, error));
+        }
+        Ok(None)
+    }
+
+    /// Chance bytes behind a magic may pass for a version and for positions in order, but then
+    /// hardly for a block size as well, or for a length that fits the input.
+    fn is_more_than_a_magic(&self, offset: u64, it: &SuperBlock) -> Result<bool> {
+        let has_block_size = superblock::has_plausible_block_size(it);
+        if !superblock::has_plausible_extent(it) {
+            return Ok(offset == 0 && has_block_size);
+        }
+        Ok(has_block_size || offset.saturating_add(it.bytes_used) <= self.input.size()?)
+    }
+
+    /// The damaged one may be no more than a copy of a superblock, so the user learns of the other.
+    fn name_inner(&mut self, offset: u64) {
+        if let Some((_, BackhandError::Corrupt { what, .. })) = self.damaged.last_mut()
+            && !std::mem::replace(&mut self.has_named_inner, true)
+        {
+            *what += &format!("; another at offset {offset} is taken for one of its files");
+        }
     }
 }
 

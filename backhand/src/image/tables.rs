@@ -10,6 +10,8 @@ use crate::model::{ABSENT, Block, METADATA_SIZE, MetaPosition, Metadata};
 pub(crate) struct Ids {
     pub uids: Vec<u32>,
     pub gids: Vec<u32>,
+    /// Whether the image is cut before them, and these are zeros in their place.
+    pub are_lost: bool,
 }
 
 impl Ids {
@@ -29,8 +31,13 @@ impl<'a> Image<'a> {
     pub(crate) fn table_block(&self, index: u64, slot: u64, what: &str) -> Result<u64> {
         let mut buffer = [0; 8];
         let word = &mut buffer[..self.dialect().index_width()];
-        self.window().read(word, index.saturating_add(slot * word.len() as u64), what)?;
-        Ok(integer(word, self.dialect().endian))
+        match self.window().read(word, index.saturating_add(slot * word.len() as u64), what) {
+            Ok(()) => Ok(integer(word, self.dialect().endian)),
+            Err(cut @ BackhandError::Corrupt { .. }) if self.window().is_cut => {
+                self.recover_table_block(index, slot)?.ok_or(cut)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// A cursor at byte `byte` of the table whose index lies at `index`.
@@ -45,9 +52,20 @@ impl<'a> Image<'a> {
     }
 
     pub(crate) fn ids(&self) -> Result<&Ids> {
-        if let Some(ids) = self.0.ids.get() {
+        if let Some(ids) = self.0.caches.ids.get() {
             return Ok(ids);
         }
+        let ids = match self.read_id_tables() {
+            Err(BackhandError::Corrupt { .. }) if self.window().is_cut => {
+                let zeros = vec![0; 1 << u16::BITS];
+                Ids { uids: zeros.clone(), gids: zeros, are_lost: true }
+            }
+            other => other?,
+        };
+        Ok(self.0.caches.ids.get_or_init(|| ids))
+    }
+
+    fn read_id_tables(&self) -> Result<Ids> {
         let superblock = self.superblock();
         let uids = self.read_ids(superblock.id_table, superblock.id_count)?;
         let gids = if self.dialect().has_one_id_table() {
@@ -55,7 +73,7 @@ impl<'a> Image<'a> {
         } else {
             self.read_ids(superblock.gid_table, superblock.gid_count)?
         };
-        Ok(self.0.ids.get_or_init(|| Ids { uids, gids }))
+        Ok(Ids { uids, gids, are_lost: false })
     }
 
     fn read_ids(&self, table: u64, count: u16) -> Result<Vec<u32>> {

@@ -6,11 +6,8 @@ use std::path::Path;
 use super::directory::Listing;
 use super::{Cursor, DirEntry, Image};
 use crate::error::{BackhandError, Result};
-use crate::limits::{Budget, Effort};
+use crate::limits::{Budget, Effort, WALKED_ENTRY_COST};
 use crate::model::{MetaPosition, Metadata, name};
-
-/// What an entry counts against the metadata limit beside its path: about what keeping it costs.
-const ENTRY_COST: usize = 96;
 
 /// The iterator of [`Image::walk`]: a directory, then its content in the order of the names.
 ///
@@ -82,7 +79,7 @@ impl Walk<'_> {
                 listing.next(&mut self.inodes, &self.image, &mut self.path)
             {
                 // Entries that cannot be read cost too, or a flood of errors would have no bound.
-                self.metadata.spend((ENTRY_COST + self.path.len()) as u64)?;
+                self.metadata.spend((WALKED_ENTRY_COST + self.path.len()) as u64)?;
                 let (path, depth) = (self.path.clone(), self.start_depth + self.stack.len());
                 return self.admit(DirEntry { path, name_len, depth, metadata: inode? }).map(Some);
             }
@@ -93,6 +90,7 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn admit(&mut self, entry: DirEntry) -> Result<DirEntry> {
+        self.image.cancellation().check()?;
         self.entries.spend(1)?;
         self.image.limits().depth().spend(entry.depth as u64)?;
         self.metadata.spend(entry.metadata.link_target_bytes().map_or(0, <[u8]>::len) as u64)?;
@@ -120,7 +118,7 @@ impl Iterator for Walk<'_> {
             advanced = self.metadata.spend(cost).and(advanced);
         }
         let advanced = advanced.map_err(|error| {
-            if matches!(error, BackhandError::LimitExceeded { .. }) {
+            if error.ends_the_operation() {
                 self.stack.clear();
                 self.entering = None;
             }

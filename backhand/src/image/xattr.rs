@@ -3,8 +3,8 @@
 use super::Image;
 use crate::error::{BackhandError, Result};
 use crate::format::xattr::{self, SPAN_LEN, Span, Value};
-use crate::limits::Budget;
-use crate::model::{ABSENT, MetaPosition, Metadata, Xattr};
+use crate::limits::{self, Budget};
+use crate::model::{ABSENT, MetaPosition, Metadata, Xattr, flag};
 
 const TABLE: &str = "the xattr table";
 
@@ -12,13 +12,20 @@ impl Image<'_> {
     /// The position of the pairs and the number of sets, if the image has any.
     pub(crate) fn xattr_header(&self) -> Result<Option<Span>> {
         let table = self.superblock().xattr_table;
-        if table == ABSENT || self.0.xattr_header.get().is_some() {
-            return Ok(self.0.xattr_header.get().copied());
+        if table == ABSENT || self.0.caches.xattr_header.get().is_some() {
+            return Ok(self.0.caches.xattr_header.get().copied());
         }
         let mut bytes = [0; SPAN_LEN];
         self.window().read(&mut bytes, table, TABLE)?;
         let header = Span::read(&mut &bytes[..], self.dialect().endian)?;
-        Ok(Some(*self.0.xattr_header.get_or_init(|| header)))
+        Ok(Some(*self.0.caches.xattr_header.get_or_init(|| header)))
+    }
+
+    /// False for a version that has no xattrs, and for an image that was made with `-no-xattrs`.
+    pub fn takes_xattrs(&self) -> bool {
+        let superblock = self.superblock();
+        let is_ruled_out = superblock.has(flag::NO_XATTRS) && superblock.xattr_table == ABSENT;
+        self.dialect().has_xattrs() && !is_ruled_out
     }
 
     /// The number of distinct sets of xattrs that the image stores.
@@ -42,6 +49,13 @@ impl Image<'_> {
     }
 
     pub(crate) fn xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
+        let mut xattrs = self.stored_xattr_set(index, budget)?;
+        xattrs.retain(|xattr| !xattr.is_foreign());
+        Ok(xattrs)
+    }
+
+    /// All of one set, those of unknown namespaces included.
+    pub(crate) fn stored_xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
         budget.metered(|budget| self.read_xattr_set(index, budget))
     }
 
@@ -63,9 +77,9 @@ impl Image<'_> {
                 Value::Inline(value) => value,
                 Value::Elsewhere(reference) => xattr::read_value(&mut at(reference), endian)?,
             };
-            let name_len = name.as_ref().map_or(u16::MAX.into(), Vec::len);
-            budget.spend((2 * size_of::<Xattr>() + name_len + value.len()) as u64)?;
-            xattrs.extend(name.map(|name| Xattr { name, value }));
+            let xattr = Xattr { name, value };
+            budget.spend(limits::xattr_cost(&xattr))?;
+            xattrs.push(xattr);
         }
         Ok(xattrs)
     }

@@ -101,6 +101,14 @@ pub enum ImportWarning {
         /// The xattr's name.
         name: Vec<u8>,
     },
+    /// A time before 1970, which SquashFS cannot hold. The entry gets the time 0.
+    #[non_exhaustive]
+    Time {
+        /// The entry's path in the image.
+        path: PathBuf,
+        /// Its time, counted from 1970.
+        seconds: i64,
+    },
     /// Something other than zeros after the end of a tar archive, such as another archive.
     TrailingData,
 }
@@ -110,6 +118,9 @@ impl std::fmt::Display for ImportWarning {
         match self {
             Self::Xattr { path, name } => {
                 write!(f, "{}: SquashFS cannot hold the xattr {}", Shown(path), name.escape_ascii())
+            }
+            Self::Time { path, seconds } => {
+                write!(f, "{}: the time {seconds} is before 1970, and becomes 0", Shown(path))
             }
             Self::TrailingData => f.write_str("there is more data after the end of the archive"),
         }
@@ -243,7 +254,11 @@ impl<'a> ImportOptions<'a> {
         };
         let mtime = self.mtime.map_or(found.mtime, i64::from);
         let mtime = self.latest_mtime.map_or(mtime, |latest| mtime.min(latest.into()));
-        let mtime = mtime.try_into().map_err(|_| {
+        // The usual cause is the first midnight of 1970 in a zone east of Greenwich.
+        if mtime < 0 {
+            warnings.push(ImportWarning::Time { path: entry.path().into(), seconds: mtime });
+        }
+        let mtime = mtime.max(0).try_into().map_err(|_| {
             beyond(format!("the time {mtime} is outside those that SquashFS holds (1970 to 2106)"))
         })?;
         let mut header = NodeHeader::new(found.mode, uid, gid, mtime);

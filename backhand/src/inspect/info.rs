@@ -91,6 +91,8 @@ impl Image<'_> {
         flags.value(kind.to_string() != Kind::default().to_string(), "-kind", &kind);
         flags.value(true, "-comp", self.compressor());
         flags.0.extend_from_slice(compressor_flags);
+        let is_misdeclared = dialect.has_compressor_field() && it.compressor != self.compressor();
+        flags.value(is_misdeclared, "-declared-comp", it.compressor);
         flags.value(true, "-b", it.block_size);
         let available = self.input().size()?.saturating_sub(self.offset());
         let switches = [

@@ -37,6 +37,12 @@ impl Member<'_> {
         let mut records = Vec::new();
         let mut add = |key: &[u8], value: &[u8]| push_record(&mut records, key, value);
         let mut name = self.name;
+        // Paths in records are UTF-8 unless this says otherwise, and bsdtar fails on one that is not.
+        let name_is_recorded = self.real_size.is_some() || name.len() > NAME_LEN;
+        let texts = [(name, name_is_recorded), (self.link, self.link.len() > NAME_LEN)];
+        if texts.iter().any(|(text, is_recorded)| *is_recorded && str::from_utf8(text).is_err()) {
+            add(b"hdrcharset", b"BINARY");
+        }
         if let Some(real_size) = self.real_size {
             add(b"GNU.sparse.major", b"1");
             add(b"GNU.sparse.minor", b"0");

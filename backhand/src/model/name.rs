@@ -32,6 +32,11 @@ pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> 
     path.split(|&byte| byte == b'/').filter(|name| !matches!(name, [] | [b'.']))
 }
 
+/// Whether the path ends in `/` or `/.`, and so can name only a directory.
+pub(crate) fn wants_directory(path: &[u8]) -> bool {
+    path.ends_with(b"/") || path.ends_with(b"/.")
+}
+
 /// Appends `name` to an absolute path.
 pub(crate) fn push(path: &mut Vec<u8>, name: &[u8]) {
     if path.last() != Some(&b'/') {
@@ -73,6 +78,7 @@ pub(crate) trait Namespace {
         let mut ahead: Vec<Vec<u8>> = components(path).rev().map(<[u8]>::to_vec).collect();
         let mut trail: Vec<(Vec<u8>, Self::Node)> = Vec::new();
         let mut followed = 0;
+        let mut must_be_directory = wants_directory(path);
         while let Some(name) = ahead.pop() {
             let directory = trail.last().map_or(root, |(_, node)| node);
             if !self.is_directory(directory) {
@@ -90,6 +96,7 @@ pub(crate) trait Namespace {
                 }
                 Some(target) => {
                     followed += 1;
+                    must_be_directory |= ahead.is_empty() && wants_directory(target);
                     if target.starts_with(b"/") {
                         trail.clear();
                     }
@@ -98,6 +105,11 @@ pub(crate) trait Namespace {
                 None => trail.push((name, node)),
             }
         }
-        Ok(trail)
+        match trail.last() {
+            Some((_, node)) if must_be_directory && !self.is_directory(node) => {
+                Err(BackhandError::NotADirectory)
+            }
+            _ => Ok(trail),
+        }
     }
 }

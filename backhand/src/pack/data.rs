@@ -1,7 +1,7 @@
 //! The data and fragment blocks.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,9 +16,9 @@ use crate::codec::Role;
 use crate::error::{BackhandError, Result};
 use crate::format::tables::size_word;
 use crate::image::Meter;
-use crate::model::{Block, Tail};
+use crate::model::{Block, FileBody, Tail};
 use crate::parallel::{Ordered, Pool};
-use crate::tree::{Content, NodeId, OpenContent, Tree, is_zero};
+use crate::tree::{Content, NodeId, OpenContent, Remedy, Tree, is_zero};
 
 /// The least that one task reads and compresses.
 const MIN_TASK_LEN: u32 = 128 << 10;
@@ -49,6 +49,26 @@ pub(super) struct Placed {
     pub files: Vec<Placement>,
     pub words: Vec<u32>,
     pub fragments: Vec<Block>,
+    /// The files that could not be read after all, and are stored empty.
+    emptied: HashSet<NodeId>,
+}
+
+impl Placed {
+    /// The part of a file's inode that describes its content, and its block list.
+    pub fn body_of(&self, id: NodeId, size: u64, block_size: u32) -> (FileBody, &[u32]) {
+        if self.emptied.contains(&id) {
+            return (FileBody::default(), &[]);
+        }
+        let Placement { start, first_word, tail } = self.files[id.index()];
+        let mut file = FileBody { size, start, sparse: 0, tail };
+        let words = &self.words[first_word as usize..][..file.block_count(block_size) as usize];
+        let holes =
+            (0..size).step_by(block_size as usize).zip(words).filter(|(_, word)| **word == 0);
+        let saved: u64 = holes.map(|(offset, _)| (size - offset).min(block_size.into())).sum();
+        // A file that claims no blocks at all is taken for empty by some programs.
+        file.sparse = saved.min(size.saturating_sub(1));
+        (file, words)
+    }
 }
 
 /// Consecutive blocks as they are stored, with the size word of each.
@@ -98,6 +118,7 @@ pub(super) fn write<'t>(
         files: vec![Placement::default(); tree.arena_len()],
         words: Vec::new(),
         fragments: Vec::new(),
+        emptied: HashSet::new(),
     };
     let reuse = match tree.origin.as_ref().filter(|_| recipe.reuses_blocks) {
         Some(origin) => Some(Reuse::plan(tree, origin, &files, &mut placed, out.position())?),
@@ -166,7 +187,7 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
                 with_blocks.push((id, work.blocks_len));
             }
         }
-        let copies: HashMap<NodeId, NodeId> =
+        let mut copies: HashMap<NodeId, NodeId> =
             equal_blocks(tree, &with_blocks, self.task_len, pool)?;
         let wanted = all().filter_map(|(id, _, work)| Some((id, work.tail_len?))).collect();
         let mut tails =
@@ -192,6 +213,20 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
         self.feed_fragment(tails.finish())?;
         self.copy_stored_blocks()?;
         self.commit_until_pending(0)?;
+        if tree.has_losses() {
+            // The blocks of a file that has changed are no longer those that its copies were matched to.
+            for (id, content, work) in all() {
+                if copies.get(&id).is_some_and(|original| tree.loss_of(*original).is_some()) {
+                    copies.remove(&id);
+                    let tail = self.placed.files[id.index()].tail;
+                    self.feed_blocks(id, content, work.blocks_len)?;
+                    self.placed.files[id.index()].tail = tail;
+                }
+            }
+            self.commit_until_pending(0)?;
+            let is_emptied = |id: &NodeId| tree.loss_of(*id) == Some(Remedy::StoredEmpty);
+            self.placed.emptied = files.iter().copied().filter(is_emptied).collect();
+        }
         for (copy, original) in copies {
             let (tail, original) =
                 (self.placed.files[copy.index()].tail, self.placed.files[original.index()]);

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::parallel::{Ordered, Pool};
-use crate::tree::{NodeId, OpenContent, Tree, is_zero};
+use crate::tree::{Content, NodeId, Tree, is_zero};
 
 pub(super) type Digest = [u8; 32];
 
@@ -59,10 +59,12 @@ pub(super) fn pieces(
 }
 
 /// The digest of the first `len` bytes, the same whether zeros are holes or not.
-fn digest(content: &OpenContent<'_>, len: u64, step: u64) -> Result<Digest> {
+fn digest(tree: &Tree<'_>, content: &Content, len: u64, step: u64) -> Result<Digest> {
+    let content = tree.open(content, 0)?;
     let (mut hasher, mut buffer) = (blake3::Hasher::new(), Vec::new());
     hasher.update(&len.to_le_bytes());
     for piece in pieces(content.data_ranges()?, len, step) {
+        tree.cancellation.check()?;
         buffer.clear();
         content.read(piece.start, (piece.end - piece.start) as usize, &mut buffer)?;
         if !is_zero(&buffer) {
@@ -92,7 +94,7 @@ pub(super) fn equal_blocks<'t>(
             && let Some(content) = tree[id].content()
         {
             tasks.submit(move || {
-                let found = tree.open(content, 0).and_then(|content| digest(&content, len, step));
+                let found = digest(tree, content, len, step);
                 Ok((id, found.map_err(|error| error.for_path(tree.path_of(id)))?))
             });
         }

@@ -10,7 +10,7 @@ use crate::error::{BackhandError, Result};
 use crate::format::InodeRecord;
 use crate::format::directory::EntryRecord;
 use crate::format::tables::put_integer;
-use crate::model::{Body, FileBody};
+use crate::model::Body;
 use crate::parallel::Pool;
 use crate::tree::{NodeId, NodeKind, Tree};
 
@@ -53,6 +53,7 @@ impl<'p, 't> Inodes<'p, 't> {
     }
 
     fn write_inode(&mut self, id: NodeId, body: Body) -> Result<()> {
+        self.tree.cancellation.check()?;
         let node = &self.tree[id];
         let (uid_index, gid_index) = self.census.ids.indexes(node.header.uid, node.header.gid);
         let record = InodeRecord {
@@ -90,15 +91,7 @@ impl<'p, 't> Inodes<'p, 't> {
     }
 
     fn write_file(&mut self, id: NodeId, size: u64, placed: &Placed) -> Result<()> {
-        let (placement, block_size) = (placed.files[id.index()], self.recipe.block_size);
-        let mut file = FileBody { size, start: placement.start, sparse: 0, tail: placement.tail };
-        let words =
-            &placed.words[placement.first_word as usize..][..file.block_count(block_size) as usize];
-        let holes =
-            (0..size).step_by(block_size as usize).zip(words).filter(|(_, word)| **word == 0);
-        let saved: u64 = holes.map(|(offset, _)| (size - offset).min(block_size.into())).sum();
-        // A file that claims no blocks at all is taken for empty by some programs.
-        file.sparse = saved.min(size.saturating_sub(1));
+        let (file, words) = placed.body_of(id, size, self.recipe.block_size);
         self.write_inode(id, Body::File(file))?;
         for word in words {
             put_integer(

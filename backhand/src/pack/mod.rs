@@ -10,6 +10,7 @@ mod ids;
 mod inodes;
 mod metadata;
 mod output;
+mod reading_cost;
 mod reuse;
 mod settings;
 mod tables;
@@ -19,14 +20,16 @@ mod xattrs;
 use std::io::{Seek, SeekFrom, Write};
 
 pub use settings::Layout;
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Settings, caveats};
 
-use crate::error::Result;
+use crate::error::{BackhandError, Result};
 use crate::kind::STREAMED_MAGIC;
+use crate::limits::Limits;
 use crate::model::SuperBlock;
 use crate::tree::Tree;
 use census::Census;
 use output::Output;
+use reading_cost::ReadingCost;
 use settings::Recipe;
 
 /// What a write has done so far, or did in all.
@@ -47,6 +50,8 @@ pub struct WriteStats {
     pub inode_bytes: u64,
     /// The length of the directory table before compression.
     pub directory_bytes: u64,
+    /// The default [limit](crate::Limits) that reading the image would pass, if there is one.
+    pub exceeded_limit: Option<&'static str>,
 }
 
 pub(crate) type ProgressCallback<'c> = dyn FnMut(&WriteStats) + Send + 'c;
@@ -108,7 +113,7 @@ fn write_body(
     sink: &mut dyn Write,
     progress: &mut ProgressCallback<'_>,
 ) -> Result<Packed> {
-    let mut out = Output::new(sink);
+    let mut out = Output::new(sink, tree.cancellation.clone());
     out.write(placeholder)?;
     if let Some(options) = &recipe.option_bytes {
         let mut block = Vec::new();
@@ -117,9 +122,33 @@ fn write_body(
     }
     let (superblock, stats) = recipe.parallelism.run(|pool| {
         let (placed, mut stats) = data::write(tree, recipe, census, pool, &mut out, progress)?;
+        let cost = ReadingCost::of(tree, census, &placed, recipe.block_size);
         let superblock = tables::write(tree, recipe, census, placed, pool, &mut out, &mut stats)?;
-        Ok::<_, crate::BackhandError>((superblock, stats))
+        stats.exceeded_limit = hold_to_limits(tree, &cost, superblock.bytes_used, &stats)?;
+        Ok::<_, BackhandError>((superblock, stats))
     })?;
     progress(&stats);
     Ok(Packed { superblock, len: out.finish(recipe.padding)?, stats })
+}
+
+/// An edit must stay readable under the default limits, or the higher ones that its image was opened
+/// with. Returns the default limit that the image passes, if any.
+fn hold_to_limits(
+    tree: &Tree<'_>,
+    cost: &ReadingCost,
+    size: u64,
+    stats: &WriteStats,
+) -> Result<Option<&'static str>> {
+    let passed = |limits| match cost.check(limits, size, stats) {
+        Err(BackhandError::LimitExceeded { limit, value }) => Some((limit, value)),
+        _ => None,
+    };
+    let own = tree.origin.as_ref().map(|origin| origin.image.limits().at_least_default(size));
+    if let Some((limit, value)) = own.and_then(passed) {
+        return Err(BackhandError::invalid(format!(
+            "the result would exceed the {limit} limit of {value}, and could be read only with a \
+             higher one"
+        )));
+    }
+    Ok(passed(Limits::default()).map(|(limit, _)| limit))
 }

@@ -2,16 +2,18 @@
 
 use std::io::{self, BufWriter, Read, Write};
 
+use crate::cancel::Cancellation;
 use crate::error::Result;
 
 pub(super) struct Output<'s> {
     sink: BufWriter<&'s mut dyn Write>,
     position: u64,
+    cancellation: Cancellation,
 }
 
 impl<'s> Output<'s> {
-    pub fn new(sink: &'s mut dyn Write) -> Self {
-        Self { sink: BufWriter::with_capacity(64 << 10, sink), position: 0 }
+    pub fn new(sink: &'s mut dyn Write, cancellation: Cancellation) -> Self {
+        Self { sink: BufWriter::with_capacity(64 << 10, sink), position: 0, cancellation }
     }
 
     pub fn position(&self) -> u64 {
@@ -20,6 +22,7 @@ impl<'s> Output<'s> {
 
     /// Returns the position of `bytes`.
     pub fn write(&mut self, bytes: &[u8]) -> Result<u64> {
+        self.cancellation.check()?;
         self.sink.write_all(bytes)?;
         self.position += bytes.len() as u64;
         Ok(self.position - bytes.len() as u64)

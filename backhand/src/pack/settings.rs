@@ -6,7 +6,7 @@ use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::image::Image;
 use crate::kind::{Kind, LE_V4_0};
-use crate::model::{MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, SuperBlock, flag};
+use crate::model::{MAX_BLOCK_SIZE, METADATA_SIZE, MIN_BLOCK_SIZE, SuperBlock, flag};
 use crate::parallel::Parallelism;
 
 /// How new content and the tables are stored. An edit starts from the flags of its image.
@@ -89,6 +89,7 @@ impl Layout {
 pub(crate) struct Settings {
     pub kind: Option<Kind>,
     pub compression: Option<CompressionOptions>,
+    pub declared: Option<Compressor>,
     pub block_size: Option<u32>,
     pub layout: Layout,
     pub time: u32,
@@ -103,6 +104,7 @@ impl Default for Settings {
         Self {
             kind: None,
             compression: None,
+            declared: None,
             block_size: None,
             layout: Layout::default(),
             time: 0,
@@ -127,6 +129,7 @@ impl Settings {
 pub(super) struct Recipe {
     pub kind: Kind,
     pub encoder: Encoder,
+    pub compressor: Compressor,
     /// The compressor that the superblock names, which a vendor's image may not be using.
     pub declared: Compressor,
     pub option_bytes: Option<Vec<u8>>,
@@ -148,6 +151,9 @@ impl Recipe {
         let model = original
             .filter(|image| settings.kind.as_ref().is_none_or(|kind| is_of_kind(image, kind)));
         let mut kind = model.map(Image::kind).or(settings.kind.clone()).unwrap_or_default();
+        if settings.declared.is_some() && !kind.dialect.has_compressor_field() {
+            return Err(BackhandError::invalid(format!("the kind {kind} declares no compressor")));
+        }
         if !kind.dialect.is_writable() {
             return Err(BackhandError::Unsupported(
                 "SquashFS version 1 is read-only: convert the image, with the kind le_v4_0".into(),
@@ -166,10 +172,8 @@ impl Recipe {
             let first = choices.into_iter().find(|it| suits(&kind, *it));
             CompressionOptions::default_for(first.unwrap_or_default())
         });
-        if let Some(tuning) =
-            compression.lzma_mut().filter(|_| !reuses_blocks && settings.compression.is_none())
-        {
-            tuning.dictionary_size = None;
+        if !reuses_blocks && settings.compression.is_none() {
+            fit_dictionary(&mut compression, original.map_or(0, Image::block_size), block_size);
         }
         if !keeps_codec {
             if settings.kind.is_none() && compression.compressor() != Compressor::Lzma {
@@ -179,19 +183,29 @@ impl Recipe {
         }
 
         let same_codec = model.filter(|_| keeps_codec);
-        // The options of xz and LZMA give a dictionary size, which goes with the block size.
-        let same_options = same_codec.filter(|_| reuses_blocks || compression.lzma_mut().is_none());
         let dialect = kind.dialect;
-        let option_bytes = match same_options {
+        let old_bytes = same_codec.map(Image::readable_option_bytes).transpose()?.flatten();
+        // The options of xz and LZMA give a dictionary size, which goes with the block size.
+        let dictionary = compression
+            .lzma_mut()
+            .filter(|_| !reuses_blocks)
+            .map(|tuning| tuning.dictionary_size.unwrap_or(block_size.max(METADATA_SIZE as u32)));
+        let resized = old_bytes.as_ref().zip(dictionary).and_then(|(bytes, size)| {
+            options::with_openwrt_dictionary(bytes, dialect.endian, size)
+        });
+        let is_lz4 = compression.compressor() == Compressor::Lz4;
+        let option_bytes = match same_codec {
             // Linux does not mount lz4 without its options.
-            _ if !settings.emit_options && compression.compressor() != Compressor::Lz4 => None,
-            Some(image) => image.compression_option_bytes()?,
-            None if dialect.has_compressor_field() => {
+            _ if !settings.emit_options && !is_lz4 => None,
+            Some(_) if dictionary.is_none() && (old_bytes.is_some() || !is_lz4) => old_bytes,
+            _ if resized.is_some() => resized,
+            _ if dialect.has_compressor_field() => {
                 options::write(&compression, block_size, dialect.endian)?
             }
-            None => None,
+            _ => None,
         };
         let lzma_style = same_codec.map(Image::lzma_style).transpose()?.flatten();
+        let old_declared = same_codec.map(|image| image.superblock().compressor);
         let mut layout = settings.layout;
         layout.sparse &= dialect.has_holes();
         layout.export_table &= dialect.has_export_table();
@@ -201,8 +215,8 @@ impl Recipe {
                 .hurrying_metadata(
                     reuses_blocks && original.is_some_and(has_slow_but_small_tables),
                 ),
-            declared: same_codec
-                .map_or(compression.compressor(), |image| image.superblock().compressor),
+            compressor: compression.compressor(),
+            declared: settings.declared.or(old_declared).unwrap_or(compression.compressor()),
             kept_flags: model
                 .map_or(0, |image| image.superblock().flags & (flag::NO_XATTRS | 0xf000)),
             time: settings.time,
@@ -223,6 +237,33 @@ impl Recipe {
         }
         Ok(())
     }
+}
+
+/// A dictionary as large as the block grows and shrinks with it. A smaller one was chosen to spare
+/// the device's memory, and stays.
+fn fit_dictionary(options: &mut CompressionOptions, old_block_size: u32, block_size: u32) {
+    let is_xz = options.compressor() == Compressor::Xz;
+    if let Some(tuning) = options.lzma_mut() {
+        let is_chosen = |size: &u32| is_xz && *size < old_block_size.min(block_size);
+        tuning.dictionary_size = tuning.dictionary_size.filter(is_chosen);
+    }
+}
+
+/// What an edit of `original` under `settings` risks, as sentences for the user.
+pub(crate) fn caveats(settings: &Settings, original: &Image<'_>) -> Result<Vec<String>> {
+    let recipe = Recipe::new(settings, Some(original))?;
+    let (old_kind, old_codec) = (original.kind(), original.compressor());
+    let changes = [
+        ("compressor", old_codec.to_string(), recipe.compressor.to_string()),
+        ("dialect", old_kind.to_string(), recipe.kind.to_string()),
+    ];
+    let changes = changes.into_iter().filter(|(_, old, new)| old != new).map(|(what, old, new)| {
+        format!("the {what} changes from {old} to {new}, which the device's kernel may lack")
+    });
+    let plain = recipe.encoder.stores_plain().then(|| {
+        "LZMA blocks like this image's cannot be made, so new ones are stored uncompressed".into()
+    });
+    Ok(changes.chain(plain).collect())
 }
 
 /// Asking for the standard kind means asking for an image that Linux mounts.

@@ -45,7 +45,7 @@ impl XattrTable {
         let (endian, compress) = (recipe.kind.dialect.endian, recipe.layout.compress_xattrs);
         let mut pairs = MetadataTable::new(recipe, compress, pool);
         let (mut values, mut spans) = (HashMap::<&[u8], u64>::new(), Vec::new());
-        for set in self.sets.iter().map(|id| sets.get(*id)) {
+        for set in self.sets.iter().map(|id| sets.stored(*id)) {
             let size: usize = set.iter().map(|it| it.name.len() + 1 + it.value.len()).sum();
             let (count, size) = (set.len() as u32, size.try_into().unwrap_or(u32::MAX));
             spans.push(Span { start: pairs.len(), count, size });

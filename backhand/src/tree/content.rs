@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::spool::Extent;
-use super::{HostFile, Spool, Tree};
+use super::{HostFile, Losses, NodeId, Remedy, Spool, Tree};
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, Span, tail_in};
 use crate::model::{FileBody, MetaPosition};
@@ -41,7 +41,7 @@ impl Content {
 
 /// Content that any thread can read at any offset. It holds no descriptor.
 pub(crate) enum OpenContent<'t> {
-    Host(&'t HostFile),
+    Host(&'t HostFile, Option<&'t Losses>),
     Spooled(&'t Spool, &'t [Extent]),
     /// With the blocks that are not holes.
     Stored(&'t Image<'t>, &'t FileBody, Vec<Span>),
@@ -61,6 +61,16 @@ impl Tree<'_> {
         self.spool.keep(&mut file).map_err(|error| error.for_path(path))
     }
 
+    pub fn has_losses(&self) -> bool {
+        self.losses.as_ref().is_some_and(|losses| !losses.is_empty())
+    }
+
+    /// What the image has in place of a file that could not be read as it was found.
+    pub fn loss_of(&self, id: NodeId) -> Option<Remedy> {
+        let Some(Content::Host(file)) = self[id].content() else { return None };
+        self.losses.as_ref()?.remedy_for(&file.path())
+    }
+
     pub fn stored_image(&self) -> Result<&Image<'_>> {
         let origin = self.origin.as_ref().map(|origin| &origin.image);
         origin.ok_or_else(|| BackhandError::invalid("stored content has no image"))
@@ -68,8 +78,9 @@ impl Tree<'_> {
 
     /// Prepares to read `content` from `offset` on.
     pub fn open<'t>(&'t self, content: &'t Content, offset: u64) -> Result<OpenContent<'t>> {
+        self.cancellation.check()?;
         Ok(match content {
-            Content::Host(file) => OpenContent::Host(file),
+            Content::Host(file) => OpenContent::Host(file, self.losses.as_deref()),
             Content::Spooled { extents, .. } => OpenContent::Spooled(&self.spool, extents),
             Content::Stored(file) => {
                 let (image, mut spans) = (self.stored_image()?, Vec::new());
@@ -108,10 +119,10 @@ impl OpenContent<'_> {
     /// Ascending ranges outside which the content is known to be zeros.
     pub fn data_ranges(&self) -> Result<Vec<Range<u64>>> {
         Ok(match self {
-            Self::Host(file) if file.size < MIN_SPARSE_SIZE => {
+            Self::Host(file, _) if file.size < MIN_SPARSE_SIZE => {
                 std::iter::once(0..file.size).collect()
             }
-            Self::Host(file) => file.data_ranges()?,
+            Self::Host(file, losses) => file.data_ranges(*losses)?,
             Self::Spooled(_, extents) => {
                 extents.iter().map(|it| it.offset..it.offset + it.len).collect()
             }
@@ -127,7 +138,7 @@ impl OpenContent<'_> {
         out.resize(start + len, 0);
         let buffer = &mut out[start..];
         match self {
-            Self::Host(file) => file.read(buffer, offset)?,
+            Self::Host(file, losses) => file.read(buffer, offset, *losses)?,
             Self::Spooled(spool, extents) => {
                 for it in &extents[extents.partition_point(|it| it.offset + it.len <= offset)..] {
                     let Some((to, skipped)) = overlap(it.offset..it.offset + it.len, offset, len)

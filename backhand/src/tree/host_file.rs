@@ -5,12 +5,11 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
-use super::Name;
+use super::{Losses, Name, Remedy};
 use crate::error::{BackhandError, Result};
 use crate::model::name;
-use crate::source::read_up_to;
+use crate::source::{Stamp, read_up_to};
 
 #[derive(Debug, Clone)]
 pub(crate) struct HostFile {
@@ -18,16 +17,8 @@ pub(crate) struct HostFile {
     pub directory: Arc<PathBuf>,
     pub name: Name,
     pub size: u64,
-    /// The modification time in nanoseconds since 1970, wrapping. With the size, it shows a change.
-    pub stamp: i64,
-}
-
-fn stamp_of(metadata: &Metadata) -> i64 {
-    match metadata.modified().map(|time| time.duration_since(UNIX_EPOCH)) {
-        Ok(Ok(after)) => after.as_nanos() as i64,
-        Ok(Err(before)) => (before.duration().as_nanos() as i64).wrapping_neg(),
-        Err(_) => 0,
-    }
+    /// With the size, it shows a change.
+    pub stamp: Stamp,
 }
 
 impl HostFile {
@@ -36,7 +27,7 @@ impl HostFile {
             directory: Arc::new(path.parent().unwrap_or(path).to_owned()),
             name: Name::new(path.file_name().unwrap_or_default().as_encoded_bytes()),
             size: metadata.len(),
-            stamp: stamp_of(metadata),
+            stamp: Stamp::of(metadata),
         }
     }
 
@@ -44,30 +35,64 @@ impl HostFile {
         self.directory.join(name::path_of(&self.name))
     }
 
-    /// Runs `read` on the open file, then makes sure that the file is still what it was.
-    fn with_file<T>(&self, read: impl FnOnce(&File) -> io::Result<Option<T>>) -> Result<T> {
+    /// Runs `read`, which tells whether it got all that it wanted, on the open file. Then makes sure
+    /// that the file is still what it was.
+    fn with_file(
+        &self,
+        losses: Option<&Losses>,
+        read: impl FnOnce(&File) -> io::Result<bool>,
+    ) -> Result<()> {
         let path = self.path();
-        let checked = File::open(&path).and_then(|file| {
-            let (value, now) = (read(&file)?, file.metadata()?);
-            let value = value.filter(|_| (now.len(), stamp_of(&now)) == (self.size, self.stamp));
-            value.ok_or_else(|| io::Error::other("it changed while the image was being made"))
-        });
-        checked.map_err(|error| BackhandError::host("read", path, error))
+        let outcome = open(&path).and_then(|file| Ok((read(&file)?, file.metadata()?)));
+        let changed = || io::Error::other("it changed while the image was being made");
+        let (error, remedy) = match outcome {
+            Ok((true, now))
+                if now.len() == self.size && self.stamp.agrees_with(Stamp::of(&now)) =>
+            {
+                return Ok(());
+            }
+            Ok((true, now)) if now.len() >= self.size => (changed(), Remedy::StoredAsRead),
+            Ok(_) => (changed(), Remedy::StoredEmpty),
+            Err(error) => (error, Remedy::StoredEmpty),
+        };
+        Losses::tolerate(losses, BackhandError::host("read", path, error), remedy)
     }
 
-    pub(super) fn read(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.with_file(|file| {
+    pub(super) fn read(
+        &self,
+        buffer: &mut [u8],
+        offset: u64,
+        losses: Option<&Losses>,
+    ) -> Result<()> {
+        self.with_file(losses, |file| {
             // Files in /proc claim to be empty, and storing them so would lose their content.
             let hides_content = self.size == 0 && read_up_to(file, &mut [0], 0)? > 0;
-            Ok((read_up_to(file, buffer, offset)? == buffer.len() && !hides_content).then_some(()))
+            Ok(read_up_to(file, buffer, offset)? == buffer.len() && !hides_content)
         })
     }
 
     /// The parts that the host does not know to be holes.
-    pub(super) fn data_ranges(&self) -> Result<Vec<Range<u64>>> {
-        let everything = || std::iter::once(0..self.size).collect();
-        self.with_file(|file| Ok(Some(seek_data(file, self.size).unwrap_or_else(everything))))
+    pub(super) fn data_ranges(&self, losses: Option<&Losses>) -> Result<Vec<Range<u64>>> {
+        let mut ranges = Vec::new();
+        self.with_file(losses, |file| {
+            let everything = || std::iter::once(0..self.size).collect();
+            ranges = seek_data(file, self.size).unwrap_or_else(everything);
+            Ok(true)
+        })?;
+        Ok(ranges)
     }
+}
+
+/// Does not wait for a writer if the file has become a named pipe.
+#[cfg(unix)]
+fn open(path: &Path) -> io::Result<File> {
+    use rustix::fs::{CWD, OFlags};
+    crate::host::open_at(CWD, name::bytes_of(path), OFlags::NONBLOCK).map(File::from)
+}
+
+#[cfg(not(unix))]
+fn open(path: &Path) -> io::Result<File> {
+    File::open(path)
 }
 
 #[cfg(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple"))]

@@ -71,6 +71,7 @@ impl<'a> Tree<'a> {
         origin.fragment_use =
             origin.fragment_use_by(tree.nodes.iter().filter_map(TreeNode::stored));
         tree.origin = Some(origin);
+        tree.cancellation = image.cancellation().clone();
         Ok(tree)
     }
 }
@@ -134,7 +135,7 @@ impl Loader<'_> {
         if let Some(id) = self.xattr_sets.get(&index) {
             return Ok(*id);
         }
-        let set = self.image.xattr_set(index, &mut self.budget)?;
+        let set = self.image.stored_xattr_set(index, &mut self.budget)?;
         Ok(*self.xattr_sets.entry(index).or_insert(self.tree.xattr_sets.intern(set)))
     }
 }

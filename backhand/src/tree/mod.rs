@@ -6,6 +6,7 @@
 mod content;
 mod host_file;
 mod load;
+mod losses;
 mod name;
 mod paths;
 mod spool;
@@ -13,14 +14,18 @@ mod xattr_sets;
 
 use std::collections::{BTreeMap, btree_map};
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 pub(crate) use content::{Content, OpenContent, StoredFile};
 pub(crate) use host_file::HostFile;
 pub(crate) use load::Origin;
+pub use losses::Loss;
+pub(crate) use losses::{Losses, Remedy};
 pub(crate) use name::Name;
 pub(crate) use spool::{Spool, is_zero};
 pub(crate) use xattr_sets::{XattrSetId, XattrSets};
 
+use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::model::{Device, FileType, NodeHeader};
 
@@ -113,6 +118,9 @@ pub(crate) struct Tree<'a> {
     pub spool: Spool,
     /// The image that the tree was loaded from, which holds its stored content.
     pub origin: Option<Origin<'a>>,
+    pub cancellation: Cancellation,
+    /// Set if files of the host that cannot be read are passed over.
+    pub losses: Option<Arc<Losses>>,
 }
 
 impl Default for Tree<'_> {
@@ -123,6 +131,8 @@ impl Default for Tree<'_> {
             xattr_sets: XattrSets::default(),
             spool: Spool::default(),
             origin: None,
+            cancellation: Cancellation::new(),
+            losses: None,
         }
     }
 }

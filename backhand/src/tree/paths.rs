@@ -90,6 +90,7 @@ impl<'a> Tree<'a> {
     /// Removes a name, and with a directory all that is below it.
     pub fn remove(&mut self, path: &[u8]) -> Result<NodeId> {
         let (parent, name) = self.find_parent(path)?;
+        self.find(path, false)?;
         self.unlink(parent, name)
     }
 
@@ -98,7 +99,7 @@ impl<'a> Tree<'a> {
     pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
         let in_source = |error: BackhandError| error.for_path(name::path_of(from));
         let (old_parent, old_name) = self.find_parent(from).map_err(in_source)?;
-        let node = self.child(&old_parent, old_name).map_err(in_source)?;
+        let node = self.find(from, false).map_err(in_source)?;
         let (new_parent, new_name) = self.find_parent(to)?;
         let new_name = Name::checked(new_name)?;
         if (old_parent, old_name) == (new_parent, &*new_name) {
@@ -147,6 +148,11 @@ impl TreeWalk<'_, '_> {
     /// The path of the node that was returned last.
     pub fn path(&self) -> &[u8] {
         &self.path
+    }
+
+    /// How many directories lead to that node, itself included if it is one.
+    pub fn open_directories(&self) -> usize {
+        self.stack.len()
     }
 }
 

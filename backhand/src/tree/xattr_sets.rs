@@ -20,12 +20,20 @@ pub(crate) struct XattrSets {
 }
 
 impl XattrSets {
+    /// Without those of unknown namespaces, which can be neither seen nor changed.
     pub fn get(&self, id: XattrSetId) -> &[Xattr] {
+        let all = self.stored(id);
+        &all[..all.partition_point(|xattr| !xattr.is_foreign())]
+    }
+
+    /// All that is written. Those of unknown namespaces come last.
+    pub fn stored(&self, id: XattrSetId) -> &[Xattr] {
         self.sets.get(id.0 as usize).map_or(&[], |set| set)
     }
 
-    /// The xattrs keep their order. Their names must be distinct and in a storable namespace.
-    pub fn intern(&mut self, set: Vec<Xattr>) -> XattrSetId {
+    /// The xattrs keep their order. Each must be storable, or come from an image.
+    pub fn intern(&mut self, mut set: Vec<Xattr>) -> XattrSetId {
+        set.sort_by_key(Xattr::is_foreign);
         if set.is_empty() {
             return XattrSetId::EMPTY;
         }
@@ -45,15 +53,23 @@ impl XattrSets {
             )));
         }
         let mut set = self.get(id).to_vec();
-        match set.iter_mut().find(|old| old.name == xattr.name) {
-            Some(old) => *old = xattr,
-            None => set.insert(set.iter().take_while(|old| old.name < xattr.name).count(), xattr),
-        }
-        Ok(self.intern(set))
+        let same = set.iter().position(|old| old.name == xattr.name);
+        let place =
+            same.unwrap_or_else(|| set.iter().take_while(|old| old.name < xattr.name).count());
+        // An image may hold one name twice.
+        set.retain(|old| old.name != xattr.name);
+        set.insert(place, xattr);
+        Ok(self.replaced(id, set))
     }
 
     /// The part of the set `id` that `keep` accepts.
     pub fn filtered(&mut self, id: XattrSetId, mut keep: impl FnMut(&Xattr) -> bool) -> XattrSetId {
-        self.intern(self.get(id).iter().filter(|xattr| keep(xattr)).cloned().collect())
+        self.replaced(id, self.get(id).iter().filter(|xattr| keep(xattr)).cloned().collect())
+    }
+
+    /// The set `id` with `visible` in place of all that can be seen of it.
+    pub fn replaced(&mut self, id: XattrSetId, mut visible: Vec<Xattr>) -> XattrSetId {
+        visible.extend_from_slice(&self.stored(id)[self.get(id).len()..]);
+        self.intern(visible)
     }
 }

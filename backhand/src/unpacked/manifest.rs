@@ -7,7 +7,7 @@ use crate::kind::Kind;
 use crate::model::{Compressor, Device, FileType, NodeHeader, Xattr};
 
 pub(super) const SIGNATURE: &str = "backhand-manifest";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 pub(super) const TYPES: [(u8, FileType); 7] = [
     (b'd', FileType::Dir),
@@ -23,6 +23,8 @@ pub(super) const TYPES: [(u8, FileType); 7] = [
 /// about its entries that a directory of an ordinary user cannot hold.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Manifest {
+    /// Version 2 comes with probes.
+    pub(super) version: u32,
     pub(super) settings: Settings,
     /// Sorted by path.
     pub(super) entries: Vec<Record>,
@@ -36,6 +38,8 @@ pub(super) struct Settings {
     pub compressor: Compressor,
     pub block_size: u32,
     pub time: u32,
+    /// Those of the original file, such as an AppImage.
+    pub execute_bits: u32,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,7 +57,7 @@ pub(super) struct Record {
 
 impl Settings {
     pub fn write(&self, output: &mut dyn Write) -> io::Result<()> {
-        let Self { original: (offset, original), kind, compressor, block_size, time } = self;
+        let Self { original: (offset, original), kind, compressor, block_size, time, .. } = self;
         write!(
             output,
             "{SIGNATURE} {VERSION}\n\
@@ -61,8 +65,14 @@ impl Settings {
              kind {kind}\n\
              compressor {compressor}\n\
              block-size {block_size}\n\
-             time {time}\n\n\
-             # TYPE MODE UID GID TIME PATH [device=MAJOR,MINOR] [xattr=NAME=VALUE]...\n\
+             time {time}\n"
+        )?;
+        if self.execute_bits != 0 {
+            writeln!(output, "execute-bits {:04o}", self.execute_bits)?;
+        }
+        write!(
+            output,
+            "\n# TYPE MODE UID GID TIME PATH [device=MAJOR,MINOR] [xattr=NAME=VALUE]...\n\
              # h PATH FIRST-PATH is a hard link. Write a space in a name as \\x20.\n"
         )
     }

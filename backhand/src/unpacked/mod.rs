@@ -3,6 +3,7 @@
 mod manifest;
 mod pack;
 mod parse;
+mod probes;
 mod unpack;
 mod words;
 
@@ -11,20 +12,24 @@ use std::path::{Path, PathBuf};
 
 pub use manifest::Manifest;
 
+use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, OpenOptions};
 use crate::limits::Limits;
 use crate::model::Metadata;
+use crate::source::InputFile;
 
 const MANIFEST: &str = "manifest";
 const ORIGINAL: &str = "original.bin";
+const PROBES: &str = "probes";
 const TREE: &str = "root";
 
 /// A directory made by [`unpack`](Self::unpack), which needs neither root nor anything outside it
 /// to become a firmware file again.
 ///
 /// It holds the files in `root/`, a [`Manifest`] in `manifest`, and in `original.bin` the file as
-/// it was, for the wrapper and for the stored blocks of whatever stays the same.
+/// it was, for the wrapper and for the stored blocks of whatever stays the same. `probes/` shows what
+/// copying the directory has done to it, so that this is not taken for an edit.
 ///
 /// ```
 /// use backhand::{Editor, Firmware, Image, Unpacked};
@@ -59,15 +64,35 @@ impl Unpacked {
         let manifest = Manifest::parse(&text).map_err(|error| error.for_path(&path))?;
         let (offset, kind) = manifest.settings.original.clone();
         let options = OpenOptions::new().offset(offset).kind(kind).limits(limits);
-        let original = options.open(directory.join(ORIGINAL))?;
+        let path = directory.join(ORIGINAL);
+        let mut input = InputFile::open(&path)?;
+        input.execute_bits = manifest.settings.execute_bits;
+        let original = options.open_source(input).map_err(|error| error.for_path(path))?;
         Ok(Self { directory, manifest, original, reads_modes: true })
     }
 
-    /// Takes the modes of listed entries from the manifest alone, for a tree that has been through
-    /// something that does not keep them, such as git.
+    /// Takes the modes of listed entries from the manifest alone, and overlooks any `chmod`.
     #[must_use]
     pub fn ignore_modes(self) -> Self {
         Self { reads_modes: false, ..self }
+    }
+
+    /// Lets `cancellation` end whatever works on the [`original`](Self::original).
+    #[must_use]
+    pub fn with_cancellation(self, cancellation: &Cancellation) -> Self {
+        Self { original: self.original.with_cancellation(cancellation), ..self }
+    }
+
+    /// Whether `path` is one of the things that are being packed, or lies within one. Writing the
+    /// result there would spoil them.
+    pub fn holds(&self, path: impl AsRef<Path>) -> bool {
+        let real = |path: &Path| {
+            let parent = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+            path.canonicalize().ok().or_else(|| Some(parent.join(path.file_name()?)))
+        };
+        let path = real(path.as_ref()).unwrap_or_default();
+        let parts = [TREE, MANIFEST, ORIGINAL, PROBES].map(|name| self.directory.join(name));
+        parts.iter().filter_map(|part| real(part)).any(|part| path.starts_with(part))
     }
 
     /// The image that was unpacked.
@@ -81,7 +106,7 @@ impl Unpacked {
     }
 }
 
-/// What `original.bin` is given, so that a copy shows which bits a umask has taken.
+/// What `original.bin` is given.
 const ORIGINAL_MODE: u32 = 0o644;
 
 /// The mode that an entry gets on the host: one that lets its owner, and nobody else, edit it.

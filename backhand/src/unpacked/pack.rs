@@ -4,28 +4,44 @@
 //! result is merged into the original as any other tree would be.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::PermissionsExt;
 
 use super::manifest::Record;
 use super::parse::at_line;
+use super::probes::{CopyEffects, HostMode, ModeVerdict};
 use super::unpack::is_on_disk;
 use super::words::quoted;
-use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, Unpacked, host_mode};
+use super::{MANIFEST, PROBES, Unpacked, host_mode};
 use crate::edit::merge::Policy;
 use crate::edit::{Attributes, Editor, compare};
-use crate::error::{BackhandError, Result};
-use crate::model::{FileType, name};
+use crate::error::{BackhandError, Result, Shown};
+use crate::model::{FileType, Metadata, Xattr, name};
 use crate::tree::{Name, NodeId, NodeKind, Tree, TreeNode};
+
+/// A listed entry as the original has it.
+struct Original {
+    metadata: Metadata,
+    /// Whether it is a directory that had a file or a link on disk, at any depth.
+    had_content: bool,
+}
+
+impl Original {
+    fn host_mode(&self) -> HostMode {
+        (self.metadata.file_type(), host_mode(&self.metadata))
+    }
+}
 
 /// The tree on disk, on its way to being what the manifest says.
 struct Overlay<'o, 'a> {
     unpacked: &'o Unpacked,
     editor: &'o mut Editor<'a>,
     root: NodeId,
-    /// The type of each listed entry of the original, by the line, and the mode that it got on disk.
-    unpacked_as: HashMap<usize, (FileType, u16)>,
-    /// The bits that a copy of the directory has lost.
-    umask: u16,
+    /// By the line that lists each.
+    originals: &'o HashMap<usize, Original>,
+    copy: CopyEffects,
+    /// Each mode as it was unpacked, and as it is on disk.
+    modes: Vec<(HostMode, u16)>,
+    /// The empty directories that a copy has dropped.
+    restored: u64,
     /// What the nodes that have taken a line's attributes had on disk.
     on_disk: HashMap<NodeId, Attributes>,
 }
@@ -33,13 +49,39 @@ struct Overlay<'o, 'a> {
 impl Unpacked {
     /// Makes `editor`, which should start from the [`original`](Self::original), equal to the
     /// tree and the manifest as they are now. New entries follow the editor's settings.
+    ///
+    /// # Errors
+    ///
+    /// If a line of the manifest does not suit the tree, or modes differ and nothing shows whether a
+    /// `chmod` or a copy has changed them; see [`ignore_modes`](Self::ignore_modes).
     pub fn apply(&self, editor: &mut Editor<'_>) -> Result<()> {
         self.apply_settings(editor)?;
-        let options = editor.import_options().xattrs(false);
-        let root = editor.stage(&self.tree(), b"/", options)?;
-        let (unpacked_as, on_disk) = (self.unpacked_as()?, HashMap::new());
-        let umask = self.umask_of_copy();
-        let mut overlay = Overlay { unpacked: self, editor, root, unpacked_as, umask, on_disk };
+        let originals = self.originals()?;
+        let modes = originals.values().map(Original::host_mode).collect();
+        let copy = match self.manifest.version {
+            1 => CopyEffects::guess(&self.directory, modes),
+            _ => CopyEffects::read(&self.directory, modes),
+        };
+        let is_dropped = copy.drops_empty_directories
+            && !originals.values().any(|it| it.had_content)
+            && !self.tree().exists();
+        let root = if is_dropped {
+            let header = crate::NodeHeader::new(host_mode(&self.original.root()?), 0, 0, 0);
+            editor.writer.tree.add(TreeNode::new(header, NodeKind::empty_dir()))?
+        } else {
+            let options = editor.import_options().xattrs(false);
+            editor.stage(&self.tree(), b"/", options)?
+        };
+        let mut overlay = Overlay {
+            unpacked: self,
+            editor,
+            root,
+            originals: &originals,
+            copy,
+            modes: Vec::new(),
+            restored: 0,
+            on_disk: HashMap::new(),
+        };
         overlay.lay()?;
         let times = overlay.on_disk.iter().map(|(node, it)| (*node, it.header.mtime)).collect();
         editor.merge(root, b"/", Policy::Exact(&times))
@@ -60,22 +102,35 @@ impl Unpacked {
         Ok(())
     }
 
-    fn unpacked_as(&self) -> Result<HashMap<usize, (FileType, u16)>> {
-        let mut found = HashMap::new();
+    fn originals(&self) -> Result<HashMap<usize, Original>> {
+        let mut found = HashMap::<usize, Original>::new();
+        // The lines of the directories on the way, as far as they are yet to be marked.
+        let mut ancestors: Vec<Option<usize>> = Vec::new();
         for entry in self.original.walk() {
             let entry = entry?;
-            if let Some(record) = self.manifest.find(entry.path_bytes()) {
-                found.insert(record.line, (entry.file_type(), host_mode(entry.metadata())));
+            ancestors.truncate(entry.depth());
+            let line = self.manifest.find(entry.path_bytes()).map(|record| record.line);
+            if entry.metadata.is_dir() {
+                ancestors.push(line);
+            } else if is_on_disk(entry.file_type()) {
+                for line in ancestors.iter_mut().filter_map(Option::take) {
+                    found.entry(line).and_modify(|directory| directory.had_content = true);
+                }
             }
+            found.extend(
+                line.map(|it| (it, Original { metadata: entry.metadata, had_content: false })),
+            );
         }
         Ok(found)
     }
 
-    /// Whoever can no longer read the original has lost all rights to a umask, as in `cp -r`.
-    fn umask_of_copy(&self) -> u16 {
-        let found = self.directory.join(ORIGINAL).metadata();
-        let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
-        [0o070, 0o007].into_iter().filter(|class| lost as u16 & class != 0).sum()
+    fn cannot_tell(&self, what: std::fmt::Arguments<'_>) -> BackhandError {
+        let probes = self.directory.join(PROBES);
+        BackhandError::invalid(format!(
+            "{what}, and {} does not show whether a chmod or a copy has done that: --ignore-modes \
+             takes all modes from the manifest, where they can be changed",
+            Shown(&probes)
+        ))
     }
 
     fn refuse(&self, record: &Record, fault: &str) -> BackhandError {
@@ -110,19 +165,42 @@ impl Overlay<'_, '_> {
                 groups.entry(inode.line).or_default().push(record);
             }
         }
+        if self.unpacked.reads_modes && self.copy.looks_like_another_copy(&self.modes) {
+            let what = format_args!("every mode in the tree has changed alike");
+            return Err(self.unpacked.cannot_tell(what));
+        }
+        if self.restored > 0 {
+            self.editor.warn(format!(
+                "the copy has dropped empty directories, so {} are taken from the manifest: to \
+                 remove one, delete its line",
+                self.restored
+            ));
+        }
+        let tree = &mut self.editor.writer.tree;
+        let unlisted: Vec<_> =
+            tree.walk(self.root, b"").filter(|node| !self.on_disk.contains_key(node)).collect();
+        for node in unlisted {
+            let TreeNode { header, kind, .. } = &mut tree[node];
+            header.permissions = self.copy.own_bits(kind.file_type(), header.permissions);
+        }
         self.relink(groups.into_values())
     }
 
     /// Returns whether the entry is there.
     fn lay_record(&mut self, record: &Record, inode: &Record) -> Result<bool> {
-        let was = self.unpacked_as.get(&record.line).copied();
-        let node = match self.find(&record.path) {
+        let was = self.originals.get(&record.line);
+        let same_type = was.filter(|was| was.metadata.file_type() == inode.file_type);
+        let found = self.find(&record.path);
+        let is_dropped = found.is_none()
+            && self.copy.drops_empty_directories
+            && same_type.is_some_and(|was| was.metadata.is_dir() && !was.had_content);
+        let node = match found {
             Some(node) if self.editor.writer.tree[node].kind.file_type() == inode.file_type => node,
-            Some(_) if was.is_some_and(|(file_type, _)| file_type == inode.file_type) => {
+            Some(_) if same_type.is_some() => return Ok(false),
+            Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
+            None if was.is_some() && is_on_disk(inode.file_type) && !is_dropped => {
                 return Ok(false);
             }
-            Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
-            None if was.is_some() && is_on_disk(inode.file_type) => return Ok(false),
             None => match self.create(record, inode)? {
                 Some(node) => node,
                 // Its directory has been removed.
@@ -130,19 +208,21 @@ impl Overlay<'_, '_> {
                 None => return Err(self.unpacked.refuse(record, "has no directory in the tree")),
             },
         };
+        self.restored += u64::from(is_dropped);
+        let xattrs = self.xattrs_for(inode)?;
         let tree = &mut self.editor.writer.tree;
         let is_taken = self.on_disk.contains_key(&node);
         let on_disk = *self.on_disk.entry(node).or_insert(Attributes::of(&tree[node]));
-        let xattrs = tree.xattr_sets.intern(inode.xattrs.clone());
-        let mut wanted = Attributes { header: inode.header, xattrs };
-        let has_mode = matches!(inode.file_type, FileType::Dir | FileType::File);
-        let mode = on_disk.header.permissions;
-        let was_chmodded = was.is_some_and(|(file_type, was)| {
-            file_type == inode.file_type && mode != was && mode != was & !self.umask
-        });
-        if self.unpacked.reads_modes && has_mode && was_chmodded {
+        let mut wanted =
+            Attributes { header: inode.header, xattrs: tree.xattr_sets.intern(xattrs) };
+        let has_mode = matches!(inode.file_type, FileType::Dir | FileType::File) && found.is_some();
+        if let Some(was) = same_type.filter(|_| self.unpacked.reads_modes && has_mode)
+            && let Some(mode) =
+                self.chmod_of(record, was.host_mode(), on_disk.header.permissions)?
+        {
             wanted.header.permissions = mode;
         }
+        let tree = &mut self.editor.writer.tree;
         if !is_taken {
             wanted.apply(&mut tree[node]);
         } else if Attributes::of(&tree[node]) != wanted {
@@ -154,6 +234,60 @@ impl Overlay<'_, '_> {
             self.put(&record.path, copy)?;
         }
         Ok(true)
+    }
+
+    /// The mode that the user has given an entry on disk, if any.
+    fn chmod_of(
+        &mut self,
+        record: &Record,
+        unpacked: HostMode,
+        on_disk: u16,
+    ) -> Result<Option<u16>> {
+        self.modes.push((unpacked, on_disk));
+        let path = || quoted(&record.path);
+        match self.copy.judge(unpacked, on_disk) {
+            ModeVerdict::Unchanged => Ok(None),
+            ModeVerdict::Chmod(mode) => Ok(Some(mode)),
+            ModeVerdict::ChmodInCopy(mode) => {
+                self.editor.warn(format!(
+                    "{} gets its mode on disk, {mode:04o}, in a copy that has changed modes; a mode \
+                     in the manifest would be exact",
+                    path()
+                ));
+                Ok(Some(mode))
+            }
+            ModeVerdict::Unknown => Err(self.unpacked.cannot_tell(format_args!(
+                "the mode of {} has changed from {:04o} to {on_disk:04o}",
+                path(),
+                unpacked.1
+            ))),
+        }
+    }
+
+    /// The xattrs on a line. What the original has stays as it is, however odd. Otherwise the later
+    /// of two with one name counts, as it would for `setfattr`.
+    fn xattrs_for(&self, inode: &Record) -> Result<Vec<Xattr>> {
+        let mut xattrs = inode.xattrs.clone();
+        let mut names = HashSet::new();
+        if xattrs.iter().all(|xattr| xattr.is_storable() && names.insert(&xattr.name)) {
+            return Ok(xattrs);
+        }
+        let was = self.originals.get(&inode.line).map(|was| &was.metadata);
+        let old =
+            was.map(|it| self.unpacked.original.xattrs_of(it)).transpose()?.unwrap_or_default();
+        if xattrs == old {
+            return Ok(xattrs);
+        }
+        if let Some(odd) = xattrs.iter().find(|xattr| !xattr.is_storable() && !old.contains(xattr))
+        {
+            let fault = format!("cannot hold the xattr {}", quoted(&odd.name));
+            return Err(self.unpacked.refuse(inode, &fault));
+        }
+        let mut later = HashSet::new();
+        xattrs.reverse();
+        xattrs.retain(|xattr| later.insert(xattr.name.clone()));
+        xattrs.reverse();
+        Ok(xattrs)
     }
 
     /// Makes what a line asks for and the tree lacks, unless it has no directory to be in.

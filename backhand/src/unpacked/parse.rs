@@ -15,6 +15,7 @@ struct Found {
     compressor: Option<Compressor>,
     block_size: Option<u32>,
     time: Option<u32>,
+    execute_bits: Option<u32>,
     entries: Vec<Record>,
 }
 
@@ -37,7 +38,7 @@ impl Manifest {
             (!words.is_empty()).then_some((line, words))
         });
         let (line, words) = lines.next().unwrap_or((1, Vec::new()));
-        check_version(&words).map_err(|fault| at_line(line, fault))?;
+        let version = check_version(&words).map_err(|fault| at_line(line, fault))?;
         let mut found = Found::default();
         for (line, words) in lines {
             found.add(line, &words).map_err(|fault| at_line(line, fault))?;
@@ -49,9 +50,10 @@ impl Manifest {
             compressor: found.compressor.ok_or_else(|| missing("compressor"))?,
             block_size: found.block_size.ok_or_else(|| missing("block-size"))?,
             time: found.time.ok_or_else(|| missing("time"))?,
+            execute_bits: found.execute_bits.unwrap_or(0) & 0o111,
         };
         found.entries.sort_by(|one, other| one.path.cmp(&other.path));
-        let manifest = Self { settings, entries: found.entries };
+        let manifest = Self { version, settings, entries: found.entries };
         manifest.check_names().map(|()| manifest)
     }
 
@@ -72,12 +74,14 @@ impl Manifest {
     }
 }
 
-fn check_version(words: &[&[u8]]) -> Parsed<()> {
+fn check_version(words: &[&[u8]]) -> Parsed<u32> {
     match words {
         [signature, version] if *signature == SIGNATURE.as_bytes() => {
             match number(version, 10, u32::MAX, "a version")? {
-                VERSION => Ok(()),
-                other => Err(format!("this backhand reads version {VERSION}, not version {other}")),
+                version @ 1..=VERSION => Ok(version),
+                other => {
+                    Err(format!("this backhand reads versions 1 to {VERSION}, not version {other}"))
+                }
             }
         }
         _ => Err(format!("expected '{SIGNATURE} {VERSION}': this is not a manifest")),
@@ -92,8 +96,11 @@ impl Found {
             [b"compressor", name] => set(&mut self.compressor, value(name)?),
             [b"block-size", size] => set(&mut self.block_size, block_size(size)?),
             [b"time", seconds] => set(&mut self.time, time(seconds)?),
+            [b"execute-bits", bits] => {
+                set(&mut self.execute_bits, number(bits, 8, 0o111, "0111 or a part of it")?)
+            }
             [b"original", ..] => Err("expected 'original OFFSET KIND'".into()),
-            [b"kind" | b"compressor" | b"block-size" | b"time", ..] => {
+            [b"kind" | b"compressor" | b"block-size" | b"time" | b"execute-bits", ..] => {
                 Err("a setting takes one value".into())
             }
             _ => {
@@ -193,7 +200,8 @@ fn add_option(record: &mut Record, word: &[u8]) -> Parsed<()> {
     } else if let Some((name, value)) = word.strip_prefix(b"xattr=").and_then(|it| split(it, b'='))
     {
         let xattr = Xattr::new(unescape(name)?, unescape_value(value)?);
-        if !xattr.is_storable() {
+        // An image may hold more than we would store, so the rest is checked against the original.
+        if xattr.is_foreign() || xattr.split_name().is_none() {
             return Err(format!("SquashFS cannot hold the xattr {}", quoted(name)));
         }
         record.xattrs.push(xattr);

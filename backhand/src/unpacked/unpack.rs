@@ -1,19 +1,19 @@
 //! From an image to the directory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::manifest::{Record, Settings};
-use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, TREE, Unpacked, host_mode};
-use crate::atomic_file::AtomicFile;
+use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, Unpacked, host_mode, probes};
 use crate::error::{BackhandError, Result};
 use crate::extract::Extractor;
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
 use crate::model::{FileType, NodeHeader};
+use crate::output::AtomicFile;
 use crate::parallel::Parallelism;
 
 /// The rest exists in the manifest alone.
@@ -30,33 +30,34 @@ impl Unpacked {
         parallelism: Parallelism,
     ) -> Result<u64> {
         let directory = directory.as_ref();
-        let is_new =
+        let made =
             claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
         fill(image, directory, parallelism).inspect_err(|_| {
             // The first error is the one to report.
             let _ = fs::remove_dir_all(directory.join(TREE));
+            let _ = fs::remove_dir_all(directory.join(PROBES));
             let _ = fs::remove_file(directory.join(ORIGINAL));
-            let _ = is_new.then(|| fs::remove_dir(directory));
+            let _ = directory.ancestors().take(made).try_for_each(fs::remove_dir);
         })
     }
 }
 
-/// Returns whether the directory had to be made.
-fn claim(directory: &Path) -> io::Result<bool> {
-    match fs::read_dir(directory).map(|mut entries| entries.next().is_none()) {
-        Ok(true) => Ok(false),
-        Ok(false) => Err(io::ErrorKind::DirectoryNotEmpty.into()),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(directory).map(|()| true)
-        }
-        Err(error) => Err(error),
+/// Returns how many directories had to be made, counting its parents.
+fn claim(directory: &Path) -> io::Result<usize> {
+    let is_missing =
+        |path: &&Path| !path.as_os_str().is_empty() && path.symlink_metadata().is_err();
+    let missing = directory.ancestors().take_while(is_missing).count();
+    fs::create_dir_all(directory)?;
+    if fs::read_dir(directory)?.next().is_some() {
+        return Err(io::ErrorKind::DirectoryNotEmpty.into());
     }
+    // Of two runs at once, only one can make this, so neither removes the other's work.
+    fs::create_dir(directory.join(TREE)).map(|()| missing)
 }
 
 fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result<u64> {
     // What passes a limit is refused before anything is written.
     Extractor::new(image).survey()?;
-    // The manifest appears last, so that nothing half unpacked can be packed.
     let mut manifest = AtomicFile::create(directory.join(MANIFEST))?;
     let count = write_manifest(image, &mut BufWriter::new(&mut manifest))?;
 
@@ -68,6 +69,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
         .map_err(|error| BackhandError::host("set the mode of", &path, error))?;
 
     let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let mut modes = HashSet::new();
     let report = Extractor::new(image)
         .parallelism(parallelism)
         .xattrs(false)
@@ -78,11 +80,19 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
             gid,
             ..it.metadata.header
         })
+        .on_entry(|it| {
+            let has_mode = !it.metadata.is_symlink();
+            modes.extend(has_mode.then(|| (it.file_type(), it.metadata.header.permissions)));
+        })
         .extract(directory.join(TREE))?;
     // An entry that is missing from the tree would be packed as removed.
     if let Some(problem) = report.problems.into_iter().next() {
         return Err(problem.error);
     }
+    probes::create(directory, modes)
+        .map_err(|error| BackhandError::host("create", directory.join(PROBES), error))?;
+    // The manifest appears last, so that nothing half unpacked can be packed.
+    image.cancellation().check()?;
     manifest.commit().map(|()| count)
 }
 
@@ -93,6 +103,7 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
         compressor: image.compressor(),
         block_size: image.block_size(),
         time: crate::pack::Settings::of(image)?.time,
+        execute_bits: image.input().as_input_file().map_or(0, |file| file.execute_bits),
     };
     settings.write(output)?;
     let (mut first_names, mut budget, mut count) = (HashMap::new(), image.metadata_budget(), 0);

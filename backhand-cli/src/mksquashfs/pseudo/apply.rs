@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use backhand::{FileType, FilesystemWriter, NodeHeader, Xattr};
 
@@ -28,25 +28,39 @@ struct Applier<'x, 'w> {
     default_directory: Option<&'x Attributes>,
     /// The definition that has made or changed each path.
     defined: HashMap<&'x [u8], &'x Sourced>,
+    /// The target of each `L` definition, by its path.
+    links: HashMap<&'x [u8], &'x [u8]>,
+    failed_commands: u64,
 }
 
 impl Definitions {
+    /// Returns how many commands have failed, which only `-ignore-errors` allows.
     pub(in crate::mksquashfs) fn apply(
         &self,
         writer: &mut FilesystemWriter<'_>,
         selection: &Selection,
         rules: &Rules<'_>,
-    ) -> Result<()> {
-        let default_directory = self.default_directory.as_ref();
-        let mut applier =
-            Applier { writer, selection, rules, default_directory, defined: HashMap::new() };
+    ) -> Result<u64> {
+        let links = self.list.iter().rev().filter_map(|it| match &it.definition.action {
+            Action::Link(target) => Some((&it.definition.path[..], &target[..])),
+            _ => None,
+        });
+        let mut applier = Applier {
+            writer,
+            selection,
+            rules,
+            default_directory: self.default_directory.as_ref(),
+            defined: HashMap::new(),
+            links: links.collect(),
+            failed_commands: 0,
+        };
         let defines_root = |it: &Sourced| {
             it.definition.path == b"/" && matches!(it.definition.action, Action::Create(..))
         };
         if rules.options.input == Input::Nothing && !self.list.iter().any(defines_root) {
             let advice = "the source is -: give -tar, -cpiostyle, or a pseudo definition of /";
             applier
-                .create_root(default_directory.ok_or_else(|| Failure::usage(advice))?)
+                .create_root(self.default_directory.as_ref().ok_or_else(|| Failure::usage(advice))?)
                 .context("-pd")?;
         }
         // What a definition refers to is there by the time of its round.
@@ -66,7 +80,7 @@ impl Definitions {
                 failed => drop(failed.context(sourced.place())?),
             }
         }
-        Ok(())
+        Ok(applier.failed_commands)
     }
 }
 
@@ -101,7 +115,7 @@ impl<'x> Applier<'x, '_> {
             (Action::Create(attributes, node), None) => {
                 self.create(path, attributes, node, sourced)?
             }
-            (Action::Link(target), None) => self.link(path, target)?,
+            (Action::Link(target), None) => self.link(path, self.end_of_links(target)?)?,
             (Action::HostLink { file, follow }, None) => self.link_to_host(path, file, *follow)?,
         }
         self.defined.insert(path, sourced);
@@ -174,13 +188,34 @@ impl<'x> Applier<'x, '_> {
             Node::Fifo => writer.push_fifo(at, header)?,
             Node::Socket => writer.push_socket(at, header)?,
             Node::Command(ref command) => {
-                with_output(command, |output| Ok(writer.push_file(output, at, header)?))?;
+                let status = with_output(command, |it| Ok(writer.push_file(it, at, header)?))?;
+                if !status.success() {
+                    self.tolerate_command(sourced, command, status)?;
+                }
             }
             Node::Data { len, offset } => {
-                writer.push_file(data(sourced, offset, len)?, at, header)?
+                writer.push_file(data(sourced, offset, len)?, at, header)?;
+                sourced.from.iter().try_for_each(|(it, _)| it.file.check())?;
             }
         }
         self.add_xattrs(path, file_type)
+    }
+
+    fn tolerate_command(
+        &mut self,
+        sourced: &Sourced,
+        command: &[u8],
+        status: ExitStatus,
+    ) -> Result<()> {
+        let fault = format!("the command '{}' ended with {status}", escape(command));
+        if !self.rules.options.has(Id::IgnoreErrors) {
+            return Err(fault.into());
+        }
+        self.rules
+            .options
+            .warn(format_args!("{}: {fault}; stored what it printed", sourced.place()));
+        self.failed_commands += 1;
+        Ok(())
     }
 
     fn add_xattrs(&mut self, path: &[u8], file_type: FileType) -> Result<()> {
@@ -203,6 +238,20 @@ impl<'x> Applier<'x, '_> {
             self.writer.entry_mut(path_of(path))?.set_xattr(xattr.clone())?;
         }
         Ok(None)
+    }
+
+    /// Where a chain of `L` definitions leads, whichever of them have been carried out by now.
+    fn end_of_links(&self, mut target: &'x [u8]) -> Result<&'x [u8]> {
+        for _ in 0..=self.links.len() {
+            let is_made_by_link = |it: &&Sourced| matches!(it.definition.action, Action::Link(_));
+            let is_real = self.writer.entry(path_of(target)).is_ok()
+                && !self.defined.get(target).is_some_and(is_made_by_link);
+            match self.links.get(target) {
+                Some(next) if !is_real => target = next,
+                _ => return Ok(target),
+            }
+        }
+        Err("the L definitions lead in a circle".into())
     }
 
     fn link(&mut self, path: &[u8], target: &[u8]) -> Result<()> {
@@ -235,8 +284,11 @@ impl<'x> Applier<'x, '_> {
     }
 }
 
-/// Runs a shell command, which must succeed, and lets `consume` read what it prints.
-fn with_output(command: &[u8], consume: impl FnOnce(&mut dyn Read) -> Result<()>) -> Result<()> {
+/// Runs a shell command, and lets `consume` read what it prints.
+fn with_output(
+    command: &[u8],
+    consume: impl FnOnce(&mut dyn Read) -> Result<()>,
+) -> Result<ExitStatus> {
     let mut child = Command::new("/bin/sh")
         .arg("-c")
         .arg(OsStr::from_bytes(command))
@@ -245,15 +297,12 @@ fn with_output(command: &[u8], consume: impl FnOnce(&mut dyn Read) -> Result<()>
         .context("cannot run /bin/sh")?;
     let consumed = child.stdout.take().map_or(Ok(()), |mut output| consume(&mut output));
     let status = child.wait()?;
-    consumed?;
-    if !status.success() {
-        return Err(format!("the command '{}' ended with {status}", escape(command)).into());
-    }
-    Ok(())
+    consumed.map(|()| status)
 }
 
 fn data(sourced: &Sourced, offset: u64, len: u64) -> Result<impl Read> {
-    let with_data = sourced.from.as_ref().and_then(|(it, _)| Some((&it.file, it.data_start?)));
+    let with_data =
+        sourced.from.as_ref().and_then(|(it, _)| Some((it.file.as_file(), it.data_start?)));
     let (mut file, start) = with_data.ok_or("R needs the data that 'unsquashfs -pf' writes")?;
     let available = file.metadata()?.len().saturating_sub(start);
     if offset.checked_add(len).is_none_or(|end| end > available) {

@@ -5,6 +5,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
+
+use backhand::InputFile;
 
 use super::parse::{self, Action, Attributes, DATA_MARKER, Definition};
 use crate::common::escape::escape;
@@ -31,7 +34,7 @@ pub(super) struct Sourced {
 
 pub(super) struct PseudoFile {
     name: String,
-    pub file: File,
+    pub file: Arc<InputFile>,
     /// Where the content of `R` definitions starts.
     pub data_start: Option<u64>,
 }
@@ -77,7 +80,8 @@ impl Definitions {
 
     fn read_file(&mut self, path: &Path, options: &Options) -> Result<()> {
         let (name, file) = (input_name(path), open_input(path)?);
-        let (text, has_data) = read_text(&file).context(&name)?;
+        let (text, has_data) = read_text(file.as_file()).context(&name)?;
+        file.check()?;
         let data_start = has_data.then_some(text.len() as u64);
         let parsed = parse::parse_file(&name, text)?;
         for (line, doubt) in parsed.doubts {

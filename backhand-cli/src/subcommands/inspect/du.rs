@@ -12,10 +12,10 @@ use serde_json::json;
 
 use super::glob::Glob;
 use super::text::{Colour, Painter};
-use super::{conclude, create_output, json};
-use crate::common::escape::{escape, escape_os};
+use super::{conclude, json};
+use crate::common::escape::escape;
 use crate::common::image::{ImageArgs, input_name};
-use crate::common::{Context, Result, notice, output};
+use crate::common::{Context, Result, notice, output, output_file};
 
 #[derive(Args)]
 #[command(after_help = "A block that files share is charged to the first of them, and a fragment \
@@ -63,6 +63,10 @@ fn glob(text: OsString) -> Result<Glob, String> {
 
 impl Du {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
+        let drawing = self.svg.as_deref().map(output_file::open).transpose()?;
+        if let Some(destination) = &drawing {
+            output_file::spare_images(destination, &self.image, &[b"<"])?;
+        }
         let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
         let usage = image.usage_of(|entry| {
             self.globs.is_empty() || self.globs.iter().any(|glob| glob.selects(entry.path_bytes()))
@@ -71,15 +75,15 @@ impl Du {
         if !self.globs.is_empty() && usage.root().files() == 0 {
             notice(program, format_args!("{name}: no file matches"));
         }
-        if let Some(path) = &self.svg {
+        if let Some(destination) = drawing {
+            let stdout = output_file::metadata_of(io::stdout());
+            let replaces_table = stdout.is_some_and(|it| destination.is_same_as(&it));
             let (title, mut svg) = (name.rsplit('/').next().unwrap_or(&name), Vec::new());
             usage.write_treemap(&mut svg, title, self.depth.unwrap_or(usize::MAX))?;
-            if path.as_os_str() == "-" {
-                return conclude(output::RawStdout.write_all(&svg), false);
+            output_file::write(destination, |file| Ok(file.write_all(&svg)?))?;
+            if replaces_table {
+                return Ok(ExitCode::SUCCESS);
             }
-            let mut file = create_output(path, &self.image)?;
-            file.write_all(&svg).context(escape_os(path))?;
-            file.commit()?;
         }
         let mut out = output::stdout();
         let printed = if self.json {

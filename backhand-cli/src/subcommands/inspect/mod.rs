@@ -13,17 +13,11 @@ mod unified;
 mod verify;
 
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::process::ExitCode;
 
-use backhand::AtomicFile;
 use clap::Subcommand;
 
-use crate::common::escape::escape_os;
-use crate::common::{Context, Result, run_command};
-
-const COULD_NOT_RUN: u8 = 2;
+use crate::common::{Result, Statuses, run_command};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -47,7 +41,7 @@ impl Command {
     pub fn run(self) -> ExitCode {
         let run = |name: &str, body: &dyn Fn(&str) -> Result<ExitCode>| {
             let program = format!("backhand {name}");
-            run_command(&program, COULD_NOT_RUN, || body(&program))
+            run_command(&program, Statuses::TWO, || body(&program))
         };
         match self {
             Self::Info(it) => run("info", &|program| it.run(program)),
@@ -67,14 +61,4 @@ fn conclude(printed: io::Result<()>, has_finding: bool) -> Result<ExitCode> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::from(u8::from(has_finding))),
     }
-}
-
-/// Starts an output file, which must not be the image that it is made from.
-fn create_output(path: &Path, image: &Path) -> Result<AtomicFile> {
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-    let image = if image == Path::new("-") { Path::new("/dev/stdin") } else { image };
-    if identity(path).is_some_and(|it| Some(it) == identity(image)) {
-        return Err("the output would replace the image").context(escape_os(path));
-    }
-    Ok(AtomicFile::create(path)?)
 }

@@ -1,18 +1,18 @@
 //! `backhand to-tar`.
 
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::TarOptions;
 use clap::Args;
 
-use super::create_output;
 use crate::common::escape::escape_os;
 use crate::common::image::{ImageArgs, input_name};
-use crate::common::output::RawStdout;
 use crate::common::threads::Threads;
-use crate::common::{Context, Failure, Result, notice};
+use crate::common::{Context, Result, notice, output_file};
+
+/// The name of the first member: the root, or the extended header before it.
+const ARCHIVE_STARTS: &[&[u8]] = &[b"./\0", b"./PaxHeader\0"];
 
 #[derive(Args)]
 pub struct ToTar {
@@ -36,21 +36,13 @@ pub struct ToTar {
 
 impl ToTar {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
-        let is_piped = self.file == Path::new("-");
-        if is_piped && std::io::stdout().is_terminal() {
-            return Err(Failure::usage("standard output is a terminal: name a file or use a pipe"));
-        }
+        let destination = output_file::open_binary(&self.file)?;
+        output_file::spare_images(&destination, &self.image, ARCHIVE_STARTS)?;
         let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
         let options = TarOptions::new().sparse(!self.no_sparse);
         let options = options.parallelism(self.threads.parallelism());
-        let report = if is_piped {
-            image.write_tar(RawStdout, &options).context(name)?
-        } else {
-            let mut file = create_output(&self.file, &self.image)?;
-            let report = image.write_tar(&mut file, &options).context(name)?;
-            file.commit()?;
-            report
-        };
+        let report =
+            output_file::write(destination, |file| image.write_tar(file, &options).context(name))?;
         for socket in report.sockets.iter().map(escape_os) {
             notice(
                 program,

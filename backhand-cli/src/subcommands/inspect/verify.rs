@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::{Finding, Severity, Size, Target, VerifyOptions, VerifyReport};
-use backhand::{BackhandError, Image};
+use backhand::{BackhandError, Image, InputFile};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -53,7 +53,8 @@ impl Verdict {
 
 impl Verify {
     pub fn run(&self) -> Result<ExitCode> {
-        let verdicts = self.verdicts(open_input(&self.image)?).context(input_name(&self.image))?;
+        let verdicts =
+            self.verdicts(&*open_input(&self.image)?).context(input_name(&self.image))?;
         let (is_ok, mut out) = (verdicts.iter().all(Verdict::is_ok), output::stdout());
         let printed = if self.json {
             let filesystems: Value = verdicts.iter().map(verdict_json).collect();
@@ -64,7 +65,7 @@ impl Verify {
         conclude(printed, !is_ok)
     }
 
-    fn verdicts(&self, file: std::fs::File) -> Result<Vec<Verdict>> {
+    fn verdicts(&self, file: &InputFile) -> Result<Vec<Verdict>> {
         let options = VerifyOptions::new().parallelism(self.threads.parallelism());
         let options = self.targets.iter().copied().fold(options, VerifyOptions::target);
         let verify = |image: Image<'_>, is_first: bool| -> Result<Verdict> {
@@ -73,7 +74,7 @@ impl Verify {
         };
         let (open, mut verdicts) = (self.input.open_options(), Vec::new());
         if self.input.offset.is_none() {
-            let mut scan = open.scan(&file);
+            let mut scan = open.scan(file);
             for image in scan.by_ref() {
                 verdicts.push(verify(image?, verdicts.is_empty())?);
             }
@@ -83,7 +84,7 @@ impl Verify {
             verdicts.sort_by_key(|verdict| verdict.offset);
         }
         if verdicts.is_empty() {
-            verdicts.push(match open.open_source(&file) {
+            verdicts.push(match open.open_source(file) {
                 Err(error) if is_finding(&error) => Verdict {
                     offset: self.input.offset.unwrap_or(0),
                     report: Err(error.to_string()),

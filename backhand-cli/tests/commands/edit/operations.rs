@@ -7,7 +7,7 @@ fn every_operation_does_what_it_says_and_no_more() {
         let summary = desk.backhand("edit in -o out").words(EVERY_OPERATION).succeeds().text();
         assert_same_tree(&after_every_operation(desk.tree("in")), &desk.tree("out"));
         assert!(
-            summary.contains("6 added, 1 replaced, 10 removed, 1 moved, 7 changed"),
+            summary.contains("6 added, 2 replaced, 10 removed, 1 moved, 7 changed"),
             "{summary}"
         );
         desk.backhand("verify out --for linux").succeeds();

@@ -23,7 +23,6 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
         ("--rm /", "the root"),
         ("--rm /etc/passwd/", "only a directory"),
         ("--chmod 755 /bin/*/", "only a directory"),
-        ("--set-xattr security.capability raw /bin/su", "list of capabilities"),
         ("--put overlay /", "/etc/deep/x: two entries of the source"),
         ("--put missing /x", "cannot read missing"),
         ("--put new /etc", "/etc: a file cannot replace this directory"),
@@ -37,12 +36,8 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
         ("--mkdir /etc/passwd", "already exists"),
         ("--symlink x /no/where", "no such file"),
         ("--link /etc /x", "directory"),
-        ("--mknod /x q", "MAJOR MINOR"),
-        ("--chmod u+x /bin/su", "octal"),
         ("--chmod 600 /links/*", "only symbolic links"),
-        ("--touch teatime /etc", "not a time"),
         ("--rm-xattr user.none /etc/**", "no xattr user.none"),
-        ("--comp brotli", "unknown compressor"),
         ("--script script", "script, line 3: /b: no such file"),
         ("--script /dev/null", "no operation"),
         ("--script missing", "missing"),
@@ -56,7 +51,18 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
             desk.read("in") == image && desk.read("out") == b"earlier" && desk.names() == names
         );
     }
-    desk.backhand("edit in -o out --rm").arg("").exits(1).says("is empty");
+    for (option, complaint) in [
+        ("--set-xattr security.capability raw /bin/su", "list of capabilities"),
+        ("--mknod /x q", "MAJOR MINOR"),
+        ("--chmod u+x /bin/su", "octal"),
+        ("--touch teatime /etc", "not a time"),
+        ("--touch a /etc", "not a time"),
+        ("--comp brotli", "unknown compressor"),
+    ] {
+        desk.backhand("edit in --put new /fine -o out").words(option).exits(2).says(complaint);
+        assert!(desk.read("out") == b"earlier" && desk.names() == names);
+    }
+    desk.backhand("edit in -o out --rm").arg("").exits(2).says("is empty");
     desk.backhand("edit in --rm /etc").exits(2).says("--output");
     desk.backhand("edit new -o out").exits(1).says("new: not a SquashFS image");
     desk.backhand("edit in -o no/out").exits(1).says("no/out");

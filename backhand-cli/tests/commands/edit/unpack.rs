@@ -174,8 +174,8 @@ fn a_faulty_manifest_is_refused_by_line() {
     }
     desk.write("work/manifest", [&text[..], b"d 0755 0 0 0 /etc/\n"].concat());
     desk.backhand("pack work out").exits(2).says("'/etc' has a line already");
-    edit_manifest(&desk, "manifest 1", "manifest 2");
-    desk.backhand("pack work out").exits(2).says("line 1: ").says("not version 2");
+    edit_manifest(&desk, "manifest 2", "manifest 3");
+    desk.backhand("pack work out").exits(2).says("line 1: ").says("not version 3");
     assert!(!desk.at("out").exists());
 }
 
@@ -183,7 +183,7 @@ fn a_faulty_manifest_is_refused_by_line() {
 fn nothing_of_the_users_is_overwritten_and_nothing_half_done_is_left() {
     let desk = unpacked("gzip.sqfs");
     desk.backhand("unpack in work").exits(2).says("not empty");
-    for output in ["work/original.bin", "work/manifest", "work/root/out"] {
+    for output in ["work/original.bin", "work/manifest", "work/root/out", "work/probes/out"] {
         desk.backhand("pack work").arg(output).exits(2).says("write it elsewhere");
     }
     desk.backhand("pack work work/out").succeeds();

@@ -158,7 +158,7 @@ fn a_bad_archive_is_an_error_and_no_image() {
         (Vec::new(), "not a tar archive"),
         (vec![b'x'; 2000], "not a tar archive"),
         (flipped, "checksum in the header at byte 2048"),
-        (with(&["mtime=-5"]), "a: the time -5"),
+        (with(&["mtime=4294967296"]), "a: the time 4294967296"),
         (with(&["uid=4294967296"]), "a: the id 4294967296"),
         (with(&["size=18446744073709551615"]), "a bad size"),
         (with(&["path=x/../a"]), "'..'"),

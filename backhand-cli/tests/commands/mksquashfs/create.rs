@@ -66,7 +66,7 @@ fn mistakes_are_named_and_leave_the_old_image() {
     work.pack("").env("SOURCE_DATE_EPOCH", "soon").exits(1).says("SOURCE_DATE_EPOCH: 'soon'");
     work.run("mksquashfs", "src missing out -noappend").exits(1).says("missing: No such file");
     work.run("mksquashfs", "src no/out").exits(1).says("no/out: its directory does not exist");
-    work.run("mksquashfs", "src out").exits(1).says("-noappend");
+    work.run("mksquashfs", "src out").exits(1).says("cannot append to out: not a SquashFS");
     assert_eq!(fs::read(work.at("out")).unwrap(), b"earlier");
     assert_eq!(fs::read_dir(work.at("")).unwrap().count(), 2);
 }

@@ -125,7 +125,7 @@ fn few_descriptors_and_any_thread_count_give_the_same_tree() {
 #[test]
 fn a_closed_pipe_ends_output_quietly_but_not_extraction() {
     let scratch = scratch();
-    for options in ["-ll", "-pf -", "-s", "-help", "-cat", "-i"] {
+    for options in ["-ll", "-s", "-help", "-cat", "-i"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut run = unsquashfs(scratch.path(), options, "streamed.sqfs").arg("blocks");

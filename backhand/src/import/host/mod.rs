@@ -45,6 +45,8 @@ pub(crate) fn import(
     // Files are read later, when the working directory may be another. One whose own path is
     // closed to us can only be used as it is.
     let base = std::env::current_dir().ok().filter(|path| path.exists()).unwrap_or_default();
+    let losses = tree.losses.clone();
+    let losses = losses.as_deref();
     let mut importer = Importer {
         merger: Merger::new(tree, options),
         options,
@@ -62,7 +64,7 @@ pub(crate) fn import(
             loop {
                 let room = pool.threads() * TASKS_PER_THREAD - running.len();
                 for job in importer.waiting.drain(..room.min(importer.waiting.len())) {
-                    running.submit(move || run(job, options));
+                    running.submit(move || run(job, Scanner::new(options, losses)));
                 }
                 let Some((directory, batch)) = running.take()? else { break };
                 importer.add_batch(&directory, batch)?;
@@ -73,17 +75,18 @@ pub(crate) fn import(
     Ok(importer.report)
 }
 
-fn run((directory, part): Job, options: &ImportOptions<'_>) -> Result<(Arc<Directory>, Batch)> {
+fn run((directory, part): Job, scanner: Scanner<'_>) -> Result<(Arc<Directory>, Batch)> {
     let batch = match part {
-        None => Scanner::new(options).list(&directory)?,
-        Some((names, range)) => Scanner::new(options).batch(&directory, names, range)?,
+        None => scanner.list(&directory)?,
+        Some((names, range)) => scanner.batch(&directory, names, range)?,
     };
     Ok((directory, batch))
 }
 
 impl Importer<'_, '_, '_> {
     fn add_source(&mut self, source: &Path, path: &[u8]) -> Result<()> {
-        let mut scanner = Scanner::new(self.options);
+        // The caller has named it, so its loss is never passed over.
+        let mut scanner = Scanner::new(self.options, None);
         let Some(scanned) = scanner.source(source, path)? else { return Ok(()) };
         self.report.warnings.append(&mut scanner.warnings);
         let parent = (path != b"/").then(|| self.merger.tree.find_parent(path)).transpose();
@@ -101,6 +104,7 @@ impl Importer<'_, '_, '_> {
     }
 
     fn add_batch(&mut self, directory: &Arc<Directory>, mut batch: Batch) -> Result<()> {
+        self.merger.tree.cancellation.check()?;
         self.report.warnings.append(&mut batch.warnings);
         if batch.range.start == 0 {
             let job = |range| (Arc::clone(directory), Some((Arc::clone(&batch.names), range)));

@@ -1,26 +1,25 @@
 //! Asks the host about files. Nothing here touches the tree, so any thread can do it.
 
 use std::ffi::{CStr, OsStr};
+use std::io;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, Stat};
-use rustix::io::Errno;
+use rustix::fs::{self, AtFlags, CWD, OFlags, Stat};
 
 use crate::error::{BackhandError, Result};
+use crate::host::{self, XattrOwner};
 use crate::import::options::{Found, ImportEntry, ImportOptions, ImportWarning};
 use crate::model::name;
 use crate::model::{Device, FileType, NodeHeader, Xattr};
-use crate::tree::{NodeId, NodeKind};
+use crate::source::Stamp;
+use crate::tree::{Losses, NodeId, NodeKind, Remedy};
 
 /// How many entries one task looks at, so that a huge directory is shared among threads.
 const BATCH_LEN: usize = 512;
-
-/// Linux's bound on a list of xattr names, and on a value.
-const XATTR_BUFFER_LEN: usize = 1 << 16;
 
 /// A directory of the host and its place in the image.
 pub(super) struct Directory {
@@ -64,11 +63,12 @@ pub(super) struct Scanned {
 
 pub(super) enum What {
     Directory { enter: bool },
-    File { size: u64, stamp: i64 },
+    File { size: u64, stamp: Stamp },
     Other(NodeKind),
 }
 
 /// Some of the entries of a directory, by their position among its names.
+#[derive(Default)]
 pub(super) struct Batch {
     pub names: Arc<Names>,
     pub range: Range<usize>,
@@ -78,7 +78,7 @@ pub(super) struct Batch {
 
 pub(super) struct Scanner<'a> {
     options: &'a ImportOptions<'a>,
-    xattr_buffer: Vec<u8>,
+    losses: Option<&'a Losses>,
     pub warnings: Vec<ImportWarning>,
 }
 
@@ -94,29 +94,13 @@ struct Place<'a> {
 
 impl Directory {
     fn open(&self) -> Result<OwnedFd> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        fs::open(&*self.host, flags, Mode::empty()).map_err(|errno| self.unreadable(errno))
+        host::open_at(CWD, name::bytes_of(&self.host), OFlags::DIRECTORY)
+            .map_err(|error| self.unreadable(error))
     }
 
-    fn unreadable(&self, errno: Errno) -> BackhandError {
-        BackhandError::host("read the directory", &*self.host, errno)
-    }
-}
-
-impl<'a> Scanner<'a> {
-    pub fn new(options: &'a ImportOptions<'a>) -> Self {
-        Self { options, xattr_buffer: Vec::new(), warnings: Vec::new() }
-    }
-
-    /// Looks at a source that the caller named. `None` means that it is filtered out.
-    pub fn source(&mut self, host: &Path, path: &[u8]) -> Result<Option<Scanned>> {
-        self.look(&Place { directory: CWD, name: host.as_os_str(), host, path, device: None })
-    }
-
-    /// Lists a directory, and looks at the first batch of its entries.
-    pub fn list(self, directory: &Directory) -> Result<Batch> {
-        let unreadable = |errno| directory.unreadable(errno);
-        let mut listing = fs::Dir::new(directory.open()?).map_err(unreadable)?;
+    fn list(&self) -> Result<(fs::Dir, Names)> {
+        let unreadable = |errno| self.unreadable(errno);
+        let mut listing = fs::Dir::new(self.open()?).map_err(unreadable)?;
         let mut names = Names::default();
         while let Some(entry) = listing.read().transpose().map_err(unreadable)? {
             if !matches!(entry.file_name().to_bytes(), b"." | b"..") {
@@ -126,8 +110,36 @@ impl<'a> Scanner<'a> {
         }
         // Names differ at or before their NUL, so what follows it never decides.
         names.starts.sort_unstable_by_key(|&start| &names.bytes[start..]);
+        Ok((listing, names))
+    }
+
+    fn unreadable(&self, error: impl Into<io::Error>) -> BackhandError {
+        BackhandError::host("read the directory", &*self.host, error)
+    }
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(options: &'a ImportOptions<'a>, losses: Option<&'a Losses>) -> Self {
+        Self { options, losses, warnings: Vec::new() }
+    }
+
+    /// Looks at a source that the caller named. `None` means that it is filtered out.
+    pub fn source(&mut self, host: &Path, path: &[u8]) -> Result<Option<Scanned>> {
+        self.look(&Place { directory: CWD, name: host.as_os_str(), host, path, device: None })
+    }
+
+    /// Lists a directory, and looks at the first batch of its entries.
+    pub fn list(self, directory: &Directory) -> Result<Batch> {
+        let (handle, names) = match directory.list() {
+            Ok(listed) => listed,
+            Err(error) => {
+                Losses::tolerate(self.losses, error, Remedy::StoredEmpty)?;
+                return Ok(Batch::default());
+            }
+        };
         let first = names.batches().next().unwrap_or_default();
-        self.batch_at(listing.fd().map_err(unreadable)?, directory, Arc::new(names), first)
+        let handle = handle.fd().map_err(|errno| directory.unreadable(errno))?;
+        self.batch_at(handle, directory, Arc::new(names), first)
     }
 
     /// Looks at a later batch. Opening the directory again keeps waiting work from holding handles.
@@ -157,7 +169,13 @@ impl<'a> Scanner<'a> {
             name::push(&mut path, name.as_bytes());
             let device = Some(directory.device);
             let place = Place { directory: handle, name, host: &host, path: &path, device };
-            entries.extend(self.look(&place)?.map(|scanned| (index, scanned)));
+            match self.look(&place) {
+                Ok(scanned) => entries.extend(scanned.map(|scanned| (index, scanned))),
+                Err(error @ BackhandError::Host { .. }) => {
+                    Losses::tolerate(self.losses, error, Remedy::LeftOut)?;
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(Batch { names, range, entries, warnings: self.warnings })
     }
@@ -186,8 +204,9 @@ impl<'a> Scanner<'a> {
         let what = match entry.file_type {
             Some(FileType::Dir) => What::Directory { enter: !is_beyond },
             Some(FileType::File) => {
-                let whole = (stat.st_mtime as i64).wrapping_mul(1_000_000_000);
-                let stamp = whole.wrapping_add(stat.st_mtime_nsec as i64);
+                let modified = (stat.st_mtime as i64, stat.st_mtime_nsec as i64);
+                let changed = (stat.st_ctime as i64, stat.st_ctime_nsec as i64);
+                let stamp = Stamp::new(modified, changed, stat.st_nlink == 1);
                 What::File { size: stat.st_size as u64, stamp }
             }
             Some(FileType::Symlink) => {
@@ -208,7 +227,7 @@ impl<'a> Scanner<'a> {
             uid: stat.st_uid.into(),
             gid: stat.st_gid.into(),
             mtime: stat.st_mtime as i64,
-            xattrs: if self.options.no_xattrs { Vec::new() } else { self.xattrs(place)? },
+            xattrs: self.xattrs(place, entry.file_type)?,
         };
         let (header, xattrs) =
             self.options.settle(&entry, found, &mut self.warnings).map_err(named)?;
@@ -221,32 +240,29 @@ impl<'a> Scanner<'a> {
         }))
     }
 
-    /// Xattrs have no calls that are relative to a handle, short of opening each file.
-    #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple"))]
-    fn xattrs(&mut self, place: &Place<'_>) -> Result<Vec<Xattr>> {
-        let fault = |errno| BackhandError::host("read the xattrs of", place.host, errno);
-        // The kernel allocates as much as it is offered, and most files have no xattrs.
-        match fs::llistxattr(place.host, &mut [0u8; 1]) {
-            Ok(_) | Err(Errno::NOTSUP | Errno::NOSYS) => return Ok(Vec::new()),
-            Err(Errno::RANGE) => {}
-            Err(errno) => return Err(fault(errno)),
+    fn xattrs(&self, place: &Place<'_>, file_type: Option<FileType>) -> Result<Vec<Xattr>> {
+        if self.options.no_xattrs {
+            return Ok(Vec::new());
         }
-        self.xattr_buffer.resize(2 * XATTR_BUFFER_LEN, 0);
-        let (names, value) = self.xattr_buffer.split_at_mut(XATTR_BUFFER_LEN);
-        let len = fs::llistxattr(place.host, &mut *names).map_err(fault)?;
-        let read = |name: &[u8]| {
-            let len = match fs::lgetxattr(place.host, name, &mut value[..256]) {
-                Err(Errno::RANGE) => fs::lgetxattr(place.host, name, &mut *value),
-                short => short,
-            };
-            Ok(Xattr::new(name, &value[..len.map_err(fault)?]))
-        };
-        names[..len].split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(read).collect()
+        place.xattrs(file_type).or_else(|error| {
+            let error = BackhandError::host("read the xattrs of", place.host, error);
+            Losses::tolerate(self.losses, error, Remedy::WithoutXattrs).map(|()| Vec::new())
+        })
     }
+}
 
-    #[cfg(not(any(target_os = "linux", target_os = "android", target_vendor = "apple")))]
-    fn xattrs(&mut self, _: &Place<'_>) -> Result<Vec<Xattr>> {
-        Ok(Vec::new())
+impl Place<'_> {
+    fn xattrs(&self, file_type: Option<FileType>) -> io::Result<Vec<Xattr>> {
+        if !host::is_too_long(self.host) {
+            return XattrOwner::Path(self.host).read();
+        }
+        if matches!(file_type, Some(FileType::File | FileType::Dir)) {
+            let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
+            let file = host::open_at(self.directory, self.name.as_bytes(), flags)?;
+            return XattrOwner::Open(file.as_fd()).read();
+        }
+        let short = host::path_of_handle(self.directory).map(|it| it.join(self.name));
+        XattrOwner::Path(short.as_deref().unwrap_or(self.host)).read()
     }
 }
 

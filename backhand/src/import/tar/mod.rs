@@ -54,6 +54,7 @@ pub(crate) fn import(
         report: ImportReport::default(),
     };
     while let Some(mut member) = reader.next_member()? {
+        importer.merger.tree.cancellation.check()?;
         let name = std::mem::take(&mut member.path);
         importer.add(&name, member, &mut reader).map_err(|error| error.for_path(path_of(&name)))?;
     }

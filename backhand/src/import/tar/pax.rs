@@ -1,6 +1,6 @@
 //! Pax records, which replace and extend the fields of a header.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use base64::Engine;
@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 
 use super::header::damaged;
 use crate::error::Result;
+use crate::model::Xattr;
 
 #[derive(Clone, Default)]
 pub(super) struct Extensions {
@@ -21,7 +22,11 @@ pub(super) struct Extensions {
     pub mtime: Option<i64>,
     pub major: Option<u32>,
     pub minor: Option<u32>,
-    pub xattrs: BTreeMap<Vec<u8>, Vec<u8>>,
+    xattrs: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// The `SCHILY.xattr` records, by their names as written.
+    schily_xattrs: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// The names of the `LIBARCHIVE.xattr` records, as written.
+    libarchive_names: BTreeSet<Vec<u8>>,
     /// The true path of a sparse member, which wins over `path`.
     pub sparse_path: Option<Vec<u8>>,
     /// The length of a sparse member, holes included.
@@ -72,11 +77,25 @@ impl Extensions {
         Some(())
     }
 
+    /// bsdtar writes each xattr in both forms, under a name in which it escapes much. GNU tar writes
+    /// only the `SCHILY` form, and escapes only `%` and `=`.
+    pub fn take_xattrs(&mut self) -> Vec<Xattr> {
+        let mut xattrs = std::mem::take(&mut self.xattrs);
+        for (name, value) in std::mem::take(&mut self.schily_xattrs) {
+            if !self.libarchive_names.contains(&name) {
+                xattrs.insert(percent_decode(&name, |it| it == b"25" || it == b"3D"), value);
+            }
+        }
+        xattrs.into_iter().map(|(name, value)| Xattr { name, value }).collect()
+    }
+
     fn set_xattr(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
         let (name, value) = if let Some(name) = key.strip_prefix(b"SCHILY.xattr.") {
-            (percent_decode(name), value.to_vec())
+            self.schily_xattrs.insert(name.to_vec(), value.to_vec());
+            return Some(());
         } else if let Some(name) = key.strip_prefix(b"LIBARCHIVE.xattr.") {
-            (percent_decode(name), BASE64.decode(value).ok()?)
+            self.libarchive_names.insert(name.to_vec());
+            (percent_decode(name, |_| true), BASE64.decode(value).ok()?)
         } else {
             // The ACLs get their xattr names so that their loss is reported.
             let name: &[u8] = match key {
@@ -110,11 +129,14 @@ fn optional<T: FromStr>(digits: &[u8]) -> Option<Option<T>> {
     if digits.is_empty() { Some(None) } else { decimal(digits).map(Some) }
 }
 
-fn percent_decode(mut text: &[u8]) -> Vec<u8> {
+/// Decodes each `%` and two hex digits that `is_escape` accepts.
+fn percent_decode(mut text: &[u8], is_escape: fn(&[u8]) -> bool) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(text.len());
     while let [first, rest @ ..] = text {
         let digit = |at: usize| char::from(*rest.get(at)?).to_digit(16);
-        if let (b'%', Some(high), Some(low)) = (first, digit(0), digit(1)) {
+        if let (b'%', Some(high), Some(low)) = (first, digit(0), digit(1))
+            && is_escape(&rest[..2])
+        {
             decoded.push((high * 16 + low) as u8);
             text = &rest[2..];
         } else {

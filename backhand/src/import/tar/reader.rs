@@ -203,13 +203,13 @@ impl<R: BufRead> Reader<R> {
         Ok(Member {
             path: path.to_vec(),
             kind,
+            xattrs: pax.take_xattrs(),
             mode: header.mode()?,
             uid: pax.uid.map_or_else(|| header.uid(), Ok)?,
             gid: pax.gid.map_or_else(|| header.gid(), Ok)?,
             user: pax.user.unwrap_or_else(|| header.user().to_vec()),
             group: pax.group.unwrap_or_else(|| header.group().to_vec()),
             mtime: pax.mtime.map_or_else(|| header.mtime(), Ok)?,
-            xattrs: pax.xattrs.into_iter().map(|(name, value)| Xattr { name, value }).collect(),
         })
     }
 

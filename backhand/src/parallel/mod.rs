@@ -1,7 +1,10 @@
 //! A queue of tasks that the calling thread and its workers drain together.
 //!
 //! The caller runs tasks whenever it would otherwise wait, so the same code serves one thread and
-//! many, and a busy thread pool can delay the work but never deadlock it.
+//! many, and a busy thread pool only leaves the caller to work alone.
+
+#[cfg(feature = "parallel")]
+mod lent;
 
 use std::collections::VecDeque;
 use std::io;
@@ -55,10 +58,7 @@ impl Parallelism {
         };
         #[cfg(feature = "parallel")]
         if let Some(lender) = &self.pool {
-            return lender.in_place_scope(|scope| {
-                (1..pool.threads).for_each(|_| scope.spawn(|_| pool.work()));
-                lead()
-            });
+            return lent::with_helpers(lender, pool.threads - 1, &|| pool.work(), lead);
         }
         std::thread::scope(|scope| {
             for _ in 1..pool.threads {

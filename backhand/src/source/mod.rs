@@ -1,9 +1,16 @@
 //! Positional reads, which let many threads share one input.
 
+mod input_file;
+mod version;
+
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex};
 
+pub use input_file::InputFile;
+pub(crate) use version::{FileId, FileVersion, Stamp};
+
+use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::sync::lock;
 
@@ -16,6 +23,12 @@ pub trait ReadAt: Send + Sync {
 
     /// The length of the input in bytes.
     fn size(&self) -> io::Result<u64>;
+
+    /// The file of the host that this input is, if it is one. An edit asks, to tell whether it is
+    /// about to replace its own input.
+    fn as_input_file(&self) -> Option<&InputFile> {
+        None
+    }
 }
 
 /// Reads until `buffer` is full or the input ends, and returns how far it got.
@@ -83,6 +96,10 @@ macro_rules! read_at_through {
             fn size(&self) -> io::Result<u64> {
                 (**self).size()
             }
+
+            fn as_input_file(&self) -> Option<&InputFile> {
+                (**self).as_input_file()
+            }
         }
     )*};
 }
@@ -117,19 +134,40 @@ impl<R: Read + Seek + Send> ReadAt for SeekSource<R> {
     }
 }
 
+/// Fails every read once it is cancelled, which ends whatever works on the image.
+pub(crate) struct Cancellable<'a>(pub Arc<dyn ReadAt + 'a>, pub Cancellation);
+
+impl ReadAt for Cancellable<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        self.1.check()?;
+        self.0.read_at(buffer, offset)
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        self.0.size()
+    }
+
+    fn as_input_file(&self) -> Option<&InputFile> {
+        self.0.as_input_file()
+    }
+}
+
 /// The bytes of one filesystem within its input.
 #[derive(Clone)]
 pub(crate) struct Window<'a> {
     pub input: Arc<dyn ReadAt + 'a>,
     pub offset: u64,
     pub len: u64,
+    /// Whether the input ends before the filesystem does.
+    pub is_cut: bool,
 }
 
 impl Window<'_> {
     /// Fails unless `len` bytes at `position` lie inside the filesystem.
     pub fn check(&self, position: u64, len: u64, what: &str) -> Result<()> {
         if position.checked_add(len).is_none_or(|end| end > self.len) {
-            let fault = format!("{what} lies beyond the end of the filesystem");
+            let end = if self.is_cut { "cut" } else { "end of the filesystem" };
+            let fault = format!("{what} lies beyond the {end}");
             return Err(BackhandError::corrupt(fault).at(position));
         }
         Ok(())

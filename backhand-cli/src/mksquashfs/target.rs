@@ -1,0 +1,133 @@
+//! Where the image goes, and the image that is there already.
+
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use backhand::{
+    Container, Destination, FilesystemWriter, Firmware, Image, InputFile, OpenOptions, ReadAt,
+    SuperBlock,
+};
+
+use super::flags::Id;
+use super::identity::Identity;
+use super::options::{Input, Options, Program};
+use crate::common::escape::escape_os;
+use crate::common::image::ImageArgs;
+use crate::common::{Context, Failure, Result, output_file};
+
+pub struct Target {
+    destination: Destination,
+    old_image: Option<Image<'static>>,
+}
+
+impl Target {
+    /// Waits for any other writer of the same file, whose additions would otherwise be lost.
+    pub fn open(options: &Options) -> Result<Self> {
+        let mut destination = output_file::open_binary(&options.destination)?;
+        let name = escape_os(&options.destination);
+        let reads_stdin = matches!(options.input, Input::Tar | Input::List(_));
+        let stdin = output_file::metadata_of_input(Path::new("-")).filter(|it| it.is_file());
+        if reads_stdin && stdin.is_some_and(|it| destination.is_same_as(&it)) {
+            return Err("it is both the input and the image").context(name);
+        }
+        if options.has(Id::Overwrite) || options.has(Id::Stream) {
+            return Ok(Self { destination, old_image: None });
+        }
+        destination = destination.lock()?;
+        let has_content = destination.is_device()
+            || destination.metadata().is_some_and(|it| it.is_file() && it.len() > 0);
+        if has_content && destination.is_stream() {
+            return Err("it is not empty, and appending needs the file's own path").context(name);
+        }
+        let old_image = has_content.then(|| open_for_append(options)).transpose()?;
+        Ok(Self { destination, old_image })
+    }
+
+    pub fn old_image(&self) -> Option<&Image<'static>> {
+        self.old_image.as_ref()
+    }
+
+    /// That of the file being replaced, which must not be packed into itself.
+    pub fn identity(&self) -> Option<Identity> {
+        self.destination.metadata().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
+    }
+
+    pub fn scratch_directory(&self) -> PathBuf {
+        match std::env::var_os("TMPDIR") {
+            Some(_) => std::env::temp_dir(),
+            None => self.destination.scratch_directory(),
+        }
+    }
+
+    pub fn write(self, writer: &mut FilesystemWriter<'_>, options: &Options) -> Result<SuperBlock> {
+        let name = escape_os(&options.destination);
+        let offset = self.old_image.as_ref().map_or(options.offset.unwrap_or(0), Image::offset);
+        let firmware = self.wrapper().context(&name)?;
+        let firmware = firmware.map(|it| if options.has(Id::NoPad) { it.pad_to(0) } else { it });
+        let superblock = output_file::write(self.destination, |file| match &firmware {
+            Some(firmware) => {
+                firmware.write_to_file(writer, file).context(&name)?;
+                Ok(writer.written_superblock().unwrap_or_default())
+            }
+            None if options.has(Id::Stream) => {
+                io::copy(&mut io::repeat(0).take(offset), file)?;
+                Ok(writer.write_streamed(file)?.0)
+            }
+            None => Ok(writer.write_to_file(file, offset)?.0),
+        })?;
+        if let Some(caveat) = firmware.as_ref().and_then(Firmware::caveat) {
+            options.warn(format_args!("{name}: {caveat}"));
+        }
+        Ok(superblock)
+    }
+
+    /// What has to be kept around the old filesystem. On a device, unknown bytes behind it are
+    /// taken for what an earlier use has left, as squashfs-tools takes them.
+    fn wrapper(&self) -> Result<Option<Firmware<'static>>> {
+        let is_device = self.destination.is_device();
+        let old = self.old_image.as_ref().filter(|old| !is_device || old.offset() > 0);
+        Ok(old.map(Firmware::new).transpose()?.filter(|firmware| match firmware.container() {
+            Container::Bare => false,
+            Container::Unknown => !is_device,
+            _ => true,
+        }))
+    }
+}
+
+fn open_for_append(options: &Options) -> Result<Image<'static>> {
+    let (path, name) = (&options.destination, escape_os(&options.destination));
+    let flag = if options.program == Program::Sqfstar { "-force" } else { "-noappend" };
+    let advice =
+        || if is_expendable(path) { format!(" ({flag} replaces it)") } else { String::new() };
+    if options.input == Input::Tar {
+        let why = match is_expendable(path) {
+            true => format!("it exists, and an archive cannot be appended{}", advice()),
+            false => {
+                "it exists, and is no place for the image; the archive comes on standard input, \
+                      as in 'sqfstar new.sqfs < rootfs.tar'"
+                    .into()
+            }
+        };
+        return Err(why).context(name);
+    }
+    let args =
+        ImageArgs { offset: options.offset, kind: options.kind.clone(), ..ImageArgs::default() };
+    let image = args.open(options.program.name(), path).map_err(|failure| {
+        Failure::from(format!("cannot append to {}{}", failure.message, advice()))
+    })?;
+    if options.offset.is_none() && image.following().next().is_some() {
+        return Err("it holds several filesystems: choose one with -offset").context(name);
+    }
+    Ok(image)
+}
+
+/// Whether to tell how to replace the file: it is blank, or an earlier image. Anything else is likely
+/// a source or an archive that stands where the image's name was forgotten.
+fn is_expendable(path: &Path) -> bool {
+    let Ok(file) = InputFile::open(path) else { return false };
+    let mut start = vec![0; 1 << 20];
+    let len = file.read_at(&mut start, 0).unwrap_or(0);
+    let is_blank = [0, 0xff].iter().any(|blank| start[..len].iter().all(|byte| byte == blank));
+    is_blank || OpenOptions::new().offset(0).open_source(file).is_ok()
+}

@@ -1,0 +1,13 @@
+//! What is particular to Unix.
+//!
+//! Build systems run us under fakeroot or pseudo, which pretend that the user is root by standing in
+//! for libc's functions. So every call that reads or sets an attribute has to go through libc;
+//! `clippy.toml` bans the ones that do not.
+
+mod libc_calls;
+mod paths;
+mod xattrs;
+
+pub(crate) use libc_calls::{chmod, chmod_at, duplicate, set_write_lock};
+pub(crate) use paths::{is_too_long, open_at, path_of_handle};
+pub(crate) use xattrs::XattrOwner;

@@ -1,0 +1,99 @@
+//! A file that is about to be replaced or overwritten, and the lock that makes writers take turns.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::source::FileVersion;
+
+#[derive(Debug)]
+pub(super) struct HeldFile {
+    pub file: File,
+    /// As it was when it was opened or, later, locked.
+    pub metadata: Metadata,
+    is_locked: bool,
+}
+
+impl HeldFile {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { metadata: file.metadata()?, file, is_locked: false })
+    }
+
+    /// Opens for writing, which is what refuses a read-only file: a rename would replace it all the
+    /// same. `None` means that there is no such file.
+    pub fn open(path: &Path) -> io::Result<Option<Self>> {
+        match File::options().write(true).open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            // A program that is running can be replaced, though not written to.
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => File::open(path),
+            other => other,
+        }
+        .and_then(Self::new)
+        .map(Some)
+    }
+
+    /// Opens and locks what `path` leads to once the writer before us, who may replace it, is done.
+    pub fn open_locked(path: &Path) -> io::Result<Option<Self>> {
+        loop {
+            let identity = || version_at(path).map(|version| version.map(|it| it.id));
+            let before = identity()?;
+            let Some(mut held) = Self::open(path)? else { return Ok(None) };
+            held.lock()?;
+            if identity()? == before {
+                return Ok(Some(held));
+            }
+        }
+    }
+
+    /// Where locks do not work, the check at the commit is left to notice another writer.
+    pub fn lock(&mut self) -> io::Result<()> {
+        if !self.is_locked {
+            match set_lock(&self.file, true) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                outcome => self.is_locked = outcome.is_ok(),
+            }
+            self.metadata = self.file.metadata()?;
+        }
+        Ok(())
+    }
+
+    pub fn version(&self) -> FileVersion {
+        FileVersion::of(&self.metadata)
+    }
+}
+
+impl Drop for HeldFile {
+    fn drop(&mut self) {
+        // Closing is not enough where the caller, or a child process, shares the open file.
+        let _ = self.is_locked.then(|| set_lock(&self.file, false));
+    }
+}
+
+/// `None` means that there is no such file.
+pub(super) fn version_at(path: &Path) -> io::Result<Option<FileVersion>> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(|metadata| Some(FileVersion::of(&metadata))),
+    }
+}
+
+#[cfg(unix)]
+fn set_lock(file: &File, is_held: bool) -> io::Result<()> {
+    match crate::host::set_write_lock(file, is_held) {
+        // The write lock needs a writable descriptor, which a running program does not give.
+        Err(error) if error.raw_os_error() == Some(libc::EBADF) => {
+            if is_held {
+                file.lock()
+            } else {
+                file.unlock()
+            }
+        }
+        other => other,
+    }
+}
+
+/// Windows' locks would keep us from reading the file.
+#[cfg(not(unix))]
+fn set_lock(_: &File, _: bool) -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}

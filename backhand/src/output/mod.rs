@@ -1,0 +1,15 @@
+//! The one way to write a file: whole or not at all, whatever the destination is.
+//!
+//! A [`Destination`] finds out what a path stands for, and an [`AtomicFile`] collects the bytes and
+//! delivers them in the way that suits it.
+
+mod atomic_file;
+mod attributes;
+mod destination;
+mod held_file;
+mod overwrite;
+mod temporary;
+
+pub use atomic_file::AtomicFile;
+pub(crate) use atomic_file::overtaken;
+pub use destination::Destination;

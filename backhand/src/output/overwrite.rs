@@ -1,0 +1,72 @@
+//! Copying a finished result over what cannot be replaced by a rename.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+/// Makes `content` all that the regular file `target` holds.
+pub(super) fn file(mut content: &File, mut target: &File) -> io::Result<()> {
+    let len = content.metadata()?.len();
+    reserve(target, len)?;
+    let was_empty = target.metadata()?.len() == 0;
+    content.rewind()?;
+    target.rewind()?;
+    io::copy(&mut content, &mut target).inspect_err(|_| {
+        // The copy's error is the one to report.
+        let _ = was_empty.then(|| target.set_len(0));
+    })?;
+    target.set_len(len)?;
+    target.sync_all()
+}
+
+/// A full disk must show before the old content is touched.
+#[cfg(target_os = "linux")]
+fn reserve(target: &File, len: u64) -> io::Result<()> {
+    use rustix::fs::{FallocateFlags, fallocate};
+    use rustix::io::Errno;
+    match fallocate(target, FallocateFlags::KEEP_SIZE, 0, len) {
+        Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(full.into()),
+        // Not every filesystem can reserve.
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64) -> io::Result<()> {
+    Ok(())
+}
+
+/// Copies `content`, from byte `first` on, to the same place within `room` on a device. Zeros follow
+/// it up to `stale_end`, which counts from the start of `room` too.
+pub(super) fn device(
+    mut content: &File,
+    first: u64,
+    stale_end: u64,
+    mut device: &File,
+    room: Range<u64>,
+) -> io::Result<()> {
+    let (len, capacity) = (content.metadata()?.len(), room.end.saturating_sub(room.start));
+    if len > capacity {
+        let fault = format!(
+            "No space left on the device: it has {capacity} bytes, and is too small by {}",
+            len - capacity
+        );
+        return Err(io::Error::new(ErrorKind::StorageFull, fault));
+    }
+    let first = first.min(len);
+    content.seek(SeekFrom::Start(first))?;
+    device.seek(SeekFrom::Start(room.start + first))?;
+    let zeros = io::repeat(0).take(stale_end.min(capacity).saturating_sub(len));
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, content.chain(zeros)), &mut device)?;
+    sync(device)
+}
+
+/// Pipes and character devices have nothing to flush.
+pub(super) fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,127 @@
+//! A file that must not change while it is read.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{FileId, FileVersion, ReadAt, Stamp};
+use crate::error::{BackhandError, Result};
+
+/// A file whose reads fail with [`BackhandError::InputChanged`] once anything has written to it, so
+/// that no result mixes two versions. [`Image::open`](crate::Image::open) reads through one.
+///
+/// A file that is renamed, removed or replaced by another stays readable as it was. Writes to a
+/// device go unnoticed.
+#[derive(Debug)]
+pub struct InputFile {
+    file: File,
+    opened: Metadata,
+    /// As it was given, and absolute.
+    paths: Option<(PathBuf, PathBuf)>,
+    is_strict: bool,
+    /// The execute bits that an edited copy gets.
+    pub(crate) execute_bits: u32,
+}
+
+impl InputFile {
+    /// Opens a file or a block device.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be opened, or is a directory.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let open = || {
+            let input = Self::new(File::open(path)?)?;
+            if input.opened.is_dir() {
+                return Err(io::ErrorKind::IsADirectory.into());
+            }
+            Ok(Self { paths: Some((path.to_owned(), std::path::absolute(path)?)), ..input })
+        };
+        open().map_err(|error: io::Error| BackhandError::host("open", path, error))
+    }
+
+    /// Watches a file that is open already.
+    ///
+    /// # Errors
+    ///
+    /// If the system does not give its metadata.
+    pub fn new(file: File) -> io::Result<Self> {
+        let opened = file.metadata()?;
+        let execute_bits = mode_and_owner(&opened).0 & 0o111;
+        Ok(Self { file, opened, paths: None, is_strict: false, execute_bits })
+    }
+
+    /// Also notices a writer that puts the modification time back, if the file was opened by its
+    /// path. That takes a new xattr for a change too, so it suits a short job better than a server.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
+    /// The file itself. After reading from it directly, call [`check`](Self::check).
+    pub fn as_file(&self) -> &File {
+        &self.file
+    }
+
+    /// Confirms that the file is as it was when it was opened.
+    ///
+    /// # Errors
+    ///
+    /// [`BackhandError::InputChanged`] if it is not.
+    pub fn check(&self) -> Result<()> {
+        let now = self.file.metadata()?;
+        if FileVersion::of(&now) != self.version() || self.has_unexplained_change(&now) {
+            let path = self.paths.as_ref().map(|(given, _)| given.clone());
+            return Err(BackhandError::InputChanged { path });
+        }
+        Ok(())
+    }
+
+    /// `chmod`, `chown` and `mv` move the time of the last status change as a write does.
+    fn has_unexplained_change(&self, now: &Metadata) -> bool {
+        let is_still_at =
+            |path| fs::metadata(path).is_ok_and(|it| FileId::of(&it) == FileId::of(now));
+        self.is_strict
+            && now.is_file()
+            && !Stamp::of(now).agrees_with(Stamp::of(&self.opened))
+            && mode_and_owner(now) == mode_and_owner(&self.opened)
+            && self.path().is_some_and(is_still_at)
+    }
+
+    pub(crate) fn version(&self) -> FileVersion {
+        FileVersion::of(&self.opened)
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.paths.as_ref().map(|(_, absolute)| absolute.as_path())
+    }
+}
+
+#[cfg(unix)]
+fn mode_and_owner(metadata: &Metadata) -> (u32, u32, u32) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.mode(), metadata.uid(), metadata.gid())
+}
+
+#[cfg(not(unix))]
+fn mode_and_owner(_: &Metadata) -> (u32, u32, u32) {
+    (0, 0, 0)
+}
+
+impl ReadAt for InputFile {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        // A writer sets the time before it changes the bytes, so a check afterwards misses nothing.
+        let len = self.file.read_at(buffer, offset)?;
+        self.check()?;
+        Ok(len)
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        if self.opened.is_file() { Ok(self.opened.len()) } else { self.file.size() }
+    }
+
+    fn as_input_file(&self) -> Option<&InputFile> {
+        Some(self)
+    }
+}

@@ -1,0 +1,154 @@
+//! Evidence of what copying has done to an unpacked directory.
+//!
+//! A copy may apply a umask, add a setgid bit or, as git does, keep only one execute bit and drop
+//! empty directories. So beside the tree lies a probe for each mode in it, and an empty directory.
+//! Whatever has happened to a probe was not the user's edit.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{ORIGINAL, ORIGINAL_MODE, PROBES, TREE};
+use crate::model::FileType;
+
+const EMPTY: &str = "empty";
+const NOTE: &str = "README";
+const NOTE_TEXT: &str = "\
+`backhand pack` reads from these entries what a copy has done to modes and empty directories.
+Copy or commit them with the rest, and change nothing here.
+";
+
+const SETGID: u16 = 0o2000;
+/// There is always a probe for these, to show whether new directories inherit the setgid bit.
+const USUAL_DIRECTORY: HostMode = (FileType::Dir, 0o755);
+
+/// A file's or a directory's type, and the mode that unpacking gave it.
+pub(super) type HostMode = (FileType, u16);
+
+fn probe_path(directory: &Path, (file_type, mode): HostMode) -> PathBuf {
+    directory.join(PROBES).join(format!("{}-{mode:04o}", file_type.name()))
+}
+
+fn mode_at(path: &Path) -> Option<u16> {
+    path.symlink_metadata().ok().map(|found| (found.permissions().mode() & 0o7777) as u16)
+}
+
+/// Makes the probes in `directory`, whose tree has `modes` in it.
+pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Result<()> {
+    let make_directory = |path: &Path| {
+        fs::create_dir(path)?;
+        fs::set_permissions(path, Permissions::from_mode(0o755))
+    };
+    let probes = directory.join(PROBES);
+    make_directory(&probes)?;
+    make_directory(&probes.join(EMPTY))?;
+    modes.insert(USUAL_DIRECTORY);
+    for host_mode in modes {
+        let path = probe_path(directory, host_mode);
+        if host_mode.0 == FileType::Dir {
+            make_directory(&path)?;
+            // git keeps a directory only for the sake of a file in it.
+            File::create(path.join("keep"))?;
+        } else {
+            File::create(&path)?;
+        }
+        fs::set_permissions(path, Permissions::from_mode(host_mode.1.into()))?;
+    }
+    let mut note = File::create(probes.join(NOTE))?;
+    io::Write::write_all(&mut note, NOTE_TEXT.as_bytes())?;
+    // No copy keeps a birth time, so this shows later whether the tree is still the one made here.
+    directory.join(TREE).metadata()?.created().map_or(Ok(()), |birth| note.set_modified(birth))
+}
+
+/// What became of an entry's mode.
+pub(super) enum ModeVerdict {
+    Unchanged,
+    /// The user has set this mode.
+    Chmod(u16),
+    /// The same, but the copy changes this entry's mode too, so it may be short of some bits.
+    ChmodInCopy(u16),
+    /// It differs, and no probe says whether a copy has done that.
+    Unknown,
+}
+
+pub(super) struct CopyEffects {
+    /// What each mode has become.
+    modes: HashMap<HostMode, u16>,
+    /// The setgid bit, if directories have inherited it.
+    inherited: u16,
+    pub drops_empty_directories: bool,
+    /// Whether the tree may have been copied without the probes.
+    may_be_parted: bool,
+    has_probes: bool,
+}
+
+impl CopyEffects {
+    /// Reads the probes for `modes`.
+    pub fn read(directory: &Path, modes: HashSet<HostMode>) -> Self {
+        let probed = |host_mode| mode_at(&probe_path(directory, host_mode));
+        let noted = directory.join(PROBES).join(NOTE).metadata().and_then(|it| it.modified());
+        let birth = directory.join(TREE).metadata().and_then(|it| it.created());
+        Self {
+            modes: modes.into_iter().filter_map(|it| Some((it, probed(it)?))).collect(),
+            inherited: probed(USUAL_DIRECTORY).unwrap_or(0) & SETGID,
+            drops_empty_directories: !directory.join(PROBES).join(EMPTY).is_dir(),
+            may_be_parted: noted.ok().zip(birth.ok()).is_none_or(|(noted, birth)| noted != birth),
+            has_probes: true,
+        }
+    }
+
+    /// Version 1 of the manifest has no probes, and goes by the original: whoever can no longer read
+    /// that is taken to have lost all rights to a umask.
+    pub fn guess(directory: &Path, modes: HashSet<HostMode>) -> Self {
+        let found = directory.join(ORIGINAL).metadata();
+        let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
+        let umask: u16 = [0o070, 0o007].into_iter().filter(|class| lost as u16 & class != 0).sum();
+        Self {
+            modes: modes.into_iter().map(|it| (it, it.1 & !umask)).collect(),
+            inherited: 0,
+            drops_empty_directories: false,
+            may_be_parted: false,
+            has_probes: false,
+        }
+    }
+
+    pub fn judge(&self, unpacked: HostMode, on_disk: u16) -> ModeVerdict {
+        let own = self.own_bits(unpacked.0, on_disk);
+        match self.copied(unpacked) {
+            _ if own == unpacked.1 => ModeVerdict::Unchanged,
+            None => ModeVerdict::Unknown,
+            Some(copied) if own == copied => ModeVerdict::Unchanged,
+            Some(copied) if copied != unpacked.1 && self.has_probes => {
+                ModeVerdict::ChmodInCopy(own)
+            }
+            Some(_) => ModeVerdict::Chmod(own),
+        }
+    }
+
+    /// A mode on disk, less the setgid bit of the folder that the copy lies in.
+    pub fn own_bits(&self, file_type: FileType, on_disk: u16) -> u16 {
+        if file_type == FileType::Dir { on_disk & !self.inherited } else { on_disk }
+    }
+
+    fn copied(&self, unpacked: HostMode) -> Option<u16> {
+        self.modes.get(&unpacked).map(|mode| self.own_bits(unpacked.0, *mode))
+    }
+
+    /// Whether one umask or setgid folder, which the probes do not show, explains every mode in the
+    /// tree. `chmod -R` and a copy of the tree alone then look the same.
+    pub fn looks_like_another_copy(&self, found: &[(HostMode, u16)]) -> bool {
+        let pairs = found.iter().filter_map(|&(unpacked, on_disk)| {
+            Some((unpacked.0, self.copied(unpacked)?, self.own_bits(unpacked.0, on_disk)))
+        });
+        let umask = pairs.clone().fold(0, |umask, (_, was, is)| umask | was & !is);
+        let setgid = pairs.clone().fold(0, |bits, (_, was, is)| bits | is & !was) & SETGID;
+        let is_explained = |(file_type, was, is)| {
+            is == was & !umask | if file_type == FileType::Dir { setgid } else { 0 }
+        };
+        self.may_be_parted
+            && pairs.clone().all(is_explained)
+            && pairs.filter(|(_, was, is)| was != is).count() > 1
+    }
+}
