@@ -197,7 +197,9 @@ pub fn open_input(path: &Path) -> Result<Arc<InputFile>> {
             return Ok(input.strict());
         }
         let copy = tempfile::tempfile().and_then(|mut copy| {
-            io::copy(&mut file, &mut copy)?;
+            // Given two files, `io::copy` would ask for their metadata, which upsets pseudo.
+            let mut source = io::BufReader::with_capacity(1 << 16, &mut file as &mut dyn io::Read);
+            io::copy(&mut source, &mut copy as &mut dyn io::Write)?;
             copy.rewind().map(|()| copy)
         });
         let copy =

@@ -1,11 +1,10 @@
 //! The one way in which a command writes a file.
 
-use std::fs::Metadata;
-use std::io;
-use std::os::fd::AsFd;
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use backhand::{AtomicFile, BackhandError, Destination, InputFile, OpenOptions, ReadAt};
+use rustix::fs::{FileType, Stat, fstat, stat};
 
 use super::escape::escape_os;
 use super::{Context, Failure, Result, interrupt, output};
@@ -14,8 +13,7 @@ use super::{Context, Failure, Result, interrupt, output};
 /// `/dev/fd/N` can only be the caller's.
 pub fn open(path: &Path) -> Result<Destination> {
     let destination = Destination::open(if path == "-" { Path::new("/dev/stdout") } else { path })?;
-    let is_stdout = metadata_of(io::stdout()).is_some_and(|it| destination.is_same_as(&it));
-    if is_stdout && !destination.is_terminal() && path != "/dev/null" {
+    if is_stdout(&destination) && !is_terminal(&destination) && path != "/dev/null" {
         output::move_commentary_to_stderr();
     }
     Ok(destination)
@@ -24,7 +22,7 @@ pub fn open(path: &Path) -> Result<Destination> {
 /// As [`open`], for bytes that are no text.
 pub fn open_binary(path: &Path) -> Result<Destination> {
     let destination = open(path)?;
-    if destination.is_terminal() {
+    if is_terminal(&destination) {
         let name = if path == "-" { "standard output".into() } else { escape_os(path) };
         return Err(Failure::usage(format_args!(
             "{name} is a terminal: use a pipe, or name a file"
@@ -33,13 +31,26 @@ pub fn open_binary(path: &Path) -> Result<Destination> {
     Ok(destination)
 }
 
-pub fn metadata_of(stream: impl AsFd) -> Option<Metadata> {
-    std::fs::File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok()
+pub fn is_terminal(destination: &Destination) -> bool {
+    destination.as_file().is_some_and(IsTerminal::is_terminal)
 }
 
-/// That of a file that a command line names as input, where `-` is standard input.
-pub fn metadata_of_input(path: &Path) -> Option<Metadata> {
-    if path == "-" { metadata_of(io::stdin()) } else { path.metadata().ok() }
+pub fn is_stdout(destination: &Destination) -> bool {
+    is_same(destination, fstat(io::stdout()).ok())
+}
+
+/// Whether writing would replace what a command line names as input, where `-` is standard input.
+pub fn is_input(destination: &Destination, input: &Path) -> bool {
+    let found = if input == "-" { fstat(io::stdin()) } else { stat(input) };
+    let is_storage =
+        |it: &Stat| FileType::from_raw_mode(it.st_mode).is_file() || destination.is_device();
+    is_same(destination, found.ok().filter(is_storage))
+}
+
+fn is_same(destination: &Destination, other: Option<Stat>) -> bool {
+    let own = destination.as_file().and_then(|file| fstat(file).ok());
+    own.zip(other)
+        .is_some_and(|(own, other)| (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino))
 }
 
 /// Keeps an archive, a drawing or a list from taking the place of an image, as it would after a slip
@@ -48,12 +59,10 @@ pub fn metadata_of_input(path: &Path) -> Option<Metadata> {
 pub fn spare_images(destination: &Destination, input: &Path, own_starts: &[&[u8]]) -> Result<()> {
     let path = destination.path();
     let refuse = |why: &str| Err(format!("{why}: name another file")).context(escape_os(path));
-    let Some(found) = destination.metadata() else { return Ok(()) };
-    let is_storage = found.is_file() || destination.is_device();
-    if is_storage && metadata_of_input(input).is_some_and(|it| destination.is_same_as(&it)) {
+    if is_input(destination, input) {
         return refuse("the output would replace the image");
     }
-    if destination.is_stream() || found.is_file() && found.len() == 0 {
+    if destination.is_stream() || !destination.has_content() {
         return Ok(());
     }
     // A file that we may write but not read is the user's to judge.
@@ -67,7 +76,8 @@ pub fn spare_images(destination: &Destination, input: &Path, own_starts: &[&[u8]
     let is_named_alike =
         input.extension().is_some_and(|it| it != "tar" && path.extension() == Some(it));
     // A disk is too large to search.
-    let options = if found.is_file() { OpenOptions::new() } else { OpenOptions::new().offset(0) };
+    let options =
+        if destination.is_device() { OpenOptions::new().offset(0) } else { OpenOptions::new() };
     match options.open_source(file) {
         Err(BackhandError::NotSquashfs { .. }) if is_named_alike => {
             refuse("it is named like the image, and would be lost")

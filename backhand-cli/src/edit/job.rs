@@ -89,9 +89,8 @@ impl WriteArgs {
     pub fn open_output(&self, path: Option<&Path>) -> Result<Option<Output>> {
         let Some(path) = path.filter(|_| !self.dry_run) else { return Ok(None) };
         let destination = output_file::open_binary(path)?;
-        let stdin = output_file::metadata_of_input(Path::new("-"));
         let is_stdin =
-            !destination.is_stream() && stdin.is_some_and(|it| destination.is_same_as(&it));
+            !destination.is_stream() && output_file::is_input(&destination, Path::new("-"));
         Ok(Some(Output { destination: destination.lock()?, name: path.to_owned(), is_stdin }))
     }
 

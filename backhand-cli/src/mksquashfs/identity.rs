@@ -12,6 +12,13 @@ pub fn of(path: &Path) -> std::io::Result<Identity> {
     path.symlink_metadata().map(|found| (found.dev(), found.ino()))
 }
 
+#[allow(clippy::unnecessary_cast, reason = "the widths of the fields vary by platform")]
+pub fn of_regular_file(file: &std::fs::File) -> Option<Identity> {
+    let found = rustix::fs::fstat(file).ok()?;
+    let is_regular = rustix::fs::FileType::from_raw_mode(found.st_mode).is_file();
+    is_regular.then_some((found.st_dev as u64, found.st_ino as u64))
+}
+
 /// Whether a path starts from the current directory or the host's root instead of a source.
 pub fn is_explicit(path: &[u8]) -> bool {
     [&b"/"[..], b"./", b"../"].iter().any(|start| path.starts_with(start))

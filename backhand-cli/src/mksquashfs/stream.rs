@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use backhand::{Destination, OpenOptions};
+use backhand::{Destination, OpenOptions, ReadAt};
 
 use crate::common::escape::escape_os;
 use crate::common::{Context, Result};
@@ -20,7 +20,7 @@ pub fn fix(path: &Path) -> Result<()> {
         if !image.is_streamed() {
             return Err("it is not the output of -stream, or is fixed already".into());
         }
-        let end = file.metadata()?.len().saturating_sub(SUPERBLOCK_LEN as u64);
+        let end = file.size()?.saturating_sub(SUPERBLOCK_LEN as u64);
         let mut superblock = [0; SUPERBLOCK_LEN];
         file.read_exact_at(&mut superblock, end)?;
         file.write_all_at(&superblock, image.offset())?;

@@ -1,7 +1,6 @@
 //! Where the image goes, and the image that is there already.
 
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use backhand::{
@@ -10,7 +9,7 @@ use backhand::{
 };
 
 use super::flags::Id;
-use super::identity::Identity;
+use super::identity::{self, Identity};
 use super::options::{Input, Options, Program};
 use crate::common::escape::escape_os;
 use crate::common::image::ImageArgs;
@@ -27,16 +26,14 @@ impl Target {
         let mut destination = output_file::open_binary(&options.destination)?;
         let name = escape_os(&options.destination);
         let reads_stdin = matches!(options.input, Input::Tar | Input::List(_));
-        let stdin = output_file::metadata_of_input(Path::new("-")).filter(|it| it.is_file());
-        if reads_stdin && stdin.is_some_and(|it| destination.is_same_as(&it)) {
+        if reads_stdin && output_file::is_input(&destination, Path::new("-")) {
             return Err("it is both the input and the image").context(name);
         }
         if options.has(Id::Overwrite) || options.has(Id::Stream) {
             return Ok(Self { destination, old_image: None });
         }
         destination = destination.lock()?;
-        let has_content = destination.is_device()
-            || destination.metadata().is_some_and(|it| it.is_file() && it.len() > 0);
+        let has_content = destination.has_content();
         if has_content && destination.is_stream() {
             return Err("it is not empty, and appending needs the file's own path").context(name);
         }
@@ -50,7 +47,7 @@ impl Target {
 
     /// That of the file being replaced, which must not be packed into itself.
     pub fn identity(&self) -> Option<Identity> {
-        self.destination.metadata().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
+        self.destination.as_file().and_then(identity::of_regular_file)
     }
 
     pub fn scratch_directory(&self) -> PathBuf {

@@ -22,7 +22,7 @@ pub fn run(
     destination: Destination,
 ) -> Result<()> {
     output_file::spare_images(&destination, &options.image, &[b"/ D "])?;
-    let is_terminal = destination.is_terminal();
+    let is_terminal = output_file::is_terminal(&destination);
     output_file::write(destination, |file| {
         let sink: Box<dyn Write> =
             if is_terminal { Box::new(Escaping(file)) } else { Box::new(file) };

@@ -48,9 +48,9 @@ pub(super) fn restore(
             job.problem(&path(), ProblemKind::Attribute, error, None).map(|()| false)
         }
     };
-    // Asking costs less than setting. It also sees what the umask, a setgid directory, a default ACL
-    // or fakeroot has made of the entry.
-    let present = target.stat().ok();
+    // Asking costs less than setting, and sees what the umask, a setgid directory or a default ACL has
+    // made of the entry. But fakeroot calls a file root's only until it first records anything for it.
+    let present = (!host::is_interposed()).then(|| target.stat().ok()).flatten();
 
     // The owner comes first, because changing it clears capabilities and set-id bits.
     let owner = (header.uid, header.gid);

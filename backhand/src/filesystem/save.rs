@@ -47,10 +47,10 @@ impl FilesystemWriter<'_> {
     ) -> Result<T> {
         let mut destination = Destination::open(path)?;
         let edited = self.input_file().filter(|input| destination.is_place_of(input));
-        let expected = edited.map(|input| self.saved.unwrap_or(input.version()));
+        let expected = edited.map(|input| self.saved.unwrap_or(input.opened.version()));
         if expected.is_some() {
             destination = destination.lock()?;
-            if destination.version() != expected {
+            if destination.status().map(|it| it.version()) != expected {
                 return Err(BackhandError::host("write", path, overtaken()));
             }
         }

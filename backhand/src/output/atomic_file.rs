@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::destination::{Destination, Target, directory_of};
-use super::held_file::{HeldFile, version_at};
+use super::held_file::{HeldFile, status_at};
 use super::temporary::{self, TemporaryName};
 use super::{attributes, overwrite};
 use crate::error::{BackhandError, Result};
-use crate::source::FileVersion;
+use crate::source::{FileStatus, FileVersion};
 
 /// A file that reaches its [`Destination`] only when it is [committed](Self::commit).
 ///
@@ -51,8 +51,8 @@ fn stage_elsewhere() -> io::Result<(File, Staging)> {
 }
 
 fn is_null_device(destination: &Destination) -> bool {
-    std::fs::metadata("/dev/null")
-        .is_ok_and(|null| !null.is_file() && destination.is_same_as(&null))
+    FileStatus::at(Path::new("/dev/null"))
+        .is_ok_and(|null| !null.is_file && destination.is_same_file(&null))
 }
 
 impl AtomicFile {
@@ -148,7 +148,7 @@ impl AtomicFile {
             (Target::Stream(stream), staging) => {
                 if matches!(staging, Staging::Elsewhere) {
                     content.rewind()?;
-                    io::copy(&mut content, &mut &*stream)?;
+                    overwrite::copy(&mut content, stream)?;
                 }
                 overwrite::sync(stream).and_then(|()| version_of(stream))
             }
@@ -158,7 +158,7 @@ impl AtomicFile {
                 version_of(&device.file)
             }
             (Target::Descriptor(held), _)
-                if is_locked && version_of(&held.file)? != held.version() =>
+                if is_locked && version_of(&held.file)? != held.status.version() =>
             {
                 Err(overtaken())
             }
@@ -166,19 +166,24 @@ impl AtomicFile {
             (Target::Named { path, existing }, staging) => {
                 // Flushing takes the longest, so it comes before the last look at the destination.
                 content.sync_all()?;
-                if is_locked && version_at(path)? != existing.as_ref().map(HeldFile::version) {
+                if is_locked
+                    && status_at(path)?.map(|it| it.version())
+                        != existing.as_ref().map(|it| it.status.version())
+                {
                     return Err(overtaken());
                 }
                 let Staging::Beside(name) = staging else {
                     return copy_over(existing.as_ref().ok_or(ErrorKind::NotFound)?);
                 };
                 let takes_place_of = |old: &HeldFile| {
-                    old.metadata.len() > 0 && attributes::pass_on(&old.file, content).is_ok()
+                    old.status.len > 0 && attributes::pass_on(&old.file, content).is_ok()
                 };
                 if let Some(old) = existing.as_ref().filter(|old| !takes_place_of(old)) {
                     return copy_over(old);
                 }
                 attributes::allow_executing(content, execute_bits);
+                // After the rename, pseudo would know the open file by a stale name.
+                let version = version_of(content)?;
                 let renamed = match existing {
                     Some(_) => name.replace(content, path),
                     None => name.claim(content, path),
@@ -194,7 +199,7 @@ impl AtomicFile {
                 }
                 // Makes the new name last too, where a directory can be flushed at all.
                 let _ = File::open(directory_of(path)).and_then(|directory| directory.sync_all());
-                version_of(content)
+                Ok(version)
             }
         }
     }
@@ -220,13 +225,13 @@ fn stage_beside(path: &Path, existing: Option<&HeldFile>) -> io::Result<(File, S
     };
     if let Some(old) = existing {
         // A private file's successor is private from the start. The commit sets the rest.
-        let _ = file.set_permissions(old.metadata.permissions());
+        let _ = attributes::pass_on_mode(&old.file, &file);
     }
     Ok((file, Staging::Beside(name)))
 }
 
 fn version_of(file: &File) -> io::Result<FileVersion> {
-    file.metadata().map(|metadata| FileVersion::of(&metadata))
+    FileStatus::of(file).map(|status| status.version())
 }
 
 pub(crate) fn overtaken() -> io::Error {

@@ -3,21 +3,23 @@
 use std::fs::File;
 use std::io;
 
+use crate::source::FileStatus;
+
 /// Gives `new` the owner, mode, ACL and other xattrs of `old`. After an error, `new` would not give
 /// the same people the same rights, and so must not take its place.
 #[cfg(unix)]
 pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
     use crate::host::XattrOwner;
     use std::os::fd::AsFd;
-    use std::os::unix::fs::{MetadataExt, fchown};
+    use std::os::unix::fs::fchown;
 
     const ACL: &[u8] = b"system.posix_acl_access";
     /// These vouch for the old content.
     const STALE: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
 
-    let (wanted, present) = (old.metadata()?, new.metadata()?);
-    if (wanted.uid(), wanted.gid()) != (present.uid(), present.gid()) {
-        fchown(new, Some(wanted.uid()), Some(wanted.gid()))?;
+    let (uid, gid) = FileStatus::of(old)?.owner;
+    if (uid, gid) != FileStatus::of(new)?.owner {
+        fchown(new, Some(uid), Some(gid))?;
     }
     let xattrs = XattrOwner::Open(old.as_fd()).read()?;
     let owner = XattrOwner::Open(new.as_fd());
@@ -28,28 +30,34 @@ pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
     }
     let is_needed = |it: &&crate::Xattr| !STALE.contains(&&it.name[..]) && !inherited.contains(it);
     xattrs.iter().filter(is_needed).try_for_each(|xattr| owner.set(xattr))?;
-    if wanted.mode() != new.metadata()?.mode() {
-        new.set_permissions(wanted.permissions())?;
-    }
-    Ok(())
+    pass_on_mode(old, new)
 }
 
 #[cfg(not(unix))]
 pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
+    pass_on_mode(old, new)
+}
+
+#[cfg(unix)]
+pub(super) fn pass_on_mode(old: &File, new: &File) -> io::Result<()> {
+    set_mode(new, FileStatus::of(old)?.mode)
+}
+
+#[cfg(not(unix))]
+pub(super) fn pass_on_mode(old: &File, new: &File) -> io::Result<()> {
     new.set_permissions(old.metadata()?.permissions())
 }
 
 /// Adds those of the execute `bits` whose class may read the file.
-#[cfg(unix)]
 pub(super) fn allow_executing(file: &File, bits: u32) {
-    use std::os::unix::fs::PermissionsExt;
-    if let Ok(mode) = file.metadata().map(|it| it.permissions().mode())
-        && let missing @ 1.. = bits & mode >> 2 & !mode
-    {
-        // FAT has no modes, and the mode of another user's file is not ours to set.
-        let _ = file.set_permissions(std::fs::Permissions::from_mode(mode | missing));
-    }
+    // FAT has no modes, and the mode of another user's file is not ours to set.
+    let _ = FileStatus::of(file).and_then(|it| set_mode(file, it.mode | bits & it.mode >> 2));
 }
 
-#[cfg(not(unix))]
-pub(super) fn allow_executing(_: &File, _: u32) {}
+fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    if FileStatus::of(file)?.mode != mode {
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+    }
+    Ok(())
+}

@@ -1,12 +1,12 @@
 //! What the path of an output stands for.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, IsTerminal, Seek, SeekFrom};
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::held_file::HeldFile;
 use crate::error::{BackhandError, Result};
-use crate::source::{FileId, FileVersion, InputFile};
+use crate::source::{FileId, FileStatus, InputFile};
 
 /// As many links as Linux follows in one lookup.
 const MAX_LINKS: usize = 40;
@@ -87,14 +87,14 @@ impl Destination {
         &self.name
     }
 
-    /// What is there now, if anything.
-    pub fn metadata(&self) -> Option<Metadata> {
-        self.target.file()?.metadata().ok()
+    /// What is there now, if anything, for asking about it.
+    pub fn as_file(&self) -> Option<&File> {
+        self.target.file()
     }
 
-    /// Whether it is the same file or device as `other`, by whatever name.
-    pub fn is_same_as(&self, other: &Metadata) -> bool {
-        self.version().is_some_and(|it| it.id.is_some() && it.id == FileId::of(other))
+    /// Whether it is a device, or a regular file that is not empty.
+    pub fn has_content(&self) -> bool {
+        self.is_device() || self.status().is_some_and(|it| it.is_file && it.len > 0)
     }
 
     /// Whether it only takes bytes in order, as a pipe does, so that nothing is replaced.
@@ -105,11 +105,6 @@ impl Destination {
     /// Whether it is storage of a fixed size.
     pub fn is_device(&self) -> bool {
         matches!(self.target, Target::Device { .. })
-    }
-
-    /// Whether it is a terminal.
-    pub fn is_terminal(&self) -> bool {
-        self.target.file().is_some_and(File::is_terminal)
     }
 
     /// A place for large temporary files: beside the output where that can be written, since the
@@ -123,15 +118,18 @@ impl Destination {
         }
     }
 
-    pub(crate) fn version(&self) -> Option<FileVersion> {
-        self.metadata().as_ref().map(FileVersion::of)
+    pub(crate) fn status(&self) -> Option<FileStatus> {
+        FileStatus::of(self.target.file()?).ok()
+    }
+
+    pub(super) fn is_same_file(&self, other: &FileStatus) -> bool {
+        self.status().is_some_and(|it| it.is_same_file(other))
     }
 
     /// Whether `input` is this file, or was until another writer replaced it.
     pub(crate) fn is_place_of(&self, input: &InputFile) -> bool {
-        let found_now = input.path().and_then(|path| fs::metadata(path).ok());
-        let opened = input.as_file().metadata().ok();
-        found_now.into_iter().chain(opened).any(|it| self.is_same_as(&it))
+        let found_now = input.path().and_then(|path| FileStatus::at(path).ok());
+        found_now.iter().chain([&input.opened]).any(|it| self.is_same_file(it))
     }
 }
 
@@ -157,7 +155,7 @@ impl Target {
             }
             return Ok(Self::Named { path, existing: None });
         };
-        if !found.metadata.is_file() {
+        if !found.status.is_file {
             return Self::of_special(found);
         }
         // Another process's `/proc/PID/fd/N` is a link whose text need not be the file's path.
@@ -171,7 +169,7 @@ impl Target {
 
     /// A device is what has an end to seek to: a disk, or raw flash as a character device.
     fn of_special(mut found: HeldFile) -> io::Result<Self> {
-        let is_block_device = matches!(FileId::of(&found.metadata), Some(FileId::BlockDevice(_)));
+        let is_block_device = matches!(found.status.id, Some(FileId::BlockDevice(_)));
         let start = found.file.stream_position().unwrap_or(0);
         let end = found.file.seek(SeekFrom::End(0)).unwrap_or(0);
         if is_block_device || end > 0 {
@@ -193,7 +191,7 @@ impl Target {
         let is_log = flags.contains(OFlags::APPEND) || matches!(number, 1 | 2);
         // A handle of our own leaves the caller's position alone, and has a lock of its own.
         let reopen = || File::options().write(true).open(path).and_then(HeldFile::new);
-        Ok(Some(match (shared.metadata.is_file(), is_writable) {
+        Ok(Some(match (shared.status.is_file, is_writable) {
             (true, true) if is_log => Self::Stream(shared.file.try_clone()?),
             (true, true) => Self::Descriptor(reopen().unwrap_or(shared)),
             (true, false) => Self::Descriptor(reopen()?),

@@ -1,22 +1,22 @@
 //! A file that is about to be replaced or overwritten, and the lock that makes writers take turns.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use crate::source::FileVersion;
+use crate::source::FileStatus;
 
 #[derive(Debug)]
 pub(super) struct HeldFile {
     pub file: File,
     /// As it was when it was opened or, later, locked.
-    pub metadata: Metadata,
+    pub status: FileStatus,
     is_locked: bool,
 }
 
 impl HeldFile {
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { metadata: file.metadata()?, file, is_locked: false })
+        Ok(Self { status: FileStatus::of(&file)?, file, is_locked: false })
     }
 
     /// Opens for writing, which is what refuses a read-only file: a rename would replace it all the
@@ -35,7 +35,7 @@ impl HeldFile {
     /// Opens and locks what `path` leads to once the writer before us, who may replace it, is done.
     pub fn open_locked(path: &Path) -> io::Result<Option<Self>> {
         loop {
-            let identity = || version_at(path).map(|version| version.map(|it| it.id));
+            let identity = || status_at(path).map(|status| status.map(|it| it.id));
             let before = identity()?;
             let Some(mut held) = Self::open(path)? else { return Ok(None) };
             held.lock()?;
@@ -52,13 +52,9 @@ impl HeldFile {
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
                 outcome => self.is_locked = outcome.is_ok(),
             }
-            self.metadata = self.file.metadata()?;
+            self.status = FileStatus::of(&self.file)?;
         }
         Ok(())
-    }
-
-    pub fn version(&self) -> FileVersion {
-        FileVersion::of(&self.metadata)
     }
 }
 
@@ -70,10 +66,10 @@ impl Drop for HeldFile {
 }
 
 /// `None` means that there is no such file.
-pub(super) fn version_at(path: &Path) -> io::Result<Option<FileVersion>> {
-    match fs::metadata(path) {
+pub(super) fn status_at(path: &Path) -> io::Result<Option<FileStatus>> {
+    match FileStatus::at(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(|metadata| Some(FileVersion::of(&metadata))),
+        other => other.map(Some),
     }
 }
 

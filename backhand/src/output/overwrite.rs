@@ -4,14 +4,22 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use crate::source::FileStatus;
+
+/// Given two files, `io::copy` would ask for their metadata, which upsets pseudo.
+pub(super) fn copy(content: &mut dyn Read, mut target: &File) -> io::Result<u64> {
+    let target: &mut dyn io::Write = &mut target;
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, content), target)
+}
+
 /// Makes `content` all that the regular file `target` holds.
 pub(super) fn file(mut content: &File, mut target: &File) -> io::Result<()> {
-    let len = content.metadata()?.len();
+    let len = FileStatus::of(content)?.len;
     reserve(target, len)?;
-    let was_empty = target.metadata()?.len() == 0;
+    let was_empty = FileStatus::of(target)?.len == 0;
     content.rewind()?;
     target.rewind()?;
-    io::copy(&mut content, &mut target).inspect_err(|_| {
+    copy(&mut content, target).inspect_err(|_| {
         // The copy's error is the one to report.
         let _ = was_empty.then(|| target.set_len(0));
     })?;
@@ -45,7 +53,7 @@ pub(super) fn device(
     mut device: &File,
     room: Range<u64>,
 ) -> io::Result<()> {
-    let (len, capacity) = (content.metadata()?.len(), room.end.saturating_sub(room.start));
+    let (len, capacity) = (FileStatus::of(content)?.len, room.end.saturating_sub(room.start));
     if len > capacity {
         let fault = format!(
             "No space left on the device: it has {capacity} bytes, and is too small by {}",
@@ -57,7 +65,7 @@ pub(super) fn device(
     content.seek(SeekFrom::Start(first))?;
     device.seek(SeekFrom::Start(room.start + first))?;
     let zeros = io::repeat(0).take(stale_end.min(capacity).saturating_sub(len));
-    io::copy(&mut io::BufReader::with_capacity(1 << 20, content.chain(zeros)), &mut device)?;
+    copy(&mut content.chain(zeros), device)?;
     sync(device)
 }
 

@@ -21,8 +21,9 @@ fn names() -> tempfile::Builder<'static, 'static> {
 
 /// Makes a file as the user would get it in `directory`, with the umask or a default ACL applied.
 pub(super) fn create_in(directory: &Path) -> io::Result<(File, TemporaryName)> {
+    // pseudo's database cannot follow a nameless file to its name, and then aborts the build.
     #[cfg(target_os = "linux")]
-    {
+    if !crate::host::is_interposed() {
         use rustix::fs::{Mode, OFlags};
         use std::os::fd::AsFd;
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;

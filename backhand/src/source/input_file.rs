@@ -1,10 +1,10 @@
 //! A file that must not change while it is read.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{FileId, FileVersion, ReadAt, Stamp};
+use super::{FileStatus, ReadAt};
 use crate::error::{BackhandError, Result};
 
 /// A file whose reads fail with [`BackhandError::InputChanged`] once anything has written to it, so
@@ -15,7 +15,7 @@ use crate::error::{BackhandError, Result};
 #[derive(Debug)]
 pub struct InputFile {
     file: File,
-    opened: Metadata,
+    pub(crate) opened: FileStatus,
     /// As it was given, and absolute.
     paths: Option<(PathBuf, PathBuf)>,
     is_strict: bool,
@@ -33,7 +33,7 @@ impl InputFile {
         let path = path.as_ref();
         let open = || {
             let input = Self::new(File::open(path)?)?;
-            if input.opened.is_dir() {
+            if input.opened.is_dir {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             Ok(Self { paths: Some((path.to_owned(), std::path::absolute(path)?)), ..input })
@@ -47,8 +47,8 @@ impl InputFile {
     ///
     /// If the system does not give its metadata.
     pub fn new(file: File) -> io::Result<Self> {
-        let opened = file.metadata()?;
-        let execute_bits = mode_and_owner(&opened).0 & 0o111;
+        let opened = FileStatus::of(&file)?;
+        let execute_bits = opened.mode & 0o111;
         Ok(Self { file, opened, paths: None, is_strict: false, execute_bits })
     }
 
@@ -70,8 +70,8 @@ impl InputFile {
     ///
     /// [`BackhandError::InputChanged`] if it is not.
     pub fn check(&self) -> Result<()> {
-        let now = self.file.metadata()?;
-        if FileVersion::of(&now) != self.version() || self.has_unexplained_change(&now) {
+        let now = FileStatus::of(&self.file)?;
+        if now.version() != self.opened.version() || self.has_unexplained_change(&now) {
             let path = self.paths.as_ref().map(|(given, _)| given.clone());
             return Err(BackhandError::InputChanged { path });
         }
@@ -79,34 +79,18 @@ impl InputFile {
     }
 
     /// `chmod`, `chown` and `mv` move the time of the last status change as a write does.
-    fn has_unexplained_change(&self, now: &Metadata) -> bool {
-        let is_still_at =
-            |path| fs::metadata(path).is_ok_and(|it| FileId::of(&it) == FileId::of(now));
+    fn has_unexplained_change(&self, now: &FileStatus) -> bool {
+        let is_still_at = |path| FileStatus::at(path).is_ok_and(|it| it.is_same_file(now));
         self.is_strict
-            && now.is_file()
-            && !Stamp::of(now).agrees_with(Stamp::of(&self.opened))
-            && mode_and_owner(now) == mode_and_owner(&self.opened)
+            && now.is_file
+            && !now.stamp().agrees_with(self.opened.stamp())
+            && (now.mode, now.owner) == (self.opened.mode, self.opened.owner)
             && self.path().is_some_and(is_still_at)
-    }
-
-    pub(crate) fn version(&self) -> FileVersion {
-        FileVersion::of(&self.opened)
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
         self.paths.as_ref().map(|(_, absolute)| absolute.as_path())
     }
-}
-
-#[cfg(unix)]
-fn mode_and_owner(metadata: &Metadata) -> (u32, u32, u32) {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.mode(), metadata.uid(), metadata.gid())
-}
-
-#[cfg(not(unix))]
-fn mode_and_owner(_: &Metadata) -> (u32, u32, u32) {
-    (0, 0, 0)
 }
 
 impl ReadAt for InputFile {
@@ -118,7 +102,7 @@ impl ReadAt for InputFile {
     }
 
     fn size(&self) -> io::Result<u64> {
-        if self.opened.is_file() { Ok(self.opened.len()) } else { self.file.size() }
+        if self.opened.is_file { Ok(self.opened.len) } else { self.file.size() }
     }
 
     fn as_input_file(&self) -> Option<&InputFile> {

@@ -1,14 +1,14 @@
 //! Positional reads, which let many threads share one input.
 
 mod input_file;
-mod version;
+mod status;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex};
 
 pub use input_file::InputFile;
-pub(crate) use version::{FileId, FileVersion, Stamp};
+pub(crate) use status::{FileId, FileStatus, FileVersion, Stamp};
 
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};

@@ -8,6 +8,7 @@ use super::{HostFile, Losses, NodeId, Remedy, Spool, Tree};
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, Span, tail_in};
 use crate::model::{FileBody, MetaPosition};
+use crate::source::FileStatus;
 
 /// Below this size, asking the host for holes costs more than reading them.
 const MIN_SPARSE_SIZE: u64 = 1 << 20;
@@ -52,11 +53,11 @@ impl Tree<'_> {
     pub fn content_at(&mut self, path: &Path) -> Result<Content> {
         let cannot = |error| BackhandError::host("read", path, error);
         let mut file = std::fs::File::open(path).map_err(cannot)?;
-        let metadata = file.metadata().map_err(cannot)?;
-        if metadata.is_file() && metadata.len() > 0 {
+        let status = FileStatus::of(&file).map_err(cannot)?;
+        if status.is_file && status.len > 0 {
             // The working directory may change before the file is read.
             let absolute = std::path::absolute(path).map_err(cannot)?;
-            return Ok(Content::Host(HostFile::new(&absolute, &metadata)));
+            return Ok(Content::Host(HostFile::new(&absolute, &status)));
         }
         self.spool.keep(&mut file).map_err(|error| error.for_path(path))
     }

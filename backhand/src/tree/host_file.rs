@@ -1,6 +1,6 @@
 //! A file on the host, which is opened only while it is read.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{Losses, Name, Remedy};
 use crate::error::{BackhandError, Result};
 use crate::model::name;
-use crate::source::{Stamp, read_up_to};
+use crate::source::{FileStatus, Stamp, read_up_to};
 
 #[derive(Debug, Clone)]
 pub(crate) struct HostFile {
@@ -22,12 +22,12 @@ pub(crate) struct HostFile {
 }
 
 impl HostFile {
-    pub fn new(path: &Path, metadata: &Metadata) -> Self {
+    pub fn new(path: &Path, status: &FileStatus) -> Self {
         Self {
             directory: Arc::new(path.parent().unwrap_or(path).to_owned()),
             name: Name::new(path.file_name().unwrap_or_default().as_encoded_bytes()),
-            size: metadata.len(),
-            stamp: Stamp::of(metadata),
+            size: status.len,
+            stamp: status.stamp(),
         }
     }
 
@@ -43,15 +43,13 @@ impl HostFile {
         read: impl FnOnce(&File) -> io::Result<bool>,
     ) -> Result<()> {
         let path = self.path();
-        let outcome = open(&path).and_then(|file| Ok((read(&file)?, file.metadata()?)));
+        let outcome = open(&path).and_then(|file| Ok((read(&file)?, FileStatus::of(&file)?)));
         let changed = || io::Error::other("it changed while the image was being made");
         let (error, remedy) = match outcome {
-            Ok((true, now))
-                if now.len() == self.size && self.stamp.agrees_with(Stamp::of(&now)) =>
-            {
+            Ok((true, now)) if now.len == self.size && self.stamp.agrees_with(now.stamp()) => {
                 return Ok(());
             }
-            Ok((true, now)) if now.len() >= self.size => (changed(), Remedy::StoredAsRead),
+            Ok((true, now)) if now.len >= self.size => (changed(), Remedy::StoredAsRead),
             Ok(_) => (changed(), Remedy::StoredEmpty),
             Err(error) => (error, Remedy::StoredEmpty),
         };

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, ExitStatus, Stdio};
 
-use backhand::{FileType, FilesystemWriter, NodeHeader, Xattr};
+use backhand::{FileType, FilesystemWriter, NodeHeader, ReadAt, Xattr};
 
 use super::load::{Definitions, Sourced, host_file};
 use super::parse::{Action, Attributes, Node};
@@ -304,7 +304,7 @@ fn data(sourced: &Sourced, offset: u64, len: u64) -> Result<impl Read> {
     let with_data =
         sourced.from.as_ref().and_then(|(it, _)| Some((it.file.as_file(), it.data_start?)));
     let (mut file, start) = with_data.ok_or("R needs the data that 'unsquashfs -pf' writes")?;
-    let available = file.metadata()?.len().saturating_sub(start);
+    let available = file.size()?.saturating_sub(start);
     if offset.checked_add(len).is_none_or(|end| end > available) {
         return Err("the pseudo file is truncated: this file's data lies past its end".into());
     }

@@ -76,8 +76,7 @@ impl Du {
             notice(program, format_args!("{name}: no file matches"));
         }
         if let Some(destination) = drawing {
-            let stdout = output_file::metadata_of(io::stdout());
-            let replaces_table = stdout.is_some_and(|it| destination.is_same_as(&it));
+            let replaces_table = output_file::is_stdout(&destination);
             let (title, mut svg) = (name.rsplit('/').next().unwrap_or(&name), Vec::new());
             usage.write_treemap(&mut svg, title, self.depth.unwrap_or(usize::MAX))?;
             output_file::write(destination, |file| Ok(file.write_all(&svg)?))?;

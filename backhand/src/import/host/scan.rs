@@ -15,7 +15,7 @@ use crate::host::{self, XattrOwner};
 use crate::import::options::{Found, ImportEntry, ImportOptions, ImportWarning};
 use crate::model::name;
 use crate::model::{Device, FileType, NodeHeader, Xattr};
-use crate::source::Stamp;
+use crate::source::{FileStatus, Stamp};
 use crate::tree::{Losses, NodeId, NodeKind, Remedy};
 
 /// How many entries one task looks at, so that a huge directory is shared among threads.
@@ -204,10 +204,8 @@ impl<'a> Scanner<'a> {
         let what = match entry.file_type {
             Some(FileType::Dir) => What::Directory { enter: !is_beyond },
             Some(FileType::File) => {
-                let modified = (stat.st_mtime as i64, stat.st_mtime_nsec as i64);
-                let changed = (stat.st_ctime as i64, stat.st_ctime_nsec as i64);
-                let stamp = Stamp::new(modified, changed, stat.st_nlink == 1);
-                What::File { size: stat.st_size as u64, stamp }
+                let status = FileStatus::from_stat(&stat);
+                What::File { size: status.len, stamp: status.stamp() }
             }
             Some(FileType::Symlink) => {
                 let target = fs::readlinkat(place.directory, place.name, Vec::new())
