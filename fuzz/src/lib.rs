@@ -11,7 +11,7 @@ pub mod text;
 pub mod verify;
 pub mod write;
 
-use backhand::{Image, Limits, OpenOptions, Parallelism};
+use backhand::{BackhandError, Image, Limits, OpenOptions, Parallelism};
 
 /// A target's name, its body and its seeds.
 pub type Target = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
@@ -39,6 +39,14 @@ fn options() -> OpenOptions {
 
 fn open(input: &[u8]) -> Option<Image<'_>> {
     options().offset(0).open_source(input).ok()
+}
+
+fn is_limit(error: &BackhandError) -> bool {
+    matches!(error.cause(), BackhandError::LimitExceeded { .. })
+}
+
+fn is_damage(error: &BackhandError) -> bool {
+    matches!(error.cause(), BackhandError::Corrupt { .. })
 }
 
 /// Coverage must not depend on timing.

@@ -27,6 +27,7 @@ pub fn run(input: &[u8]) {
     }
     let listed = FilesystemReader::from_image(image.clone()).map(|it| it.files().len());
     assert_eq!(listed.ok(), is_whole.then_some(count));
+    assert_order_does_not_matter(input, &image);
     // The host's filesystem is slow, so only some inputs go there.
     if input.len().is_multiple_of(8) {
         extract(&image);
@@ -58,6 +59,20 @@ fn visit(image: &Image<'_>, entry: &DirEntry, copier: &mut Copier<'_>) {
             outcome.unwrap();
             assert_eq!(piece, rest[..rest.len().min(16)], "{path:?} at {position}");
         }
+    }
+}
+
+/// `used` has read all its files in order. A fresh handle reads them backwards, and must agree.
+fn assert_order_does_not_matter(input: &[u8], used: &Image<'_>) {
+    let fresh = crate::open(input).unwrap();
+    let files: Vec<_> = used.walk().flatten().filter(|it| it.metadata().is_file()).take(16).collect();
+    for file in files.iter().rev() {
+        let [first, second] = [used, &fresh].map(|image| {
+            let mut content = Vec::new();
+            image.copier(crate::one_thread()).copy(file.metadata(), "", &mut content).ok()?;
+            Some(content)
+        });
+        assert!(first == second, "{:?} depends on what was read before it", file.path());
     }
 }
 

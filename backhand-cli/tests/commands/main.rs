@@ -5,6 +5,9 @@ mod inspect;
 mod limits;
 mod manual;
 mod mksquashfs;
+mod outputs;
+mod races;
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsquashfs;

@@ -35,6 +35,16 @@ fn bash_completes_subcommands_and_both_styles_of_option() {
 }
 
 #[test]
+fn help_lists_the_options_however_it_is_asked_for() {
+    for (name, option) in [("unsquashfs", "-dest"), ("mksquashfs", "-noappend"), ("edit", "--put")]
+    {
+        for words in [["help", name], [name, "--help"]] {
+            assert!(ours("backhand").args(words).succeeds().text().contains(option), "{words:?}");
+        }
+    }
+}
+
+#[test]
 fn every_binary_has_a_script_for_every_shell() {
     for name in binaries() {
         for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {

@@ -8,4 +8,5 @@ mod large;
 mod mksquashfs;
 #[path = "../support/mod.rs"]
 mod support;
+mod system;
 mod unsquashfs;

@@ -5,25 +5,31 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use backhand::{FileType, Image};
+use tempfile::TempDir;
 
 use super::tree::{escape, sha256};
-use super::{Entry, Run, Tree, ours, scratch};
+use super::{Entry, NOBODY, Run, Tree, is_root, ours, scratch};
 
-pub struct Desk(tempfile::TempDir);
+pub struct Desk {
+    directory: TempDir,
+    /// A copy of `backhand`, since the build directory may be closed to other users.
+    public: OnceLock<TempDir>,
+}
 
 impl Desk {
     /// With a copy of `image` as `in`, and the file `new`.
     pub fn with(image: impl AsRef<Path>) -> Self {
-        let desk = Self(scratch());
+        let desk = Self { directory: scratch(), public: OnceLock::new() };
         desk.write("in", fs::read(image).unwrap());
         desk.write("new", "new\n");
         desk
     }
 
     pub fn at(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.directory.path().join(name)
     }
 
     /// A file of mode 644, with its parents.
@@ -43,7 +49,7 @@ impl Desk {
 
     /// What lies in the directory itself, hidden files included.
     pub fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.0.path()).unwrap();
+        let entries = fs::read_dir(self.directory.path()).unwrap();
         let mut names: Vec<_> =
             entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
@@ -52,11 +58,47 @@ impl Desk {
 
     /// Times from the host become [`EPOCH`].
     pub fn run(&self, run: Run, words: &str) -> Run {
-        run.current_dir(self.0.path()).env("SOURCE_DATE_EPOCH", EPOCH.to_string()).words(words)
+        run.current_dir(self.directory.path())
+            .env("SOURCE_DATE_EPOCH", EPOCH.to_string())
+            .words(words)
     }
 
     pub fn backhand(&self, words: &str) -> Run {
         self.run(ours("backhand"), words)
+    }
+
+    /// As [`backhand`](Self::backhand), by a user who is not root.
+    pub fn backhand_as_user(&self, words: &str) -> Run {
+        self.run(as_user(Run::new(self.public_directory().join("backhand"))), words)
+    }
+
+    /// A bash script that ends at the first failure, with our commands on its `PATH`.
+    pub fn shell(&self, script: &str) -> Run {
+        self.shell_with(Path::new(env!("CARGO_BIN_EXE_backhand")).parent().unwrap(), script)
+    }
+
+    /// The same by a user who is not root, and has only `backhand`.
+    pub fn shell_as_user(&self, script: &str) -> Run {
+        as_user(self.shell_with(self.public_directory(), script))
+    }
+
+    fn shell_with(&self, commands: &Path, script: &str) -> Run {
+        let path = format!("{}:{}", commands.display(), std::env::var("PATH").unwrap());
+        self.run(Run::new("bash"), "-eu -o pipefail -c").arg(script).env("PATH", path)
+    }
+
+    fn public_directory(&self) -> &Path {
+        let publish = || {
+            let directory = scratch();
+            let install = Run::new("install").words("-m 755").arg(env!("CARGO_BIN_EXE_backhand"));
+            install.arg(directory.path()).succeeds();
+            directory
+        };
+        self.public.get_or_init(publish).path()
+    }
+
+    pub fn mode(&self, name: &str) -> u32 {
+        fs::metadata(self.at(name)).unwrap().permissions().mode() & 0o7777
     }
 
     pub fn image(&self, name: &str) -> Image<'static> {
@@ -75,6 +117,10 @@ impl Desk {
         });
         entries.collect()
     }
+}
+
+fn as_user(run: Run) -> Run {
+    if is_root() { run.user(NOBODY) } else { run }
 }
 
 pub const EPOCH: i64 = 1_234_567_890;

@@ -6,14 +6,16 @@ mod mount;
 mod run;
 mod sample;
 mod tree;
+mod writers;
 
 use std::path::{Path, PathBuf};
 
 pub use desk::{Desk, EPOCH, EVERY_OPERATION, after_every_operation};
-pub use mount::Mount;
+pub use mount::{LoopDevice, Mount};
 pub use run::{NOBODY, Outcome, Run, ours, theirs};
 pub use sample::{is_root, noise, prose, sample_tree};
 pub use tree::{Entry, Tree, assert_same_tree, describe, read_manifest};
+pub use writers::{WRITERS, for_each_writer};
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

@@ -1,6 +1,6 @@
-//! Kernel mounts that end with the test.
+//! Kernel mounts and loop devices that end with the test.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -40,5 +40,24 @@ impl Drop for Mount {
         // Lazily, since a child forked by another test may hold one of our descriptors for a moment.
         let unmounted = Command::new("umount").arg("--lazy").arg(self.path()).status();
         assert!(unmounted.is_ok_and(|status| status.success()) || std::thread::panicking());
+    }
+}
+
+/// A block device that holds a file's bytes.
+pub struct LoopDevice(PathBuf);
+
+impl LoopDevice {
+    pub fn attach(file: &Path) -> Self {
+        Self(Run::new("losetup").words("--find --show").arg(file).succeeds().text().trim().into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for LoopDevice {
+    fn drop(&mut self) {
+        Run::new("losetup").arg("--detach").arg(&self.0).output();
     }
 }

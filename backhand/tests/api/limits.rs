@@ -177,3 +177,22 @@ fn a_flood_of_superblocks_ends_the_search() {
     assert_eq!(passed_limit(open(2000).map(drop)), Some("max-metadata"));
     assert!(matches!(open(100), Err(BackhandError::Corrupt { .. })));
 }
+
+#[test]
+fn the_largest_edit_that_is_written_can_be_read() {
+    let empty = Image::from_bytes(bytes_of(&mut writer_with(Compressor::Lz4, 4096))).unwrap();
+    let edit = |depth: usize| {
+        let mut writer = FilesystemWriter::from_image(&empty).unwrap();
+        let directory = format!("{}/", "d".repeat(255)).repeat(depth);
+        writer.push_dir_all(&directory, FILE).unwrap();
+        let mut out = Cursor::new(Vec::new());
+        writer.write(&mut out).map(|_| out.into_inner())
+    };
+    let depths: Vec<_> = (0..1000).collect();
+    let first_refused = depths.partition_point(|depth| edit(*depth).is_ok());
+    assert_eq!(passed_limit(edit(first_refused).map(drop)), Some("max-metadata"));
+    let image = Image::from_bytes(edit(first_refused - 1).unwrap()).unwrap();
+    for operation in ["walk", "eager", "verify"] {
+        perform(operation, &image).unwrap();
+    }
+}

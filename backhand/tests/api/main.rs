@@ -1,5 +1,6 @@
 //! The library through its public API.
 
+mod awkward_images;
 mod compatibility;
 mod crafted;
 mod dialects;
@@ -14,8 +15,10 @@ mod firmware;
 mod import;
 mod inspect;
 mod limits;
+mod node_list;
 mod reading;
 mod round_trip;
+mod saving;
 mod support;
 #[cfg(target_os = "linux")]
 mod threads;

@@ -79,3 +79,26 @@ fn recompressing() {
         bytes_of(&mut writer);
     });
 }
+
+#[cfg(feature = "parallel")]
+#[test]
+fn a_busy_pool_does_not_hold_up_the_caller() {
+    use std::sync::{Arc, Barrier, mpsc};
+
+    let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
+    let barrier = Arc::new(Barrier::new(3));
+    let held = Arc::clone(&barrier);
+    pool.spawn_broadcast(move |_| _ = [held.wait(), held.wait()]);
+    barrier.wait();
+    let (done, is_done) = mpsc::channel();
+    thread::spawn(move || {
+        let mut writer = writer_with(Compressor::Lz4, 1 << 17);
+        writer.set_parallelism(Parallelism::pool(Arc::clone(&pool)));
+        writer.push_file(&text(1, 2 << 20)[..], "large", FILE).unwrap();
+        let image = Image::from_bytes(bytes_of(&mut writer)).unwrap();
+        done.send(image.verify(&VerifyOptions::new().parallelism(Parallelism::pool(pool))).is_ok())
+    });
+    // The pool is released only afterwards, so the time merely turns a hang into a failure.
+    assert_eq!(is_done.recv_timeout(std::time::Duration::from_secs(120)), Ok(true));
+    barrier.wait();
+}

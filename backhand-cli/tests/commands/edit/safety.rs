@@ -1,6 +1,6 @@
 //! All or nothing.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::Instant;
@@ -75,7 +75,7 @@ fn an_edit_in_place_keeps_the_files_mode_and_a_link_to_it() {
     symlink("in", desk.at("link")).unwrap();
     desk.backhand("edit link --in-place --rm /etc").succeeds();
     assert!(desk.at("link").is_symlink() && !desk.tree("in").contains_key("etc"));
-    assert_eq!(desk.at("in").metadata().unwrap().permissions().mode() & 0o7777, 0o750);
+    assert_eq!(desk.mode("in"), 0o750);
 }
 
 #[test]

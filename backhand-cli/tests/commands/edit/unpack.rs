@@ -90,17 +90,6 @@ fn hard_links_survive_a_copy_and_part_when_their_content_does() {
 }
 
 #[test]
-fn a_copy_under_any_umask_changes_no_mode() {
-    let desk = unpacked("gzip.sqfs");
-    for umask in ["022", "027", "077"] {
-        let copy = format!("umask {umask} && cp -RP work {umask}");
-        desk.run(Run::new("sh"), "-c").arg(copy).succeeds();
-        desk.backhand(&format!("pack {umask} out")).succeeds();
-        assert_same_tree(&desk.tree("in"), &desk.tree("out"));
-    }
-}
-
-#[test]
 fn an_interrupted_unpack_leaves_nothing() {
     let desk = Desk::with(asset("gzip.sqfs"));
     let mut writer = backhand::FilesystemWriter::default();
@@ -147,6 +136,28 @@ fn changes_to_the_manifest_are_picked_up() {
     assert_same_tree(&wanted, &desk.tree("out"));
     let it = *desk.image("out").superblock();
     assert_eq!((it.compressor.name(), it.block_size, it.mod_time), ("xz", 8192, 9));
+}
+
+#[test]
+fn of_two_xattrs_with_one_name_the_later_counts() {
+    let desk = unpacked("gzip.sqfs");
+    edit_manifest(&desk, " /bin/su", " /bin/su xattr=user.k=1 xattr=user.k=2");
+    desk.backhand("pack work out").succeeds();
+    assert_eq!(desk.image("out").xattrs("bin/su").unwrap(), [backhand::Xattr::new("user.k", "2")]);
+}
+
+#[test]
+fn paths_longer_than_the_hosts_limit_come_back() {
+    let (desk, mut writer) =
+        (Desk::with(asset("gzip.sqfs")), backhand::FilesystemWriter::default());
+    let (directory, header) = (format!("{}/", "d".repeat(200)).repeat(45), Default::default());
+    writer.push_dir_all(&directory, backhand::NodeHeader::new(0o755, 0, 0, 0)).unwrap();
+    writer.push_file(&b"deep"[..], directory.clone() + "file", header).unwrap();
+    writer.push_symlink("file", directory.clone() + "link", header).unwrap();
+    writer.write_to_path(desk.at("in")).unwrap();
+    let round_trip = "backhand unpack in work; backhand pack work out; backhand diff in out";
+    desk.shell(&format!("{round_trip}; mksquashfs work/root again")).succeeds();
+    assert_eq!(desk.image("again").read(directory + "link").unwrap(), b"deep");
 }
 
 #[test]

@@ -42,6 +42,15 @@ fn sqfstar(work: &Work, words: &str, archive: impl Into<Vec<u8>>) -> Run {
 }
 
 #[test]
+fn only_percent_and_equals_are_escaped_in_the_name_of_an_xattr() {
+    let work = Work::new();
+    let records = ["SCHILY.xattr.user.a%20b=1", "SCHILY.xattr.user.c%3Dd%25=2"];
+    sqfstar(&work, "", archive(&[pax(b'x', &records), file("f", "")])).succeeds();
+    let wanted = [Xattr::new("user.a%20b", "1"), Xattr::new("user.c=d%", "2")];
+    assert_eq!(work.image().xattrs("f").unwrap(), wanted);
+}
+
+#[test]
 fn gnu_tar_in_each_format() {
     let work = Work::new();
     let long = format!("{}/{}", "d".repeat(90), "f".repeat(90));

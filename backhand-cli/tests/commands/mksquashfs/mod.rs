@@ -3,6 +3,7 @@
 mod append;
 mod archive;
 mod create;
+mod going_on;
 mod lists;
 
 use std::fs;

@@ -4,14 +4,6 @@ use std::fs;
 
 use crate::support::*;
 
-/// The build directory may be closed to other users.
-fn as_nobody(desk: &Desk, words: &str) -> Run {
-    if !desk.at("backhand").exists() {
-        Run::new("cp").arg(env!("CARGO_BIN_EXE_backhand")).arg(desk.at("backhand")).succeeds();
-    }
-    desk.run(Run::new(desk.at("backhand")).user(NOBODY), words)
-}
-
 fn mounted(desk: &Desk, name: &str) -> Tree {
     describe(Mount::image(&desk.at(name)).path())
 }
@@ -20,7 +12,7 @@ fn mounted(desk: &Desk, name: &str) -> Tree {
 fn a_mount_shows_the_requested_changes_and_no_other() {
     for name in ["gzip.sqfs", "xz.sqfs", "lzo.sqfs", "lz4.sqfs", "zstd.sqfs"] {
         let desk = Desk::with(asset(name));
-        as_nobody(&desk, "edit in -o out").words(EVERY_OPERATION).succeeds();
+        desk.backhand_as_user("edit in -o out").words(EVERY_OPERATION).succeeds();
         assert_same_tree(&after_every_operation(mounted(&desk, "in")), &mounted(&desk, "out"));
     }
 }
@@ -37,18 +29,18 @@ fn sample() -> Desk {
 #[test]
 fn unpack_and_pack_lose_nothing() {
     let desk = sample();
-    as_nobody(&desk, "unpack in work").succeeds();
-    as_nobody(&desk, "pack work out").succeeds();
+    desk.backhand_as_user("unpack in work").succeeds();
+    desk.backhand_as_user("pack work out").succeeds();
     let mut wanted = mounted(&desk, "in");
     assert_same_tree(&wanted, &mounted(&desk, "out"));
-    as_nobody(&desk, "diff in out").succeeds();
+    desk.backhand_as_user("diff in out").succeeds();
 
     let names = ["bin/twin", "etc/.hidden", "etc/deep/er/leaf"];
     for name in names {
         desk.run(Run::new("cp").user(NOBODY), "new").arg(format!("work/root/{name}")).succeeds();
         wanted.get_mut(name).unwrap().set_content("new\n");
     }
-    as_nobody(&desk, "pack work out").succeeds();
+    desk.backhand_as_user("pack work out").succeeds();
     assert_same_tree(&wanted, &mounted(&desk, "out"));
 }
 

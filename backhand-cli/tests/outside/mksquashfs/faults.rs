@@ -2,10 +2,9 @@
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 
 use crate::support::{
-    Mount, NOBODY, Run, assert_same_tree, describe, noise, ours, sample_tree, scratch,
+    LoopDevice, Mount, NOBODY, assert_same_tree, describe, noise, ours, sample_tree, scratch,
 };
 
 #[test]
@@ -61,14 +60,6 @@ fn an_acl_is_reported_and_the_rest_is_kept() {
     outcome.says("/shared: SquashFS cannot hold the xattr system.posix_acl_access");
 }
 
-struct LoopDevice(PathBuf);
-
-impl Drop for LoopDevice {
-    fn drop(&mut self) {
-        Run::new("losetup").arg("--detach").arg(&self.0).output();
-    }
-}
-
 #[test]
 fn a_block_device_is_written_directly() {
     let work = scratch();
@@ -77,16 +68,15 @@ fn a_block_device_is_written_directly() {
     fs::write(at("extra"), "more").unwrap();
     fs::write(at("large"), noise(3 << 20, 1)).unwrap();
     File::create(at("disk")).unwrap().set_len(2 << 20).unwrap();
-    let attached = Run::new("losetup").args(["--find", "--show"]).arg(at("disk")).succeeds();
-    let device = LoopDevice(attached.text().trim().into());
-    let pack = |source: &str| ours("mksquashfs").arg(at(source)).arg(&device.0);
+    let device = LoopDevice::attach(&at("disk"));
+    let pack = |source: &str| ours("mksquashfs").arg(at(source)).arg(device.path());
 
     pack("source").exits(1).says("-noappend");
     pack("large").arg("-noappend").exits(1).says("No space left");
     pack("source").arg("-noappend").succeeds();
     pack("large").exits(1).says("too small");
     pack("extra").words("-root-becomes old").succeeds();
-    let mount = Mount::image(&device.0);
+    let mount = Mount::image(device.path());
     assert_same_tree(&describe(&at("source")), &describe(&mount.path().join("old")));
     assert_eq!(fs::read(mount.path().join("extra")).unwrap(), b"more");
 }

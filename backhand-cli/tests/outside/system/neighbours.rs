@@ -1,0 +1,59 @@
+//! Programs that hand us their work, or take ours.
+
+use crate::support::*;
+
+const THROUGH_GIT: &str = "git -C work init -q; git -C work add -A
+    git -C work -c user.name=test -c user.email=test@example.org commit -qm unpacked
+    git clone -q work clone";
+
+#[test]
+fn an_unpacked_directory_goes_through_git() {
+    for umask in ["002", "022", "077"] {
+        let desk = Desk::with(asset("gzip.sqfs"));
+        let clone = format!("backhand unpack in work; umask {umask}; {THROUGH_GIT}");
+        desk.shell(&format!("{clone}; backhand pack clone out"))
+            .succeeds()
+            .says("empty directories");
+        let mut wanted = desk.tree("in");
+        assert_same_tree(&wanted, &desk.tree("out"));
+
+        let edit = "chmod 711 clone/root/etc/passwd; rm -r clone/root/indexed clone/root/bin/su";
+        desk.shell(&format!("{edit}; backhand pack clone out")).succeeds();
+        wanted.retain(|name, _| !name.starts_with("indexed") && name != "bin/su");
+        wanted.get_mut("etc/passwd").unwrap().mode = 0o711;
+        assert_same_tree(&wanted, &desk.tree("out"));
+    }
+}
+
+#[test]
+fn bsdtar_takes_names_that_are_not_utf8_and_gives_them_back() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let script = r#"mkdir tree out; name=$(printf '\351%.0s' {1..120})
+        : > "tree/$name"; ln -s "$name" tree/link; setfattr -n 'user.a b=c%' -v 1 "tree/$name"
+        mksquashfs tree image; backhand to-tar image | bsdtar -C out -x --no-xattrs
+        diff -r --no-dereference tree out
+        bsdtar -C tree -c --format pax . | sqfstar again"#;
+    desk.shell(script).env("LC_ALL", "C.UTF-8").succeeds();
+    let but_the_root = |name| desk.tree(name).split_off("/");
+    assert_same_tree(&but_the_root("image"), &but_the_root("again"));
+}
+
+#[test]
+fn an_archive_with_a_long_zstd_window_is_read() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.shell("tar -c new | zstd -q --long=30 | sqfstar out").succeeds();
+    assert_eq!(desk.image("out").read("new").unwrap(), b"new\n");
+}
+
+#[test]
+fn a_terminal_gets_no_control_character_from_a_name() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.shell(r"mv in $'in\e[2J'").succeeds();
+    for command in
+        ["unsquashfs -s", "backhand info", "backhand scan", "backhand verify", "backhand man x"]
+    {
+        let on_terminal = format!("NO_COLOR=1 script -qc '{command} in*' /dev/null");
+        let shown = desk.shell(&on_terminal).output().text();
+        assert!(!shown.is_empty() && !shown.contains('\x1b'), "{command}: {shown:?}");
+    }
+}

@@ -1,0 +1,104 @@
+//! Images that are odd, but not damaged.
+
+use backhand::compression::Compressor;
+use backhand::{BackhandError, FilesystemWriter, Image};
+
+use crate::support::*;
+
+fn position_of(bytes: &[u8], part: &[u8]) -> usize {
+    bytes.windows(part.len()).position(|it| it == part).unwrap()
+}
+
+fn with_plain_tables(writer: &mut FilesystemWriter) {
+    let layout = writer.layout_mut();
+    (layout.compress_inodes, layout.compress_xattrs, layout.compress_ids) = (false, false, false);
+}
+
+#[test]
+fn a_file_with_a_slash_behind_it_does_not_exist() {
+    let image = Image::open(asset("gzip.sqfs")).unwrap();
+    for path in ["/etc/passwd/", "/etc/passwd/.", "/links/relative/"] {
+        assert!(!image.exists(path).unwrap_or(false) && image.read(path).is_err(), "{path}");
+    }
+    assert!(
+        image.exists("/etc/").unwrap() && image.symlink_metadata("/links/dir/").unwrap().is_dir()
+    );
+}
+
+#[test]
+fn stray_magics_hide_no_image() {
+    let bytes = std::fs::read(asset("gzip.sqfs")).unwrap();
+    let wanted = describe(&Image::from_bytes(bytes.clone()).unwrap());
+    for magic in ["hsqs", "sqsh", "shsq", "qshs", "hsqt"] {
+        for (lead, count, gap) in [(0, 1, 0), (1000, 4, 0), (0, 24, 0), (7, 300, 1), (0, 7, 3)] {
+            let prefix = [vec![0; lead], magic.repeat(count).into(), vec![0; gap]].concat();
+            let image = Image::from_bytes([&prefix[..], &bytes].concat()).unwrap();
+            assert_eq!(image.offset(), prefix.len() as u64);
+            assert_same(&describe(&image), &wanted);
+        }
+    }
+}
+
+/// An image that declares xz, with one block of xz and one of LZMA.
+#[test]
+fn whether_a_block_decodes_does_not_depend_on_earlier_reads() {
+    let contents = [("lzma", text(1, 1 << 16)), ("xz", text(2, 1 << 16))];
+    let image_with = |compressor| {
+        let mut writer = writer_with(compressor, 1 << 16);
+        with_plain_tables(&mut writer);
+        writer.set_declared_compressor(Compressor::Xz);
+        contents.iter().for_each(|(name, it)| writer.push_file(&it[..], name, FILE).unwrap());
+        bytes_of(&mut writer)
+    };
+    let (mut bytes, donor) = (image_with(Compressor::Xz), image_with(Compressor::Lzma));
+    // The first inode is the first file's, and ends with the length of its one block.
+    let length_at = |bytes: &[u8]| {
+        Image::from_bytes(bytes.to_vec()).unwrap().superblock().inode_table as usize + 2 + 32
+    };
+    let (to, length) = (length_at(&bytes), &donor[length_at(&donor)..][..4]);
+    let block = &donor[96..][..u32::from_le_bytes(length.try_into().unwrap()) as usize];
+    bytes[96..][..block.len()].copy_from_slice(block);
+    bytes[to..][..4].copy_from_slice(length);
+
+    for order in [[0, 1], [1, 0]] {
+        let image = Image::from_bytes(bytes.clone()).unwrap();
+        for (name, content) in order.map(|index| &contents[index]) {
+            assert!(image.read(name).unwrap() == *content, "{name} in {order:?}");
+        }
+    }
+}
+
+#[test]
+fn an_edit_keeps_xattrs_of_unknown_namespaces() {
+    let mut writer = FilesystemWriter::default();
+    with_plain_tables(&mut writer);
+    writer.push_file(&b"old"[..], "file", FILE).unwrap();
+    writer.set_xattr("file", "user.vendor", "rights").unwrap();
+    let mut bytes = bytes_of(&mut writer);
+    let type_at = position_of(&bytes, b"vendor") - 4;
+    bytes[type_at] = 9;
+    let stored = bytes[type_at..][..4 + 6 + 4 + 6].to_vec();
+
+    let image = Image::from_bytes(bytes).unwrap();
+    assert_eq!(image.xattrs("file").unwrap(), []);
+    let mut writer = FilesystemWriter::from_image(&image).unwrap();
+    writer.set_xattr("file", "user.added", "1").unwrap();
+    position_of(&bytes_of(&mut writer), &stored);
+}
+
+#[test]
+fn a_filter_that_we_lack_is_not_called_damage() {
+    let mut writer = writer_with(Compressor::Xz, 1 << 16);
+    writer.push_file(&text(1, 1 << 16)[..], "file", FILE).unwrap();
+    let mut bytes = bytes_of(&mut writer);
+    let header = position_of(&bytes, b"\xfd7zXZ\0") + 12;
+    let checksum = header + 4 * usize::from(bytes[header]);
+    let filter = header + position_of(&bytes[header..], &[0x21, 1]);
+    bytes[filter] = 0x7e;
+    let error_of =
+        |bytes: &[u8]| Image::from_bytes(bytes.to_vec()).unwrap().read("file").unwrap_err();
+    assert!(matches!(error_of(&bytes).cause(), BackhandError::Corrupt { .. }));
+    let sum = crc32fast::hash(&bytes[header..checksum]);
+    bytes[checksum..][..4].copy_from_slice(&sum.to_le_bytes());
+    assert!(matches!(error_of(&bytes).cause(), BackhandError::Unsupported(_)));
+}
