@@ -79,6 +79,8 @@ fn the_flags_of_info_remake_an_image_of_squashfs_tools_which_its_readers_pass() 
     let directory = scratch();
     let [tree, first, second] = ["tree", "first", "second"].map(|it| directory.path().join(it));
     sample_tree(&tree);
+    // U-Boot loads nothing from an image in which a link has xattrs.
+    rustix::fs::lremovexattr(tree.join("dangling"), "trusted.mark").unwrap();
     for (options, readers) in [
         ("", "linux,u-boot,grub"),
         (

@@ -1,9 +1,10 @@
 //! A directory's listing as it is stored: its order, its index and its numbers.
 
+use super::boot::{self, Links, ListingReach};
 use super::report::Findings;
 use super::rules::{
-    DIRECTORY_INDEX, DIRECTORY_SIZE, ENTRY_NUMBER, ENTRY_TYPE, EXTENDED_DIRECTORY, LARGE_DIRECTORY,
-    LINK_COUNT, NAME_LENGTH, NAME_ORDER, PARENT_NUMBER,
+    DIRECTORY_INDEX, DIRECTORY_SIZE, ENTRY_NUMBER, ENTRY_TYPE, LINK_COUNT, NAME_LENGTH, NAME_ORDER,
+    PARENT_NUMBER, Target,
 };
 use crate::error::Result;
 use crate::format::RecordSource;
@@ -41,12 +42,15 @@ pub(super) fn check_listing(
     image: &Image<'_>,
     directory: &DirEntry,
     dir: &DirBody,
+    links: &mut Links,
     findings: &mut Findings,
 ) -> Result<()> {
     let dialect = image.dialect();
     let mut entries = image.stored_entries(dir, None);
     // Runs alongside, for the bytes that parsing smooths over.
-    let mut raw = image.cursor(MetaPosition::of(image.superblock().dir_table, dir.listing), "");
+    let start = MetaPosition::of(image.superblock().dir_table, dir.listing);
+    let mut raw = image.cursor(start, "");
+    let mut reach = ListingReach::new(directory, dir);
     let mut inodes = image.cursor(MetaPosition::default(), "an inode");
     let mut path = directory.path.clone();
     let (mut name, mut previous, mut stored) = (Vec::new(), Vec::new(), Vec::new());
@@ -58,11 +62,15 @@ pub(super) fn check_listing(
         raw.fill(&mut stored)?;
         path.truncate(directory.path.len());
         name::push(&mut path, &name);
+        let (header, record) = stored.split_at(stored.len() - name.len() - dialect.entry_len());
+        reach.check(&entry, &path, header.len(), record.len(), links, findings);
         let path = Some(path.as_slice());
 
-        let record = &stored[stored.len() - name.len() - dialect.entry_len()..];
         if dialect.entry_has_extended_type(record) {
-            findings.flag(ENTRY_TYPE, path, "the entry gives an extended type, not the basic one");
+            // GRUB looks at the type only to tell directories and links from the rest.
+            let misleads_grub = matches!(entry.file_type, FileType::Dir | FileType::Symlink);
+            let rule = if misleads_grub { ENTRY_TYPE } else { ENTRY_TYPE.only_for(Target::Linux) };
+            findings.flag(rule, path, "the entry gives an extended type, not the basic one");
         }
         if name.len() > 255 {
             findings.flag(NAME_LENGTH, path, "the name is longer than 255 bytes");
@@ -89,25 +97,14 @@ pub(super) fn check_listing(
     }
 
     let (path, metadata) = (Some(directory.path_bytes()), &directory.metadata);
-    if remaining != dialect.listing_surplus() {
-        let rule = if previous.is_empty() { DIRECTORY_SIZE } else { DIRECTORY_SIZE.as_warning() };
-        findings.flag(rule, path, "the stored size is not the listing's length plus 3");
+    if previous.is_empty() && remaining != dialect.listing_surplus() {
+        let fault = "the directory is empty but its size is not 3, so it shows another's entries";
+        findings.flag(DIRECTORY_SIZE, path, fault);
     }
     if metadata.links != subdirectories + 2 {
         let fault =
             format_args!("the link count is {}, not {}", metadata.links, subdirectories + 2);
         findings.flag(LINK_COUNT, path, fault);
     }
-    if dir.size > u16::MAX.into() {
-        findings.flag(
-            LARGE_DIRECTORY,
-            path,
-            "the listing is over 64 KiB: keep it off the boot path",
-        );
-    }
-    if metadata.extended {
-        let fault = "the directory is large or has xattrs: keep it off the boot path";
-        findings.flag(EXTENDED_DIRECTORY, path, fault);
-    }
-    Ok(())
+    boot::check_listing_extent(image, directory, start, raw.position(), findings)
 }

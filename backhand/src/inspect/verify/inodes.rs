@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use super::boot;
 use super::report::{Findings, sift};
 use super::rules::{
-    EMPTY_TAIL, EXPORT_ENTRY, INODE_COUNT, INODE_GAP, INODE_REUSED, INODE_ZERO, LINK_COUNT,
-    LINK_TARGET, MODE_BITS, ROOT_NUMBER, SPARSE_COUNT, XATTR_NAMESPACE,
+    EMPTY_FILE, EMPTY_TAIL, EXPORT_ENTRY, INODE_COUNT, INODE_REUSED, INODE_ZERO, LINK_COUNT,
+    LINK_TARGET, MODE_BITS, ROOT_NUMBER, SPARSE_COUNT, Target, XATTR_NAMESPACE,
 };
 use crate::error::{BackhandError, Result};
 use crate::format::RecordSource;
 use crate::format::tables::integer;
 use crate::format::xattr::{SPAN_LEN, Span};
 use crate::image::{DirEntry, Image};
-use crate::model::{Body, MetaPosition, Metadata};
+use crate::model::{Body, MetaPosition};
 
 const SMALLEST_PAGE: usize = 4096;
 
@@ -62,6 +63,7 @@ impl Inodes {
         }
         if findings.has_targets() {
             check_fields(image, entry, findings)?;
+            sift(boot::check_inode_extent(image, entry, findings))?.unwrap_or_default();
         }
         Ok(true)
     }
@@ -91,10 +93,12 @@ impl Inodes {
                 }
             }
         }
-        if findings.minds(INODE_GAP) && sift(self.are_contiguous(image))? != Ok(true) {
-            findings.flag(INODE_GAP, None, "the inode table has gaps or records without a name");
-        }
-        Ok(())
+        boot::check_inode_search(
+            image,
+            self.missing_names.keys().copied(),
+            &self.references,
+            findings,
+        )
     }
 
     fn check_exports(&self, image: &Image<'_>, findings: &mut Findings) -> Result<()> {
@@ -113,39 +117,6 @@ impl Inodes {
             }
         }
         Ok(())
-    }
-
-    /// Whether reading the table from its start, as U-Boot does, meets exactly the known inodes.
-    fn are_contiguous(&self, image: &Image<'_>) -> Result<bool> {
-        let table = image.superblock().inode_table;
-        let (mut cursor, mut reference) = (image.cursor(MetaPosition::default(), "an inode"), 0);
-        for _ in 0..self.missing_names.len() {
-            if !self.missing_names.contains_key(&reference) {
-                return Ok(false);
-            }
-            let inode = image.read_inode(&mut cursor, reference)?;
-            skip_trailer(image, &inode, &mut cursor)?;
-            let end = cursor.position();
-            let block = image.metadata_block(end.block, "an inode")?;
-            reference = if usize::from(end.offset) == block.bytes.len() {
-                (block.next - table) << 16
-            } else {
-                (end.block - table) << 16 | u64::from(end.offset)
-            };
-        }
-        Ok(true)
-    }
-}
-
-fn skip_trailer(image: &Image<'_>, inode: &Metadata, source: &mut impl RecordSource) -> Result<()> {
-    let dialect = image.dialect();
-    match &inode.body {
-        Body::File(file) => (0..file.block_count(image.block_size()))
-            .try_for_each(|_| dialect.read_block(source, 0).map(drop)),
-        Body::Dir(dir) => {
-            (0..dir.index_count).try_for_each(|_| dialect.read_index(source).map(drop))
-        }
-        _ => Ok(()),
     }
 }
 
@@ -169,8 +140,13 @@ fn check_fields(image: &Image<'_>, entry: &DirEntry, findings: &mut Findings) ->
             findings.flag(rule, path, "the link target is longer than 4095 bytes");
         }
         Body::File(file) => {
-            if file.tail.is_some() && file.tail_len(image.block_size()) == 0 {
-                findings.flag(EMPTY_TAIL, path, "the file has a fragment, but no bytes in it");
+            if file.size == 0 {
+                findings.flag(EMPTY_FILE, path, "the file is empty, so loading it fails");
+            }
+            if let Some(tail) = file.tail.filter(|_| file.tail_len(image.block_size()) == 0) {
+                let exists = tail.fragment < superblock.frag_count;
+                let rule = if exists { EMPTY_TAIL.only_for(Target::Linux) } else { EMPTY_TAIL };
+                findings.flag(rule, path, "the file has a fragment, but no bytes in it");
             }
             if file.sparse > file.size {
                 findings.flag(

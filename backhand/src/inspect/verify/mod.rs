@@ -1,5 +1,6 @@
 //! Whether an image is whole, and whether a kernel or a boot loader can read it.
 
+mod boot;
 mod content;
 mod directory;
 mod inodes;
@@ -16,6 +17,7 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::model::Body;
 use crate::parallel::Parallelism;
+use boot::Links;
 use content::Content;
 use inodes::Inodes;
 use report::{Findings, sift};
@@ -80,11 +82,12 @@ impl Image<'_> {
         let intact = Tables { image: self, streams, findings: &mut findings }.check()?;
         options.parallelism.run(|pool| {
             let (mut content, mut inodes) = (Content::new(self, streams, pool), Inodes::default());
-            let mut entries = 0;
+            let (mut entries, mut links) = (0, Links::default());
             for entry in self.walk() {
                 let Some(entry) = findings.absorb(entry)? else { continue };
                 entries += 1;
                 let is_first_name = inodes.visit(self, &entry, &mut findings)?;
+                links.visit(&entry, &mut findings)?;
                 match &entry.metadata.body {
                     Body::File(_) if is_first_name => {
                         content.add_file(&entry.metadata, &mut findings)?;
@@ -93,8 +96,13 @@ impl Image<'_> {
                         let index = directory::check_index(self, &entry, dir, &mut findings);
                         findings.absorb(index.map_err(|error| error.for_path(entry.path())))?;
                         if findings.has_targets() {
-                            let listing =
-                                directory::check_listing(self, &entry, dir, &mut findings);
+                            let listing = directory::check_listing(
+                                self,
+                                &entry,
+                                dir,
+                                &mut links,
+                                &mut findings,
+                            );
                             sift(listing)?.unwrap_or_default();
                         }
                     }
@@ -108,6 +116,8 @@ impl Image<'_> {
             content.finish(&mut findings)?;
             if !findings.has_damage() {
                 inodes.finish(self, intact.exports, &mut findings)?;
+                boot::check_tables(self, &mut findings)?;
+                links.finish(&mut findings)?;
             }
             let Content { blocks, bytes, .. } = content;
             Ok(VerifyReport { findings: findings.finish(), entries, blocks, bytes })

@@ -1,4 +1,6 @@
 //! What can be wrong with an image, and who minds.
+//!
+//! The rules for the boot loaders are what GRUB 2.06 and U-Boot 2025.01 are seen to do.
 
 use std::fmt;
 use std::str::FromStr;
@@ -117,14 +119,16 @@ pub(super) const DIRECTORY_INDEX: Rule = error("directory-index", ALWAYS);
 pub(super) const DIALECT: Rule = error("dialect", ALL);
 pub(super) const CODEC: Rule = error("codec", ALL);
 pub(super) const PAGE_SIZE: Rule = warning("page-size", LINUX);
-pub(super) const PADDING: Rule = error("padding", LINUX | U_BOOT);
+pub(super) const PADDING: Rule = error("padding", LINUX);
 pub(super) const OPTIONS: Rule = error("options", LINUX);
 
 pub(super) const TABLE_ORDER: Rule = error("table-order", LINUX);
 pub(super) const TABLE_INDEX: Rule = error("table-index", LINUX);
-pub(super) const TABLE_GAP: Rule = error("table-gap", U_BOOT | GRUB);
+pub(super) const TABLE_GAP: Rule = error("table-gap", U_BOOT);
+pub(super) const FRAGMENT_GAP: Rule = warning("table-gap", GRUB);
 pub(super) const FRAGMENT_POSITION: Rule = error("fragment-position", U_BOOT | GRUB);
 pub(super) const SHORT_METADATA: Rule = error("short-metadata", U_BOOT | GRUB);
+pub(super) const INODE_COMPRESSION: Rule = error("inode-compression", U_BOOT);
 
 pub(super) const INODE_ZERO: Rule = error("inode-number", LINUX);
 pub(super) const INODE_REUSED: Rule = error("inode-number", LINUX | U_BOOT);
@@ -135,21 +139,25 @@ pub(super) const LINK_COUNT: Rule = warning("link-count", LINUX);
 pub(super) const SPARSE_COUNT: Rule = warning("sparse-count", LINUX);
 pub(super) const PARENT_NUMBER: Rule = warning("parent-number", LINUX);
 pub(super) const LINK_TARGET: Rule = error("link-target", LINUX);
-pub(super) const EMPTY_TAIL: Rule = error("empty-tail", LINUX);
+pub(super) const LINK_FORM: Rule = warning("link-target", U_BOOT);
+pub(super) const LINK_DEPTH: Rule = warning("link-depth", U_BOOT | GRUB);
+pub(super) const LINK_XATTRS: Rule = error("link-xattrs", U_BOOT);
+pub(super) const EMPTY_FILE: Rule = warning("empty-file", U_BOOT);
+pub(super) const EMPTY_TAIL: Rule = error("empty-tail", LINUX | U_BOOT);
 pub(super) const XATTR_NAMESPACE: Rule = warning("xattr-namespace", LINUX);
 
-pub(super) const DIRECTORY_SIZE: Rule = error("directory-size", U_BOOT | GRUB);
+pub(super) const DIRECTORY_SIZE: Rule = warning("directory-size", U_BOOT | GRUB);
 pub(super) const ENTRY_NUMBER: Rule = error("entry-number", LINUX | U_BOOT);
 pub(super) const ENTRY_TYPE: Rule = error("entry-type", LINUX | GRUB);
-pub(super) const NAME_LENGTH: Rule = error("name-length", U_BOOT);
+pub(super) const NAME_LENGTH: Rule = warning("name-length", U_BOOT);
 pub(super) const NAME_ORDER: Rule = error("name-order", LINUX);
-pub(super) const LARGE_DIRECTORY: Rule = warning("large-directory", GRUB);
+pub(super) const LARGE_DIRECTORY: Rule = error("large-directory", U_BOOT | GRUB);
 pub(super) const EXTENDED_DIRECTORY: Rule = warning("extended-directory", U_BOOT);
 
 pub(super) const GROWN_BLOCK: Rule = error("grown-block", LINUX);
-pub(super) const TRAILING_BYTES: Rule = error("trailing-bytes", ALL);
+pub(super) const TRAILING_BYTES: Rule = error("trailing-bytes", LINUX);
 pub(super) const XZ_CHECK: Rule = error("xz-check", LINUX);
 pub(super) const XZ_DICTIONARY: Rule = error("xz-dictionary", LINUX);
-pub(super) const XZ_FILTER: Rule = error("xz-filter", LINUX);
+pub(super) const XZ_FILTER: Rule = error("xz-filter", LINUX | GRUB);
 pub(super) const ZSTD_WINDOW: Rule = error("zstd-window", LINUX);
 pub(super) const ZSTD_TRAILER: Rule = warning("zstd-trailer", LINUX);

@@ -11,6 +11,8 @@ use crate::model::{Compressor, METADATA_SIZE};
 /// The largest page size that Linux is commonly built with.
 const LARGEST_PAGE: u32 = 64 << 10;
 const PORTABLE_PADDING: u64 = 4096;
+/// The least that Linux reads from a device at a time.
+const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
@@ -65,13 +67,11 @@ fn check_padding(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     if covers(PORTABLE_PADDING) {
         return Ok(());
     }
-    for (target, smallest_unit) in [(Target::Linux, 1024), (Target::UBoot, 512)] {
-        // Within firmware, the flash goes on where the file ends.
-        let is_certain = image.offset() == 0 && !covers(smallest_unit);
-        let rule = if is_certain { PADDING } else { PADDING.as_warning() };
-        let fault = "the end is not padded to 4 KiB, and a partial device block cannot be read";
-        findings.flag(rule.only_for(target), None, fault);
-    }
+    // Within firmware, the flash goes on where the file ends.
+    let is_certain = image.offset() == 0 && !covers(SMALLEST_DEVICE_BLOCK);
+    let rule = if is_certain { PADDING } else { PADDING.as_warning() };
+    let fault = "the end is not padded to 4 KiB, and a partial device block cannot be read";
+    findings.flag(rule, None, fault);
     Ok(())
 }
 

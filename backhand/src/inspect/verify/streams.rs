@@ -1,14 +1,16 @@
 //! The form of compressed blocks, beyond their decoding to the right bytes.
 
 use super::rules::{
-    CODEC, GROWN_BLOCK, Rule, TRAILING_BYTES, XZ_CHECK, XZ_DICTIONARY, XZ_FILTER, ZSTD_TRAILER,
-    ZSTD_WINDOW,
+    CODEC, GROWN_BLOCK, Rule, TRAILING_BYTES, Target, XZ_CHECK, XZ_DICTIONARY, XZ_FILTER,
+    ZSTD_TRAILER, ZSTD_WINDOW,
 };
 use crate::codec::{XzHeader, ZstdFrame, signed_by};
 use crate::compression::Xz;
 use crate::error::Result;
 use crate::image::Image;
 use crate::model::{Block, Compressor, METADATA_SIZE};
+
+const FILTERS_THAT_GRUB_LACKS: [&str; 2] = ["arm64", "riscv"];
 
 pub(super) type Broken = Vec<(Rule, String)>;
 
@@ -72,7 +74,11 @@ impl StreamRules {
         if header.unusual_chain {
             flag(XZ_FILTER, "has more than LZMA2 after one plain branch filter");
         } else if let Some(filter) = Xz::FILTERS.get(header.filters.trailing_zeros() as usize) {
-            flag(XZ_FILTER.as_warning(), &format!("needs a kernel with the {filter} filter"));
+            let fault = format!("needs a kernel with the {filter} filter");
+            flag(XZ_FILTER.only_for(Target::Linux).as_warning(), &fault);
+            if FILTERS_THAT_GRUB_LACKS.contains(filter) {
+                flag(XZ_FILTER.only_for(Target::Grub), &format!("needs the {filter} filter"));
+            }
         }
         if !stored.ends_with(b"YZ") {
             flag(TRAILING_BYTES.as_warning(), "goes on after its stream");

@@ -1,9 +1,7 @@
 //! The lookup tables, and how all tables lie against each other.
 
 use super::report::{Findings, sift};
-use super::rules::{
-    FRAGMENT_POSITION, SHORT_METADATA, TABLE_GAP, TABLE_INDEX, TABLE_ORDER, Target,
-};
+use super::rules::{FRAGMENT_GAP, TABLE_INDEX, TABLE_ORDER};
 use super::streams::StreamRules;
 use crate::error::{BackhandError, Result};
 use crate::format::xattr::SPAN_LEN;
@@ -24,7 +22,7 @@ struct Extent {
     name: &'static str,
     first_block: u64,
     index_end: u64,
-    /// Whether its blocks follow each other up to the index.
+    /// Whether its blocks follow each other without a gap.
     is_packed: bool,
 }
 
@@ -85,37 +83,18 @@ impl Tables<'_, '_> {
                 self.findings.flag(TABLE_ORDER, None, "the fragment table overlaps the next one");
             }
             if !table.is_packed {
-                let fault = "the blocks of the fragment table do not run up to its index";
-                self.findings.flag(TABLE_GAP.only_for(Target::UBoot), None, fault);
+                let fault = "the fragment table has a gap, behind which no fragment is found";
+                self.findings.flag(FRAGMENT_GAP, None, fault);
             }
             listings_end = table.first_block;
         } else if (it.dir_table..=next).contains(&it.frag_table) {
             listings_end = it.frag_table;
-        } else {
-            let is_inside = it.frag_table < it.bytes_used;
-            let rule = FRAGMENT_POSITION;
-            let rule = if is_inside { rule.only_for(Target::UBoot) } else { rule };
-            let fault = "the empty fragment table is not placed at the end of the directory table";
-            self.findings.flag(rule, None, fault);
         }
         if it.dir_table > listings_end {
             self.findings.flag(TABLE_ORDER, None, "a lookup table precedes the directory table");
         }
-        let streams =
-            [("inode", it.inode_table, it.dir_table), ("directory", it.dir_table, listings_end)];
-        for (name, start, end) in streams {
-            let (is_packed, short_block) = self.chain(start, end)?;
-            if !is_packed {
-                let fault =
-                    format_args!("the blocks of the {name} table do not run up to the next");
-                self.findings.flag(TABLE_GAP, None, fault);
-            }
-            if let Some(at) = short_block {
-                let fault = format_args!("the {name} block at byte {at} holds less than 8 KiB");
-                self.findings.flag(SHORT_METADATA, None, fault);
-            }
-        }
-        Ok(())
+        self.chain(it.inode_table, it.dir_table)?;
+        self.chain(it.dir_table, listings_end)
     }
 
     fn ends_at(&mut self, table: &Extent, next: u64) {
@@ -174,24 +153,20 @@ impl Tables<'_, '_> {
                 let fault = format_args!("the blocks of {name} are out of order or too far apart");
                 self.findings.flag(TABLE_INDEX, None, fault);
             }
-            is_packed &= end == next;
+            is_packed &= end == next || slot == slots;
             at = next;
         }
         Ok(Extent { name, first_block, index_end: index + index_len, is_packed })
     }
 
-    /// Follows blocks from `start`. Returns whether they end at `end`, and one that is short
-    /// without being the last. Damage in them is left to the entries that it hits.
-    fn chain(&mut self, start: u64, end: u64) -> Result<(bool, Option<u64>)> {
-        let (mut at, mut short_block) = (start, None);
+    /// Checks the blocks from `start` to `end`. Damage in them is left to the entries that it hits.
+    fn chain(&mut self, start: u64, end: u64) -> Result<()> {
+        let mut at = start;
         while at < end {
-            let Ok((len, next)) = sift(self.block(at, "metadata"))? else { break };
-            if len < METADATA_SIZE && next < end {
-                short_block.get_or_insert(at);
-            }
+            let Ok((_, next)) = sift(self.block(at, "metadata"))? else { break };
             at = next;
         }
-        Ok((at == end, short_block.filter(|_| at == end)))
+        Ok(())
     }
 
     /// Returns the expanded length of a metadata block, and where it ends.

@@ -1,7 +1,9 @@
 //! Verifying, comparing, measuring and converting.
 
+mod boot;
 mod damage;
 mod diff;
+mod encoded;
 mod patch;
 mod rules;
 mod streams;

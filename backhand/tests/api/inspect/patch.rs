@@ -48,6 +48,16 @@ pub fn sample() -> FilesystemWriter<'static> {
     writer
 }
 
+/// Each finding as `rule targets`, with `?` after a warning's rule.
+pub fn outline(report: &VerifyReport) -> Vec<String> {
+    let outline = report.findings.iter().map(|finding| {
+        let mark = if finding.severity() == Severity::Warning { "?" } else { "" };
+        let targets: String = finding.targets().map(|target| format!(" {target}")).collect();
+        format!("{}{mark}{targets}", finding.rule())
+    });
+    outline.collect()
+}
+
 #[derive(Clone)]
 pub struct Patched {
     original: Image<'static>,
@@ -115,16 +125,11 @@ impl Patched {
         Image::from_bytes(&self.bytes).unwrap().verify(&options).unwrap()
     }
 
-    /// Asserts all findings for `targets`, each as `rule targets`, with `?` after a warning's rule.
+    /// Asserts all findings for `targets`, as [`outline`] gives them.
     #[track_caller]
     pub fn breaks_for(&self, targets: &[Target], expected: &[&str]) {
         let report = self.verify(targets);
-        let outline = report.findings.iter().map(|finding| {
-            let mark = if finding.severity() == Severity::Warning { "?" } else { "" };
-            let targets: String = finding.targets().map(|target| format!(" {target}")).collect();
-            format!("{}{mark}{targets}", finding.rule())
-        });
-        assert_eq!(outline.collect::<Vec<_>>(), expected, "{report:#?}");
+        assert_eq!(outline(&report), expected, "{report:#?}");
         assert_eq!(report.is_ok(), expected.iter().all(|it| it.contains('?')));
         // What only a target minds is no finding without it.
         let general = expected.iter().filter(|it| !it.contains(' '));

@@ -2,7 +2,7 @@
 
 use backhand::compression::{CompressionOptions, Compressor, Xz};
 use backhand::inspect::Target::{self, Grub, Linux, UBoot};
-use backhand::{FilesystemCompressor, FilesystemWriter};
+use backhand::{FilesystemCompressor, FilesystemWriter, Image};
 
 use super::patch::*;
 use crate::support::{DIR, FILE, noise};
@@ -62,11 +62,11 @@ fn page_size_and_padding() {
         image.bytes.truncate(image.superblock().bytes_used.next_multiple_of(unit) as usize);
         image
     };
-    cut_to(1).breaks(&["padding linux", "padding u-boot"]);
-    cut_to(1024).breaks(&["padding? linux", "padding? u-boot"]);
+    cut_to(1).breaks(&["padding linux"]);
+    cut_to(1024).breaks(&["padding? linux"]);
     let mut in_firmware = cut_to(1);
     in_firmware.bytes.splice(0..0, noise(2, 512));
-    in_firmware.breaks(&["padding? linux", "padding? u-boot"]);
+    in_firmware.breaks(&["padding? linux"]);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn tables_must_touch() {
     image.open_gap(it.id_table, 8200).breaks(&["table-index linux"]);
     image.open_gap(it.frag_table, 3).breaks(&["table-gap u-boot"]);
     let listings_end = image.get(it.frag_table as usize, 8);
-    image.open_gap(listings_end, 3).breaks(&["table-gap u-boot grub"]);
+    image.open_gap(listings_end, 3).breaks(&["table-gap u-boot"]);
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn metadata_blocks_are_full() {
     let end = image.get(image.superblock().frag_table as usize, 8);
     let (last, header) = (image.bytes[end as usize - 1], image.get(DIR_TABLE, 8) as usize);
     let split = image.open_gap(end, 2).add(header, 2, -1).put(end as usize - 1, &[1, 0x80, last]);
-    split.breaks(&["short-metadata u-boot grub"]);
+    split.breaks(&["short-metadata? u-boot grub"]);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn inode_fields() {
     image.add(block + MODE, 2, 0o100000).breaks(&["mode-bits linux"]);
     image.set(block + FILE_FRAGMENT, 4, 0).breaks(&["empty-tail linux"]);
     // The word of its block list is left over.
-    image.set(block + FILE_SIZE, 4, 0).breaks(&["inode-gap u-boot"]);
+    image.set(block + FILE_SIZE, 4, 0).breaks(&["inode-gap u-boot", "empty-file? u-boot"]);
     image.add(folder + DIR_LINKS, 4, 1).breaks(&["link-count? linux"]);
     image.add(folder + DIR_PARENT, 4, 1).breaks(&["parent-number? linux"]);
     image.add(image.inode("tagged") + 32, 8, 100).breaks(&["sparse-count? linux"]);
@@ -181,7 +181,7 @@ fn link_targets() {
         writer.push_symlink("t".repeat(4095), "link", FILE).unwrap();
         writer.set_xattr("link", "trusted.mark", "").unwrap();
     });
-    image.breaks(&[]);
+    image.breaks(&["link-xattrs u-boot"]);
     // As a basic inode, the link can grow over the four bytes of its xattr index.
     let link = image.inode("link");
     let basic = image.add(link, 2, -7).put(link + 24 + 4095, b"tttt");
@@ -192,18 +192,28 @@ fn link_targets() {
 #[test]
 fn directory_entries() {
     let image = plain();
-    image.set(image.inode("empty") + DIR_SIZE, 2, 0).breaks(&["directory-size u-boot grub"]);
-    image.add(image.inode("folder") + DIR_SIZE, 2, -3).breaks(&["directory-size? u-boot grub"]);
-    image.add(image.find("file-a") - 4, 2, 7).breaks(&["entry-type linux grub"]);
+    image.set(image.inode("empty") + DIR_SIZE, 2, 0).breaks(&["directory-size? u-boot grub"]);
+    image.add(image.inode("folder") + DIR_SIZE, 2, -3).breaks(&[]);
+    image.add(image.find("file-a") - 4, 2, 7).breaks(&["entry-type linux"]);
     image.put(image.find("file-a"), b"file-c").breaks(&["name-order? linux"]);
     image.put(image.find("file-a"), b"z").breaks(&["name-order linux"]);
-    with(|writer| writer.push_fifo("n".repeat(256), FILE).unwrap()).breaks(&["name-length u-boot"]);
+    with(|writer| writer.push_fifo("n".repeat(256), FILE).unwrap())
+        .breaks(&["name-length? u-boot"]);
 }
 
 #[test]
 fn large_directories_only_warn() {
-    with_many(60).breaks(&["extended-directory? u-boot"]);
-    with_many(330).breaks(&["large-directory? grub", "extended-directory? u-boot"]);
+    let with_last_file = |count| {
+        let mut writer =
+            FilesystemWriter::from_image(&Image::from_bytes(with_many(count).bytes).unwrap())
+                .unwrap();
+        writer.push_file(&b"last"[..], "many/last", FILE).unwrap();
+        Patched::of(&mut writer)
+    };
+    with_last_file(60).breaks(&[]);
+    with_last_file(330).breaks(&["large-directory? grub"]);
+    // What GRUB misses here is only pipes.
+    with_many(330).breaks(&[]);
 }
 
 #[test]
