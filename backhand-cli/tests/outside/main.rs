@@ -1,7 +1,8 @@
 //! The commands against outside judges: the kernel, squashfs-tools and other people's images.
 //!
-//! Run as root with `SQUASHFS_TOOLS=<bin directory> cargo test --test outside`.
+//! Run as root with `SQUASHFS_TOOLS=<bin directory> U_BOOT=<u-boot.bin> cargo test --test outside`.
 
+mod boot;
 mod edit;
 mod inspect;
 mod large;
