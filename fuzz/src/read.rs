@@ -65,7 +65,8 @@ fn visit(image: &Image<'_>, entry: &DirEntry, copier: &mut Copier<'_>) {
 /// `used` has read all its files in order. A fresh handle reads them backwards, and must agree.
 fn assert_order_does_not_matter(input: &[u8], used: &Image<'_>) {
     let fresh = crate::open(input).unwrap();
-    let files: Vec<_> = used.walk().flatten().filter(|it| it.metadata().is_file()).take(16).collect();
+    let files: Vec<_> =
+        used.walk().flatten().filter(|it| it.metadata().is_file()).take(16).collect();
     for file in files.iter().rev() {
         let [first, second] = [used, &fresh].map(|image| {
             let mut content = Vec::new();

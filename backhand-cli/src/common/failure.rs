@@ -74,6 +74,8 @@ pub fn run_command(
     body: impl FnOnce() -> Result<ExitCode>,
 ) -> ExitCode {
     logging::init();
+    // If its first `statx` fails, the standard library tries one with a null path, and pseudo complains.
+    let _ = std::path::Path::new("/").exists();
     match body() {
         Ok(status) => status,
         Err(_) if output::reader_has_gone() => ExitCode::SUCCESS,

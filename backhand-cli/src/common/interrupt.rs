@@ -25,7 +25,7 @@ fn fatal_signals() -> impl Iterator<Item = c_int> {
     use libc::*;
     let everywhere = [
         SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ, SIGVTALRM,
-        SIGPROF,
+        SIGPROF, SIGABRT,
     ];
     #[cfg(target_os = "linux")]
     return everywhere.into_iter().chain([SIGIO, SIGPWR]).chain(SIGRTMIN()..=SIGRTMAX());

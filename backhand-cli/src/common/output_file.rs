@@ -12,7 +12,7 @@ use super::{Context, Failure, Result, interrupt, output};
 /// Opens `path`, or standard output for `-`. Call it before opening anything else, so that
 /// `/dev/fd/N` can only be the caller's.
 pub fn open(path: &Path) -> Result<Destination> {
-    let destination = Destination::open(if path == "-" { Path::new("/dev/stdout") } else { path })?;
+    let destination = if path == "-" { Destination::stdout() } else { Destination::open(path) }?;
     if is_stdout(&destination) && !is_terminal(&destination) && path != "/dev/null" {
         output::move_commentary_to_stderr();
     }
@@ -45,6 +45,17 @@ pub fn is_input(destination: &Destination, input: &Path) -> bool {
     let is_storage =
         |it: &Stat| FileType::from_raw_mode(it.st_mode).is_file() || destination.is_device();
     is_same(destination, found.ok().filter(is_storage))
+}
+
+/// Whether `input` is a descriptor on a file that had the destination's name, and has been replaced.
+/// Only `/proc` can tell.
+pub fn is_outdated(destination: &Destination, input: &Path) -> bool {
+    let link = if input == "-" || input == "/dev/stdin" { Path::new("/dev/fd/0") } else { input };
+    let names = link.read_link().ok().zip(destination.path().canonicalize().ok());
+    names.is_some_and(|(found, mut own)| {
+        own.as_mut_os_string().push(" (deleted)");
+        found == own
+    })
 }
 
 fn is_same(destination: &Destination, other: Option<Stat>) -> bool {
@@ -92,8 +103,8 @@ pub fn write<T>(
     destination: Destination,
     fill: impl FnOnce(&mut AtomicFile) -> Result<T>,
 ) -> Result<T> {
-    // A stream may wait for its reader for ever, and leaves nothing to remove.
-    let is_stream = destination.is_stream();
+    // A pipe may wait for its reader for ever, and leaves nothing to remove.
+    let is_pipe = destination.is_stream() && !destination.has_content();
     let write = || {
         let mut file = AtomicFile::new(destination)?;
         let value = fill(&mut file)?;
@@ -102,5 +113,5 @@ pub fn write<T>(
         }
         Ok(file.commit().map(|()| value)?)
     };
-    if is_stream { write() } else { interrupt::deferred(write) }
+    if is_pipe { write() } else { interrupt::deferred(write) }
 }

@@ -7,11 +7,12 @@ use backhand::{BackhandError, Destination, Editor, Firmware, Image};
 use clap::Args;
 
 use super::summary::Summary;
+use crate::common::escape::escape_os;
 use crate::common::image::{ImageArgs, LimitArgs};
 use crate::common::numbers::{parse_in_range, parse_size};
 use crate::common::threads::Threads;
 use crate::common::time::source_date_epoch;
-use crate::common::{Failure, Result, notice, output, output_file};
+use crate::common::{Context, Failure, Result, notice, output, output_file};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the image")]
@@ -80,18 +81,24 @@ pub struct Output {
     destination: Destination,
     /// As it was typed.
     name: PathBuf,
-    is_stdin: bool,
+    /// Whether it was the input too, until the edit before us replaced it.
+    has_outdated_input: bool,
 }
 
 impl WriteArgs {
     /// Opens the output, unless this is a dry run. It waits until no other edit is writing that, so an
     /// input that is opened afterwards has all earlier changes in it.
-    pub fn open_output(&self, path: Option<&Path>) -> Result<Option<Output>> {
+    pub fn open_output(&self, path: Option<&Path>, input: &Path) -> Result<Option<Output>> {
         let Some(path) = path.filter(|_| !self.dry_run) else { return Ok(None) };
         let destination = output_file::open_binary(path)?;
-        let is_stdin =
-            !destination.is_stream() && output_file::is_input(&destination, Path::new("-"));
-        Ok(Some(Output { destination: destination.lock()?, name: path.to_owned(), is_stdin }))
+        let was_input = output_file::is_input(&destination, input);
+        let destination = destination.lock()?;
+        if !was_input && output_file::is_outdated(&destination, input) {
+            let fault = "another program has replaced it since the input was opened, and its change would be lost";
+            return Err(fault).context(escape_os(path));
+        }
+        let has_outdated_input = was_input && !output_file::is_input(&destination, input);
+        Ok(Some(Output { destination, name: path.to_owned(), has_outdated_input }))
     }
 
     /// Opens the output and then the input, and [runs](Self::run) `change`.
@@ -102,9 +109,8 @@ impl WriteArgs {
         output: Option<&Path>,
         change: impl FnOnce(&mut Editor<'_>) -> Result<()>,
     ) -> Result<()> {
-        let output = self.open_output(output)?;
-        // Standard input would still be the file that an edit before us has replaced.
-        let renewed = output.as_ref().filter(|it| it.is_stdin && input == "-");
+        let output = self.open_output(output, input)?;
+        let renewed = output.as_ref().filter(|it| it.has_outdated_input);
         let image = source.open(program, renewed.map_or(input, |it| &it.name))?;
         self.run(program, &image, output, change)
     }

@@ -70,7 +70,7 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(&self, program: &str) -> Result<()> {
-        let output = self.write.open_output(Some(&self.output))?;
+        let output = self.write.open_output(Some(&self.output), &self.dir)?;
         let unpacked = Unpacked::open(&self.dir, self.limits.to_limits())?;
         let unpacked = unpacked.with_cancellation(interrupt::cancellation());
         let unpacked = if self.ignore_modes { unpacked.ignore_modes() } else { unpacked };

@@ -30,7 +30,7 @@ use backhand::FilesystemWriter;
 use backhand::compression::Compressor;
 
 use crate::common::progress::{Progress, Style};
-use crate::common::{Result, Statuses, output, output_file, run_command};
+use crate::common::{Failure, Result, Statuses, output, output_file, run_command};
 use crate::flags::{Given, Table};
 use append::OldEntries;
 use attributes::Rules;
@@ -82,6 +82,9 @@ fn build(mut options: Options) -> Result<ExitCode> {
     let info_file = options.info_file.as_deref().map(output_file::open).transpose()?;
     let target = Target::open(&options)?;
     if let Some(destination) = &info_file {
+        if !destination.is_stream() && destination.path() == options.destination {
+            return Err(Failure::usage("-info-file names the image"));
+        }
         output_file::spare_images(destination, &options.destination, &[b"directory ", b"file "])?;
     }
     // Its kernel may well be built without them.
@@ -104,7 +107,9 @@ fn build(mut options: Options) -> Result<ExitCode> {
         Some(old) => Some(old.bring_back(&mut writer, options)?),
         None => None,
     };
-    report::list(&writer, options, info_file, new_names.as_deref())?;
+    if options.has(Id::Info) && info_file.is_none() {
+        report::print_list(&writer, new_names.as_deref())?;
+    }
 
     let progress = Arc::new(Progress::new(progress_style(options)));
     if progress.is_shown() {
@@ -115,6 +120,9 @@ fn build(mut options: Options) -> Result<ExitCode> {
     }
     let superblock = target.write(&mut writer, options)?;
     progress.finish();
+    if let Some(destination) = info_file {
+        report::write_list(&writer, new_names.as_deref(), destination)?;
+    }
     let losses = writer.losses();
     losses.iter().for_each(|loss| options.warn(loss));
     if let Some(limit) = writer.stats().exceeded_limit {

@@ -270,7 +270,9 @@ impl Options {
             // As in squashfs-tools, the variable then gives the creation time.
             (None, epoch) if times.all(|time| time == Time::Newest) => {
                 self.epoch = epoch;
-                self.mkfs_time = None;
+                if self.mkfs_time.take().is_some() {
+                    self.warn("SOURCE_DATE_EPOCH gives the creation time, not the newest entry");
+                }
             }
             (Some(own), None) if times.all(|time| time == Time::At(own)) => {}
             (_, None) => return Err(Failure::usage("-repro-time contradicts another time option")),

@@ -5,8 +5,6 @@ use std::io::Write;
 
 use backhand::{Destination, FileType, FilesystemWriter, SuperBlock};
 
-use super::flags::Id;
-use super::options::Options;
 use super::path_of;
 use crate::common::escape::escape_os;
 use crate::common::{Result, output, output_file};
@@ -25,22 +23,22 @@ impl Seen {
 }
 
 /// Lists everything, or after an append what lies under `new_names`.
-pub fn list(
+pub fn print_list(writer: &FilesystemWriter<'_>, new_names: Option<&[Vec<u8>]>) -> Result<()> {
+    list_to(writer, new_names, |text| {
+        output::print_aside(text);
+        Ok(())
+    })
+}
+
+/// As [`print_list`], to a file.
+pub fn write_list(
     writer: &FilesystemWriter<'_>,
-    options: &Options,
-    info_file: Option<Destination>,
     new_names: Option<&[Vec<u8>]>,
+    destination: Destination,
 ) -> Result<()> {
-    match info_file {
-        Some(destination) => output_file::write(destination, |file| {
-            list_to(writer, new_names, |text| file.write_all(text.as_bytes()))
-        }),
-        None if options.has(Id::Info) => list_to(writer, new_names, |text| {
-            output::print_aside(text);
-            Ok(())
-        }),
-        None => Ok(()),
-    }
+    output_file::write(destination, |file| {
+        list_to(writer, new_names, |text| file.write_all(text.as_bytes()))
+    })
 }
 
 fn list_to(

@@ -1,6 +1,7 @@
 //! Where the image goes, and the image that is there already.
 
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use backhand::{
@@ -14,6 +15,9 @@ use super::options::{Input, Options, Program};
 use crate::common::escape::escape_os;
 use crate::common::image::ImageArgs;
 use crate::common::{Context, Failure, Result, output_file};
+
+/// More than this is not read just to give advice.
+const MAX_BLANK_LEN: u64 = 64 << 20;
 
 pub struct Target {
     destination: Destination,
@@ -95,10 +99,13 @@ impl Target {
 fn open_for_append(options: &Options) -> Result<Image<'static>> {
     let (path, name) = (&options.destination, escape_os(&options.destination));
     let flag = if options.program == Program::Sqfstar { "-force" } else { "-noappend" };
-    let advice =
-        || if is_expendable(path) { format!(" ({flag} replaces it)") } else { String::new() };
+    // In `sqfstar A B`, the first name may have been meant as the input.
+    let is_expendable = || {
+        (options.program != Program::Sqfstar || options.excludes.is_empty()) && is_expendable(path)
+    };
+    let advice = || if is_expendable() { format!(" ({flag} replaces it)") } else { String::new() };
     if options.input == Input::Tar {
-        let why = match is_expendable(path) {
+        let why = match is_expendable() {
             true => format!("it exists, and an archive cannot be appended{}", advice()),
             false => {
                 "it exists, and is no place for the image; the archive comes on standard input, \
@@ -119,12 +126,16 @@ fn open_for_append(options: &Options) -> Result<Image<'static>> {
     Ok(image)
 }
 
-/// Whether to tell how to replace the file: it is blank, or an earlier image. Anything else is likely
-/// a source or an archive that stands where the image's name was forgotten.
+/// Whether to tell how to replace the file: it is blank, or an earlier image and nothing more.
+/// Anything else is likely a source or an archive that stands where the image's name was forgotten.
 fn is_expendable(path: &Path) -> bool {
     let Ok(file) = InputFile::open(path) else { return false };
-    let mut start = vec![0; 1 << 20];
-    let len = file.read_at(&mut start, 0).unwrap_or(0);
-    let is_blank = [0, 0xff].iter().any(|blank| start[..len].iter().all(|byte| byte == blank));
-    is_blank || OpenOptions::new().offset(0).open_source(file).is_ok()
+    let image_end = |image: Image<'_>| image.superblock().bytes_used;
+    let start = OpenOptions::new().offset(0).open_source(&file).map_or(0, image_end);
+    let len = file.size().map_or(u64::MAX, |size| size.saturating_sub(start));
+    len <= MAX_BLANK_LEN && {
+        let mut rest = vec![0; len as usize];
+        file.as_file().read_exact_at(&mut rest, start).is_ok()
+            && rest.iter().all(|byte| matches!(byte, 0 | 0xff))
+    }
 }

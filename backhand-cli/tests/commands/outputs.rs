@@ -127,3 +127,40 @@ fn no_other_output_takes_the_place_of_an_image() {
     desk.backhand("edit in --in-place --bare --put copy /inner").succeeds();
     desk.shell("backhand to-tar in out; backhand to-tar in out").succeeds();
 }
+
+#[test]
+fn an_image_begins_its_file_however_the_descriptor_was_opened() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    for (descriptor, redirect) in
+        [("/dev/fd/3", "3>>"), ("/dev/fd/3", "3<>"), ("/dev/stdout", "1<>")]
+    {
+        for command in [
+            "backhand edit FILE -iq --rm /etc",
+            "mksquashfs new FILE",
+            "mksquashfs new FILE -noappend",
+        ] {
+            let (by_name, by_descriptor) =
+                (command.replace("FILE", "a"), command.replace("FILE", descriptor));
+            desk.shell(&format!(
+                "cp in a; cp in b; {by_name}; {by_descriptor} {redirect} b; cmp a b"
+            ))
+            .succeeds();
+        }
+    }
+    desk.shell("cp new log; backhand to-tar in /dev/fd/3 3>> log").succeeds();
+    assert!(desk.read("log").starts_with(b"new\n./"));
+    desk.shell("cat in | backhand edit /dev/stdin -i --rm /etc").exits(1).says("only for reading");
+}
+
+#[test]
+fn a_pipe_that_does_not_block_gets_everything() {
+    let desk = Desk::with(asset("firmware.bin"));
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    rustix::fs::fcntl_setfl(&writer, rustix::fs::OFlags::NONBLOCK).unwrap();
+    let mut child = desk.backhand("to-tar in").command.stdout(writer).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    let mut archive = Vec::new();
+    std::io::Read::read_to_end(&mut reader, &mut archive).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert!(archive == desk.backhand("to-tar in").succeeds().stdout);
+}

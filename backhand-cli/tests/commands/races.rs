@@ -11,8 +11,7 @@ const EDIT: &str = "backhand edit in --in-place --put slow /first";
 fn overlap(desk: &Desk, first: &str, meanwhile: &str) -> Run {
     desk.shell(&format!(
         "rm -f slow; mkfifo slow; {first} & first=$!
-        exec 9> slow; {{ {meanwhile}; }} 9>&-; echo content >&9; exec 9>&-
-        status=0; wait $first || status=$?; wait; exit $status"
+        exec 9> slow; ({meanwhile}) 9>&-; echo content >&9; exec 9>&-; wait $first"
     ))
 }
 
@@ -28,6 +27,41 @@ fn overlapping_edits_and_appends_take_turns() {
             assert!(tree.contains_key("first") && tree.contains_key("second"), "{first}; {second}");
         }
     }
+}
+
+#[test]
+fn an_edit_through_a_descriptor_or_a_link_is_kept_or_refused() {
+    for second in [
+        "edit - -o in --mkdir /second < in",
+        "edit /dev/fd/3 -o in --mkdir /second 3< in",
+        "edit link -o in --mkdir /second",
+        "edit /dev/fd/3 -i --mkdir /second 3<> in",
+    ] {
+        let desk = Desk::with(asset("gzip.sqfs"));
+        // The first edit goes on only once the second is waiting for the lock.
+        let is_waited_for = r#"grep -q -- "-> .*:$(stat -c %i in) " /proc/locks"#;
+        let meanwhile = format!(
+            "ln in link; {{ backhand {second} && : > done; }} & for _ in {{1..3000}}; do {is_waited_for} && break; sleep 0.01; done"
+        );
+        overlap(&desk, EDIT, &meanwhile).succeeds();
+        let tree = desk.tree("in");
+        assert!(
+            tree.contains_key("first") && tree.contains_key("second") == desk.at("done").exists(),
+            "{second}"
+        );
+    }
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let late = "{ backhand edit in -i --mkdir /first; backhand edit - -o in; } < in";
+    desk.shell(late).exits(1).says("has replaced it");
+}
+
+#[test]
+fn the_callers_own_lock_is_not_waited_for() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let file = std::fs::File::options().write(true).open(desk.at("in")).unwrap();
+    file.lock().unwrap();
+    rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::LockExclusive).unwrap();
+    desk.shell("timeout 60 backhand edit in -i --mkdir /x").succeeds();
 }
 
 #[test]
@@ -55,10 +89,12 @@ fn an_image_that_changes_while_it_is_read_is_an_error() {
     let overwrite = "printf x | dd of=in bs=1 seek=200 conv=notrunc status=none";
     let hidden = format!("cp -p in times; {overwrite}; touch -r times in");
     for change in [overwrite, &hidden, "echo more >> in", "truncate -s 500 in"] {
-        let desk = Desk::with(asset("gzip.sqfs"));
-        let edit = "backhand edit in -o out --put slow /first";
-        overlap(&desk, edit, &format!("sleep 0.05; {change}")).exits(1).says("changed while");
-        assert!(!desk.at("out").exists());
+        for input in ["in", "- < in"] {
+            let desk = Desk::with(asset("gzip.sqfs"));
+            let edit = format!("ln in link; backhand edit {input} -o out --put slow /first");
+            overlap(&desk, &edit, &format!("sleep 0.05; {change}")).exits(1).says("changed while");
+            assert!(!desk.at("out").exists());
+        }
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::support::{
-    Mount, Run, assert_same_tree, describe, ours, sample_tree, scratch, shared, theirs,
+    Desk, Mount, Run, assert_same_tree, asset, describe, ours, prose, sample_tree, scratch, shared,
+    theirs,
 };
 
 fn backhand(words: &str, image: &Path) -> Run {
@@ -156,5 +157,26 @@ fn patch_applies_the_text_diff_between_two_releases() {
     Run::new("patch").words("-p1 --force --fuzz=0 -d").arg(&patched).stdin(patches).succeeds();
     for path in texts.iter().map(|it| &it["path"].as_str().unwrap()[1..]) {
         assert!(fs::read(patched.join(path)).ok() == fs::read(wanted.join(path)).ok(), "{path}");
+    }
+}
+
+#[test]
+fn the_flags_of_info_give_each_reference_images_dialect_again() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.write("tree/text", prose(50_000));
+    let index = fs::read_to_string(shared("images/INDEX.tsv")).unwrap();
+    let names: Vec<_> = index.lines().skip(1).filter_map(|line| line.split('\t').next()).collect();
+    assert!(names.len() > 60);
+    // Version 1 cannot be written.
+    for name in names.iter().filter(|name| !name.starts_with("v1.")) {
+        let path = shared(&format!("images/{name}"));
+        let info: Value =
+            serde_json::from_slice(&backhand("info --json", &path).succeeds().stdout).unwrap();
+        let flags =
+            info["mksquashfs_flags"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+        desk.backhand("mksquashfs tree out -noappend").args(flags).succeeds();
+        let [old, new] = [backhand::Image::open(&path).unwrap(), desk.image("out")]
+            .map(|it| (it.kind().to_string(), it.compressor(), it.superblock().compressor));
+        assert_eq!(new, old, "{name}");
     }
 }

@@ -33,7 +33,7 @@ impl Editor<'_> {
         let entry = self.writer.entry(&path)?;
         if let Some(target) = entry.link_target() {
             let fault = format!(
-                "it is a symbolic link to {}: name the file itself",
+                "it is a symbolic link to {}, and only a file can be given new content",
                 crate::error::Shown(&target)
             );
             return Err(BackhandError::invalid(fault).for_path(path));

@@ -75,7 +75,8 @@ impl Editor<'_> {
 fn clash(old: FileType, new: FileType) -> BackhandError {
     let advice = match (old, new) {
         (FileType::Dir, _) => "; a path that ends in / puts a file into it",
-        (FileType::Symlink, FileType::File) => "; name the file that it leads to",
+        // Naming its target instead would, for a link to busybox, replace every applet.
+        (FileType::Symlink, FileType::File) => " unless the link is removed first",
         _ => "",
     };
     BackhandError::invalid(format!("a {} cannot replace this {}{advice}", new.name(), old.name()))

@@ -52,7 +52,12 @@ impl Firmware<'_> {
                 file.erase_up_to(self.size());
             }
         }
-        self.write(writer, file)
+        let mut sizes = self.write(writer, &mut *file)?;
+        if let Some(capacity) = file.destination().capacity() {
+            let left = capacity.saturating_sub(self.offset() + sizes.filesystem);
+            sizes.room = Some(sizes.room.map_or(left, |room| room.min(left)));
+        }
+        Ok(sizes)
     }
 
     /// Does all the work of [`write`](Self::write), with the same sizes and errors, and keeps nothing.

@@ -81,21 +81,27 @@ fn restore_xattrs(
     path: &dyn Fn() -> Vec<u8>,
 ) -> Result<()> {
     let mut cost = job.image.metadata_budget();
-    let xattrs = job.image.xattrs_within(metadata, &mut cost);
+    let stored = |index| job.image.stored_xattr_set(index, &mut cost);
+    let xattrs = metadata.xattr_index.map_or(Ok(Vec::new()), stored);
     job.spend(cost.spent())?;
     let xattrs = match xattrs {
         Ok(xattrs) => xattrs,
         Err(error) => return job.problem(&path(), ProblemKind::Damaged, error, None),
     };
     let host_path = || job.host_path(&path());
+    let set = |xattr: &Xattr| match xattr.is_foreign() {
+        true => Err(io::Error::other("its namespace is unknown")),
+        false => target.set_xattr(xattr, &host_path),
+    };
     for xattr in xattrs {
-        if job.settings.xattr_filter.as_ref().is_none_or(|keep| keep(&xattr.name))
-            && let Err(cause) = target.set_xattr(&xattr, &host_path)
+        let name = xattr.shown_name();
+        if job.settings.xattr_filter.as_ref().is_none_or(|keep| keep(&name))
+            && let Err(cause) = set(&xattr)
         {
-            let named = format!("{}: {cause}", xattr.name.escape_ascii());
+            let named = format!("{}: {cause}", name.escape_ascii());
             let cause = io::Error::new(cause.kind(), named);
             let error = BackhandError::host("set an xattr of", host_path(), cause);
-            job.problem(&path(), ProblemKind::Xattr, error, Some(xattr.name))?;
+            job.problem(&path(), ProblemKind::Xattr, error, Some(name))?;
         }
     }
     Ok(())

@@ -62,7 +62,7 @@ impl FilesystemWriter<'_> {
     }
 
     /// A device does not shrink, so a shorter filesystem would leave the end of the old one on it:
-    /// the one that is being edited, or else one that lies at `offset`.
+    /// the one that is being edited, or else one that lies at `offset` or reaches over it from the start.
     pub(crate) fn erase_replaced(&self, file: &mut AtomicFile, offset: u64) {
         let destination = file.destination();
         if !destination.is_device() {
@@ -70,7 +70,9 @@ impl FilesystemWriter<'_> {
         }
         let is_edited = self.input_file().is_some_and(|input| destination.is_place_of(input));
         let edited = self.tree.origin.as_ref().filter(|_| is_edited).map(|it| it.image.end());
-        let found = || OpenOptions::new().offset(offset).open(destination.path()).ok();
-        file.erase_up_to(edited.or_else(|| found().map(|it| it.end())).unwrap_or(0));
+        let end_of =
+            |start| OpenOptions::new().offset(start).open(destination.path()).map(|it| it.end());
+        let found = || end_of(offset).or_else(|_| end_of(0)).ok();
+        file.erase_up_to(edited.or_else(found).unwrap_or(0));
     }
 }

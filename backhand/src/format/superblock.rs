@@ -49,6 +49,15 @@ pub(crate) fn identify(bytes: &[u8]) -> Option<Dialect> {
     (1..=4).contains(&major).then(|| Dialect { magic, ..Dialect::standard(endian, major, minor) })
 }
 
+/// The major version of what would be a plausible superblock of version 4, but for that number.
+pub(crate) fn later_version(bytes: &[u8]) -> Option<u8> {
+    let mut as_v4: [u8; V4_LEN] = *bytes.first_chunk()?;
+    let low_byte = if as_v4[28] == 0 { 29 } else { 28 };
+    let major = std::mem::replace(&mut as_v4[low_byte], 4);
+    let (superblock, _) = read(&as_v4, &identify(&as_v4)?).ok()?;
+    (major > 4 && has_plausible_block_size(&superblock)).then_some(major)
+}
+
 /// Parses a superblock. A compressor that is not known is returned by its number.
 pub(crate) fn read(mut bytes: &[u8], dialect: &Dialect) -> Result<(SuperBlock, Option<u16>)> {
     let blank = SuperBlock {

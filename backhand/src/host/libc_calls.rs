@@ -42,9 +42,19 @@ pub(crate) fn set_write_lock(file: &File, is_held: bool) -> io::Result<()> {
     range.l_type = if is_held { libc::F_WRLCK } else { libc::F_UNLCK } as libc::c_short;
     range.l_start = libc::off_t::MAX - 1;
     range.l_len = 1;
-    // SAFETY: the struct outlives the call, which only reads it, and the descriptor is open.
-    checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLKW, &raw const range) })
-        .map(drop)
+    let call = |command, range: &mut libc::flock| {
+        // SAFETY: the struct outlives the call, and the descriptor is open.
+        checked(unsafe { libc::fcntl(file.as_raw_fd(), command, std::ptr::from_mut(range)) })
+    };
+    if is_held {
+        // A lock on the whole file is not one of ours. Its holder is likely waiting for us.
+        let mut in_the_way = range;
+        call(libc::F_OFD_GETLK, &mut in_the_way)?;
+        if in_the_way.l_start != range.l_start {
+            return Err(io::ErrorKind::Deadlock.into());
+        }
+    }
+    call(libc::F_OFD_SETLKW, &mut range).map(drop)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -6,10 +6,12 @@
 
 mod libc_calls;
 mod paths;
+mod unfaked;
 mod xattrs;
 
 pub(crate) use libc_calls::{chmod, chmod_at, duplicate, set_write_lock};
 pub(crate) use paths::{is_too_long, open_at, path_of_handle};
+pub(crate) use unfaked::{has_same_rights, is_mount_point};
 pub(crate) use xattrs::XattrOwner;
 
 /// Whether a library may stand in for libc's functions, as fakeroot and pseudo do.

@@ -38,7 +38,11 @@ impl XattrOwner<'_> {
                 Self::Open(file) => fgetxattr(file, name, buffer),
                 Self::Path(path) => lgetxattr(path, name, buffer),
             });
-            Ok(Xattr::new(name, value?))
+            match value {
+                // pseudo lists an xattr with an empty value, and then denies having it.
+                Err(Errno::NODATA) if super::is_interposed() => Ok(Xattr::new(name, [])),
+                other => Ok(Xattr::new(name, other?)),
+            }
         };
         names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(read).collect()
     }

@@ -237,14 +237,26 @@ pub(super) fn not_squashfs(input: &dyn ReadAt, offset: u64) -> BackhandError {
         Some(&kind::STREAMED_MAGIC) => BackhandError::corrupt(
             "it is streamed output, and its last bytes are not the superblock: it was cut or padded",
         ),
-        Some(magic) if kind::is_known_magic(*magic) => {
-            BackhandError::corrupt("the superblock is cut short or has an unknown version")
+        Some(magic) if kind::is_known_magic(*magic) && !is_text(start) => {
+            match superblock::later_version(start) {
+                Some(major) => {
+                    BackhandError::Unsupported(format!("SquashFS version {major} is unknown"))
+                }
+                None => {
+                    BackhandError::corrupt("the superblock is cut short or has an unknown version")
+                }
+            }
         }
         None if offset > 0 => {
             BackhandError::invalid(format!("the input ends before offset {offset}"))
         }
         _ => BackhandError::NotSquashfs { looks_like: foreign::describe(start) },
     }
+}
+
+/// A superblock has zeros in its first fields, so text that begins with a magic is none.
+fn is_text(start: &[u8]) -> bool {
+    start.len() > 12 && !start[..start.len().min(MAX_LEN)].contains(&0) && start[4] != 0xff
 }
 
 /// Anything that holds bytes, as a source.

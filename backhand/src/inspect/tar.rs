@@ -54,6 +54,8 @@ pub struct TarReport {
     pub bytes: u64,
     /// The sockets, which tar cannot hold and which were left out.
     pub sockets: Vec<PathBuf>,
+    /// How many xattrs were left out because their namespace is unknown.
+    pub unknown_xattrs: u64,
 }
 
 impl Image<'_> {
@@ -151,6 +153,11 @@ impl Archive<'_, '_, '_> {
         if let Some(first) = hard_link_to {
             Member { link: &[b".", &first[..]].concat(), ..member }.write(&mut self.chunk.bytes);
             return self.send_if_full();
+        }
+        if let Some(index) = inode.xattr_index {
+            // The lister has paid for this set already.
+            let stored = self.image.stored_xattr_set(index, &mut self.image.metadata_budget())?;
+            self.report.unknown_xattrs += stored.iter().filter(|it| it.is_foreign()).count() as u64;
         }
         (member.xattrs, member.device) = (xattrs, inode.device());
         member.link = inode.link_target_bytes().unwrap_or_default();

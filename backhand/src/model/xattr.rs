@@ -41,6 +41,14 @@ impl Xattr {
         self.name.starts_with(&[0])
     }
 
+    /// The name for a message. A further type has no prefix, and shows as its number.
+    pub(crate) fn shown_name(&self) -> Vec<u8> {
+        match self.split_name().filter(|_| self.is_foreign()) {
+            Some((type_code, rest)) => [format!("type-{type_code}.").as_bytes(), rest].concat(),
+            None => self.name.clone(),
+        }
+    }
+
     /// The stored type and the rest of the name.
     pub(crate) fn split_name(&self) -> Option<(u16, &[u8])> {
         if let [0, high, low, rest @ ..] = &self.name[..] {

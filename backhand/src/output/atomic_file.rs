@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::destination::{Destination, Target, directory_of};
+use super::destination::Destination;
 use super::held_file::{HeldFile, status_at};
+use super::target::{Target, directory_of};
 use super::temporary::{self, TemporaryName};
 use super::{attributes, overwrite};
 use crate::error::{BackhandError, Result};
@@ -72,7 +73,7 @@ impl AtomicFile {
     /// If no temporary file can be made.
     pub fn new(destination: Destination) -> Result<Self> {
         let staged = match &destination.target {
-            Target::Stream(stream) => {
+            Target::Stream(stream) | Target::Log { stream, .. } => {
                 let is_null = is_null_device(&destination);
                 let staging = if is_null { Staging::Discarded } else { Staging::None };
                 stream.try_clone().map(|file| (file, staging))
@@ -145,7 +146,7 @@ impl AtomicFile {
             version_of(&target.file)
         };
         match (&self.destination.target, &mut self.staging) {
-            (Target::Stream(stream), staging) => {
+            (Target::Stream(stream) | Target::Log { stream, .. }, staging) => {
                 if matches!(staging, Staging::Elsewhere) {
                     content.rewind()?;
                     overwrite::copy(&mut content, stream)?;
@@ -219,6 +220,11 @@ fn stage_beside(path: &Path, existing: Option<&HeldFile>) -> io::Result<(File, S
     let is_closed = |error: &io::Error| {
         matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
     };
+    #[cfg(unix)]
+    if existing.is_some_and(|it| crate::host::is_mount_point(&it.file)) {
+        // The directory is then on another filesystem, which may be much smaller.
+        return stage_elsewhere();
+    }
     let (file, name) = match temporary::create_in(directory_of(path)) {
         Err(error) if existing.is_some() && is_closed(&error) => return stage_elsewhere(),
         other => other?,
@@ -255,7 +261,7 @@ impl Read for AtomicFile {
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.lowest_position.get_or_insert(0);
-        self.naming((&self.file).write(bytes))
+        self.naming(overwrite::Blocking(&self.file).write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -267,6 +273,7 @@ impl Seek for AtomicFile {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         if matches!(self.staging, Staging::None) && self.lowest_position.is_none() {
             (self.file, self.staging) = stage_elsewhere()?;
+            self.destination.target.take_whole();
         }
         let position = self.naming((&self.file).seek(to))?;
         self.lowest_position = Some(self.lowest_position.map_or(position, |it| it.min(position)));

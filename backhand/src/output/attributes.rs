@@ -30,6 +30,10 @@ pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
     }
     let is_needed = |it: &&crate::Xattr| !STALE.contains(&&it.name[..]) && !inherited.contains(it);
     xattrs.iter().filter(is_needed).try_for_each(|xattr| owner.set(xattr))?;
+    // Under fakeroot, all of that has only seemed to work.
+    if crate::host::is_interposed() && !crate::host::has_same_rights(old, new) {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
     pass_on_mode(old, new)
 }
 

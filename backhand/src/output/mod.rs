@@ -8,6 +8,7 @@ mod attributes;
 mod destination;
 mod held_file;
 mod overwrite;
+mod target;
 mod temporary;
 
 pub use atomic_file::AtomicFile;

@@ -1,15 +1,35 @@
 //! Copying a finished result over what cannot be replaced by a rename.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::source::FileStatus;
 
-/// Given two files, `io::copy` would ask for their metadata, which upsets pseudo.
-pub(super) fn copy(content: &mut dyn Read, mut target: &File) -> io::Result<u64> {
-    let target: &mut dyn io::Write = &mut target;
-    io::copy(&mut io::BufReader::with_capacity(1 << 20, content), target)
+/// Waits for room even in a pipe that the parent has made non-blocking.
+pub(super) struct Blocking<'f>(pub &'f File);
+
+impl Write for Blocking<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match self.0.write(bytes) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                other => return other,
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Given two plain files, `io::copy` would ask for their metadata, which upsets pseudo.
+pub(super) fn copy(content: &mut dyn Read, target: &File) -> io::Result<u64> {
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, content), &mut Blocking(target))
 }
 
 /// Makes `content` all that the regular file `target` holds.
@@ -17,6 +37,10 @@ pub(super) fn file(mut content: &File, mut target: &File) -> io::Result<()> {
     let len = FileStatus::of(content)?.len;
     reserve(target, len)?;
     let was_empty = FileStatus::of(target)?.len == 0;
+    #[cfg(unix)]
+    if rustix::fs::fcntl_getfl(target)?.contains(rustix::fs::OFlags::APPEND) {
+        target.set_len(0)?;
+    }
     content.rewind()?;
     target.rewind()?;
     copy(&mut content, target).inspect_err(|_| {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tempfile::TempPath;
 
-use super::destination::directory_of;
+use super::target::directory_of;
 
 /// The name that a temporary file has meanwhile. On Linux it needs none, so that not even a kill
 /// leaves anything behind.

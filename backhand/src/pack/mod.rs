@@ -2,6 +2,7 @@
 //!
 //! No layout decision depends on timing, thread count or memory budget, so neither do the bytes.
 
+mod caveats;
 mod census;
 mod data;
 mod directories;
@@ -19,8 +20,9 @@ mod xattrs;
 
 use std::io::{Seek, SeekFrom, Write};
 
+pub(crate) use caveats::caveats;
 pub use settings::Layout;
-pub(crate) use settings::{Settings, caveats};
+pub(crate) use settings::Settings;
 
 use crate::error::{BackhandError, Result};
 use crate::kind::STREAMED_MAGIC;

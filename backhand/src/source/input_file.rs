@@ -3,15 +3,18 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::{FileStatus, ReadAt};
+use super::device_reads::DeviceReads;
+use super::{FileId, FileStatus, ReadAt};
 use crate::error::{BackhandError, Result};
+use crate::sync::lock;
 
 /// A file whose reads fail with [`BackhandError::InputChanged`] once anything has written to it, so
 /// that no result mixes two versions. [`Image::open`](crate::Image::open) reads through one.
 ///
-/// A file that is renamed, removed or replaced by another stays readable as it was. Writes to a
-/// device go unnoticed.
+/// A file that is renamed, removed or replaced by another stays readable as it was. On a block
+/// device, only a write through the same node to something that has been read counts.
 #[derive(Debug)]
 pub struct InputFile {
     file: File,
@@ -19,6 +22,7 @@ pub struct InputFile {
     /// As it was given, and absolute.
     paths: Option<(PathBuf, PathBuf)>,
     is_strict: bool,
+    device_reads: Option<Mutex<DeviceReads>>,
     /// The execute bits that an edited copy gets.
     pub(crate) execute_bits: u32,
 }
@@ -49,11 +53,13 @@ impl InputFile {
     pub fn new(file: File) -> io::Result<Self> {
         let opened = FileStatus::of(&file)?;
         let execute_bits = opened.mode & 0o111;
-        Ok(Self { file, opened, paths: None, is_strict: false, execute_bits })
+        let is_device = matches!(opened.id, Some(FileId::BlockDevice(_)));
+        let device_reads = is_device.then(|| Mutex::new(DeviceReads::new(&opened)));
+        Ok(Self { file, opened, paths: None, is_strict: false, device_reads, execute_bits })
     }
 
-    /// Also notices a writer that puts the modification time back, if the file was opened by its
-    /// path. That takes a new xattr for a change too, so it suits a short job better than a server.
+    /// Also notices a writer that puts the modification time back. That takes a new xattr for a
+    /// change too, so it suits a short job better than a server.
     #[must_use]
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
@@ -71,21 +77,27 @@ impl InputFile {
     /// [`BackhandError::InputChanged`] if it is not.
     pub fn check(&self) -> Result<()> {
         let now = FileStatus::of(&self.file)?;
-        if now.version() != self.opened.version() || self.has_unexplained_change(&now) {
-            let path = self.paths.as_ref().map(|(given, _)| given.clone());
-            return Err(BackhandError::InputChanged { path });
+        let mut is_same =
+            now.version() == self.opened.version() && !self.has_unexplained_change(&now);
+        if let Some(reads) = &self.device_reads {
+            is_same &= lock(reads).still_hold(&self.file, &now)?;
         }
-        Ok(())
+        if is_same { Ok(()) } else { Err(self.changed()) }
     }
 
-    /// `chmod`, `chown` and `mv` move the time of the last status change as a write does.
+    fn changed(&self) -> BackhandError {
+        BackhandError::InputChanged { path: self.paths.as_ref().map(|(given, _)| given.clone()) }
+    }
+
+    /// `chmod`, `chown`, `ln` and `mv` move the time of the last status change as a write does.
     fn has_unexplained_change(&self, now: &FileStatus) -> bool {
         let is_still_at = |path| FileStatus::at(path).is_ok_and(|it| it.is_same_file(now));
+        let explanations = |it: &FileStatus| (it.mode, it.owner, it.links);
         self.is_strict
             && now.is_file
-            && !now.stamp().agrees_with(self.opened.stamp())
-            && (now.mode, now.owner) == (self.opened.mode, self.opened.owner)
-            && self.path().is_some_and(is_still_at)
+            && now.changed != self.opened.changed
+            && explanations(now) == explanations(&self.opened)
+            && self.path().is_none_or(is_still_at)
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -97,6 +109,9 @@ impl ReadAt for InputFile {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         // A writer sets the time before it changes the bytes, so a check afterwards misses nothing.
         let len = self.file.read_at(buffer, offset)?;
+        if self.device_reads.as_ref().is_some_and(|it| !lock(it).note(&buffer[..len], offset)) {
+            return Err(self.changed().into());
+        }
         self.check()?;
         Ok(len)
     }

@@ -1,5 +1,6 @@
 //! Positional reads, which let many threads share one input.
 
+mod device_reads;
 mod input_file;
 mod status;
 

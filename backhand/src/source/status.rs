@@ -20,9 +20,10 @@ pub(crate) struct FileStatus {
     pub mode: u32,
     pub owner: (u32, u32),
     modified: Time,
-    /// The last change of status (ctime). A new or removed hard link moves that too, so it is kept
-    /// only for a file with one name.
-    changed: Option<Time>,
+    /// The last change of status (ctime).
+    pub changed: Time,
+    /// How many names it has.
+    pub links: u64,
 }
 
 /// What all names of one file have in common.
@@ -67,7 +68,6 @@ impl FileStatus {
     pub fn from_stat(stat: &rustix::fs::Stat) -> Self {
         use rustix::fs::FileType;
         let file_type = FileType::from_raw_mode(stat.st_mode);
-        let changed = (stat.st_ctime as i64, stat.st_ctime_nsec as i64);
         Self {
             id: Some(match file_type {
                 FileType::BlockDevice => FileId::BlockDevice(stat.st_rdev as u64),
@@ -79,7 +79,8 @@ impl FileStatus {
             mode: stat.st_mode as u32 & 0o7777,
             owner: (stat.st_uid, stat.st_gid),
             modified: (stat.st_mtime as i64, stat.st_mtime_nsec as i64),
-            changed: (stat.st_nlink == 1).then_some(changed),
+            changed: (stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            links: stat.st_nlink as u64,
         }
     }
 }
@@ -105,7 +106,8 @@ impl FileStatus {
             mode: 0,
             owner: (0, 0),
             modified: age.map_or((0, 0), |it| (it.as_secs() as i64, it.subsec_nanos().into())),
-            changed: None,
+            changed: (0, 0),
+            links: 1,
         }
     }
 }
@@ -126,7 +128,8 @@ impl FileStatus {
         };
         Stamp {
             modified: fold(self.modified),
-            changed: self.changed.map(fold).and_then(NonZeroU32::new),
+            // Build systems add and remove hard links all the time, and each moves the ctime.
+            changed: NonZeroU32::new(fold(self.changed)).filter(|_| self.links == 1),
         }
     }
 }

@@ -1,10 +1,13 @@
 //! An image as a directory that an ordinary user can work in.
 
+mod checkout;
 mod manifest;
+mod originals;
 mod pack;
 mod parse;
 mod probes;
 mod unpack;
+mod verdicts;
 mod words;
 
 use std::fs;
@@ -71,7 +74,8 @@ impl Unpacked {
         Ok(Self { directory, manifest, original, reads_modes: true })
     }
 
-    /// Takes the modes of listed entries from the manifest alone, and overlooks any `chmod`.
+    /// Takes the modes of listed entries from the manifest alone, and overlooks any `chmod`. An
+    /// empty directory that git may have dropped is taken from there too.
     #[must_use]
     pub fn ignore_modes(self) -> Self {
         Self { reads_modes: false, ..self }

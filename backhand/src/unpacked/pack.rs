@@ -6,40 +6,25 @@
 use std::collections::{HashMap, HashSet};
 
 use super::manifest::Record;
+use super::originals::{Original, Originals};
 use super::parse::at_line;
-use super::probes::{CopyEffects, HostMode, ModeVerdict};
 use super::unpack::is_on_disk;
+use super::verdicts::Verdicts;
 use super::words::quoted;
-use super::{MANIFEST, PROBES, Unpacked, host_mode};
+use super::{MANIFEST, Unpacked, host_mode};
 use crate::edit::merge::Policy;
 use crate::edit::{Attributes, Editor, compare};
-use crate::error::{BackhandError, Result, Shown};
-use crate::model::{FileType, Metadata, Xattr, name};
+use crate::error::{BackhandError, Result};
+use crate::model::{FileType, Xattr, name};
 use crate::tree::{Name, NodeId, NodeKind, Tree, TreeNode};
-
-/// A listed entry as the original has it.
-struct Original {
-    metadata: Metadata,
-    /// Whether it is a directory that had a file or a link on disk, at any depth.
-    had_content: bool,
-}
-
-impl Original {
-    fn host_mode(&self) -> HostMode {
-        (self.metadata.file_type(), host_mode(&self.metadata))
-    }
-}
 
 /// The tree on disk, on its way to being what the manifest says.
 struct Overlay<'o, 'a> {
     unpacked: &'o Unpacked,
     editor: &'o mut Editor<'a>,
     root: NodeId,
-    /// By the line that lists each.
-    originals: &'o HashMap<usize, Original>,
-    copy: CopyEffects,
-    /// Each mode as it was unpacked, and as it is on disk.
-    modes: Vec<(HostMode, u16)>,
+    originals: &'o Originals,
+    verdicts: Verdicts<'o>,
     /// The empty directories that a copy has dropped.
     restored: u64,
     /// What the nodes that have taken a line's attributes had on disk.
@@ -57,15 +42,8 @@ impl Unpacked {
     pub fn apply(&self, editor: &mut Editor<'_>) -> Result<()> {
         self.apply_settings(editor)?;
         let originals = self.originals()?;
-        let modes = originals.values().map(Original::host_mode).collect();
-        let copy = match self.manifest.version {
-            1 => CopyEffects::guess(&self.directory, modes),
-            _ => CopyEffects::read(&self.directory, modes),
-        };
-        let is_dropped = copy.drops_empty_directories
-            && !originals.values().any(|it| it.had_content)
-            && !self.tree().exists();
-        let root = if is_dropped {
+        let verdicts = Verdicts::new(self, &originals);
+        let root = if verdicts.is_tree_dropped() {
             let header = crate::NodeHeader::new(host_mode(&self.original.root()?), 0, 0, 0);
             editor.writer.tree.add(TreeNode::new(header, NodeKind::empty_dir()))?
         } else {
@@ -77,8 +55,7 @@ impl Unpacked {
             editor,
             root,
             originals: &originals,
-            copy,
-            modes: Vec::new(),
+            verdicts,
             restored: 0,
             on_disk: HashMap::new(),
         };
@@ -100,37 +77,6 @@ impl Unpacked {
         }
         editor.writer.set_time(settings.time);
         Ok(())
-    }
-
-    fn originals(&self) -> Result<HashMap<usize, Original>> {
-        let mut found = HashMap::<usize, Original>::new();
-        // The lines of the directories on the way, as far as they are yet to be marked.
-        let mut ancestors: Vec<Option<usize>> = Vec::new();
-        for entry in self.original.walk() {
-            let entry = entry?;
-            ancestors.truncate(entry.depth());
-            let line = self.manifest.find(entry.path_bytes()).map(|record| record.line);
-            if entry.metadata.is_dir() {
-                ancestors.push(line);
-            } else if is_on_disk(entry.file_type()) {
-                for line in ancestors.iter_mut().filter_map(Option::take) {
-                    found.entry(line).and_modify(|directory| directory.had_content = true);
-                }
-            }
-            found.extend(
-                line.map(|it| (it, Original { metadata: entry.metadata, had_content: false })),
-            );
-        }
-        Ok(found)
-    }
-
-    fn cannot_tell(&self, what: std::fmt::Arguments<'_>) -> BackhandError {
-        let probes = self.directory.join(PROBES);
-        BackhandError::invalid(format!(
-            "{what}, and {} does not show whether a chmod or a copy has done that: --ignore-modes \
-             takes all modes from the manifest, where they can be changed",
-            Shown(&probes)
-        ))
     }
 
     fn refuse(&self, record: &Record, fault: &str) -> BackhandError {
@@ -165,10 +111,7 @@ impl Overlay<'_, '_> {
                 groups.entry(inode.line).or_default().push(record);
             }
         }
-        if self.unpacked.reads_modes && self.copy.looks_like_another_copy(&self.modes) {
-            let what = format_args!("every mode in the tree has changed alike");
-            return Err(self.unpacked.cannot_tell(what));
-        }
+        self.verdicts.conclude()?;
         if self.restored > 0 {
             self.editor.warn(format!(
                 "the copy has dropped empty directories, so {} are taken from the manifest: to \
@@ -181,7 +124,7 @@ impl Overlay<'_, '_> {
             tree.walk(self.root, b"").filter(|node| !self.on_disk.contains_key(node)).collect();
         for node in unlisted {
             let TreeNode { header, kind, .. } = &mut tree[node];
-            header.permissions = self.copy.own_bits(kind.file_type(), header.permissions);
+            header.permissions = self.verdicts.copy.own_bits(kind.file_type(), header.permissions);
         }
         self.relink(groups.into_values())
     }
@@ -192,8 +135,9 @@ impl Overlay<'_, '_> {
         let same_type = was.filter(|was| was.metadata.file_type() == inode.file_type);
         let found = self.find(&record.path);
         let is_dropped = found.is_none()
-            && self.copy.drops_empty_directories
-            && same_type.is_some_and(|was| was.metadata.is_dir() && !was.had_content);
+            && same_type.is_some_and(Original::is_empty_directory)
+            && place(&self.editor.writer.tree, self.root, &record.path).is_some()
+            && self.verdicts.is_dropped(record)?;
         let node = match found {
             Some(node) if self.editor.writer.tree[node].kind.file_type() == inode.file_type => node,
             Some(_) if same_type.is_some() => return Ok(false),
@@ -217,8 +161,12 @@ impl Overlay<'_, '_> {
             Attributes { header: inode.header, xattrs: tree.xattr_sets.intern(xattrs) };
         let has_mode = matches!(inode.file_type, FileType::Dir | FileType::File) && found.is_some();
         if let Some(was) = same_type.filter(|_| self.unpacked.reads_modes && has_mode)
-            && let Some(mode) =
-                self.chmod_of(record, was.host_mode(), on_disk.header.permissions)?
+            && let Some(mode) = self.verdicts.chmod_of(
+                &record.path,
+                was.host_mode(),
+                on_disk.header.permissions,
+                self.editor,
+            )?
         {
             wanted.header.permissions = mode;
         }
@@ -234,34 +182,6 @@ impl Overlay<'_, '_> {
             self.put(&record.path, copy)?;
         }
         Ok(true)
-    }
-
-    /// The mode that the user has given an entry on disk, if any.
-    fn chmod_of(
-        &mut self,
-        record: &Record,
-        unpacked: HostMode,
-        on_disk: u16,
-    ) -> Result<Option<u16>> {
-        self.modes.push((unpacked, on_disk));
-        let path = || quoted(&record.path);
-        match self.copy.judge(unpacked, on_disk) {
-            ModeVerdict::Unchanged => Ok(None),
-            ModeVerdict::Chmod(mode) => Ok(Some(mode)),
-            ModeVerdict::ChmodInCopy(mode) => {
-                self.editor.warn(format!(
-                    "{} gets its mode on disk, {mode:04o}, in a copy that has changed modes; a mode \
-                     in the manifest would be exact",
-                    path()
-                ));
-                Ok(Some(mode))
-            }
-            ModeVerdict::Unknown => Err(self.unpacked.cannot_tell(format_args!(
-                "the mode of {} has changed from {:04o} to {on_disk:04o}",
-                path(),
-                unpacked.1
-            ))),
-        }
     }
 
     /// The xattrs on a line. What the original has stays as it is, however odd. Otherwise the later

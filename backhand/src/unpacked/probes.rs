@@ -9,7 +9,9 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
+use super::checkout::birth_of;
 use super::{ORIGINAL, ORIGINAL_MODE, PROBES, TREE};
 use crate::model::FileType;
 
@@ -58,8 +60,30 @@ pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Resu
     }
     let mut note = File::create(probes.join(NOTE))?;
     io::Write::write_all(&mut note, NOTE_TEXT.as_bytes())?;
-    // No copy keeps a birth time, so this shows later whether the tree is still the one made here.
-    directory.join(TREE).metadata()?.created().map_or(Ok(()), |birth| note.set_modified(birth))
+    // No copy keeps a birth time, so these show later whether the tree and the probes are still the
+    // ones made here.
+    let empty = probes.join(EMPTY);
+    birth_of(&directory.join(TREE)).map_or(Ok(()), |birth| note.set_modified(birth))?;
+    mark_of(&empty).map_or(Ok(()), |mark| File::open(&empty)?.set_modified(mark))
+}
+
+/// A time that no copy gets by itself.
+fn mark_of(path: &Path) -> Option<SystemTime> {
+    birth_of(path)?.checked_sub(Duration::from_secs(1))
+}
+
+fn has_time(probe: &Path, time: Option<SystemTime>) -> bool {
+    time.is_some() && probe.metadata().and_then(|it| it.modified()).ok() == time
+}
+
+fn has_first_tree(directory: &Path) -> bool {
+    has_time(&directory.join(PROBES).join(NOTE), birth_of(&directory.join(TREE)))
+}
+
+/// Whether the probes are the ones that unpacking made, and the tree is not.
+pub(super) fn tree_was_replaced(directory: &Path) -> bool {
+    let empty = directory.join(PROBES).join(EMPTY);
+    has_time(&empty, mark_of(&empty)) && !has_first_tree(directory)
 }
 
 /// What became of an entry's mode.
@@ -88,13 +112,11 @@ impl CopyEffects {
     /// Reads the probes for `modes`.
     pub fn read(directory: &Path, modes: HashSet<HostMode>) -> Self {
         let probed = |host_mode| mode_at(&probe_path(directory, host_mode));
-        let noted = directory.join(PROBES).join(NOTE).metadata().and_then(|it| it.modified());
-        let birth = directory.join(TREE).metadata().and_then(|it| it.created());
         Self {
             modes: modes.into_iter().filter_map(|it| Some((it, probed(it)?))).collect(),
             inherited: probed(USUAL_DIRECTORY).unwrap_or(0) & SETGID,
             drops_empty_directories: !directory.join(PROBES).join(EMPTY).is_dir(),
-            may_be_parted: noted.ok().zip(birth.ok()).is_none_or(|(noted, birth)| noted != birth),
+            may_be_parted: !has_first_tree(directory),
             has_probes: true,
         }
     }
@@ -136,19 +158,21 @@ impl CopyEffects {
         self.modes.get(&unpacked).map(|mode| self.own_bits(unpacked.0, *mode))
     }
 
-    /// Whether one umask or setgid folder, which the probes do not show, explains every mode in the
-    /// tree. `chmod -R` and a copy of the tree alone then look the same.
+    /// Whether the root and most other entries have lost one bit, or gained the setgid bit, which the
+    /// probes do not show. `chmod -R` and a copy of the tree alone then look the same. `found` begins
+    /// with the root.
     pub fn looks_like_another_copy(&self, found: &[(HostMode, u16)]) -> bool {
-        let pairs = found.iter().filter_map(|&(unpacked, on_disk)| {
-            Some((unpacked.0, self.copied(unpacked)?, self.own_bits(unpacked.0, on_disk)))
-        });
-        let umask = pairs.clone().fold(0, |umask, (_, was, is)| umask | was & !is);
-        let setgid = pairs.clone().fold(0, |bits, (_, was, is)| bits | is & !was) & SETGID;
-        let is_explained = |(file_type, was, is)| {
-            is == was & !umask | if file_type == FileType::Dir { setgid } else { 0 }
+        let is_widespread = |bit: u16| {
+            let changes = found.iter().filter_map(|&(unpacked, on_disk)| {
+                let (was, is) = (self.copied(unpacked)?, self.own_bits(unpacked.0, on_disk));
+                let could_change =
+                    if bit == SETGID { unpacked.0 == FileType::Dir } else { was & bit != 0 };
+                could_change.then_some((was ^ is) & bit != 0)
+            });
+            let changed = changes.clone().filter(|has_changed| *has_changed).count();
+            let spares_the_first = changes.clone().next() == Some(false);
+            changed > 1 && 2 * changed > changes.count() && !spares_the_first
         };
-        self.may_be_parted
-            && pairs.clone().all(is_explained)
-            && pairs.filter(|(_, was, is)| was != is).count() > 1
+        self.may_be_parted && [SETGID, 0o040, 0o010, 0o004, 0o001].into_iter().any(is_widespread)
     }
 }

@@ -69,7 +69,7 @@ fn whether_a_block_decodes_does_not_depend_on_earlier_reads() {
 }
 
 #[test]
-fn an_edit_keeps_xattrs_of_unknown_namespaces() {
+fn an_xattr_of_an_unknown_namespace_is_kept_or_reported() {
     let mut writer = FilesystemWriter::default();
     with_plain_tables(&mut writer);
     writer.push_file(&b"old"[..], "file", FILE).unwrap();
@@ -81,6 +81,13 @@ fn an_edit_keeps_xattrs_of_unknown_namespaces() {
 
     let image = Image::from_bytes(bytes).unwrap();
     assert_eq!(image.xattrs("file").unwrap(), []);
+    assert_eq!(image.write_tar(std::io::sink(), &Default::default()).unwrap().unknown_xattrs, 1);
+    #[cfg(unix)]
+    {
+        let scratch = tempfile::tempdir().unwrap();
+        let report = backhand::Extractor::new(&image).extract(scratch.path().join("out")).unwrap();
+        assert_eq!(report.problems[0].xattr.as_deref(), Some(&b"type-9.vendor"[..]));
+    }
     let mut writer = FilesystemWriter::from_image(&image).unwrap();
     writer.set_xattr("file", "user.added", "1").unwrap();
     position_of(&bytes_of(&mut writer), &stored);
@@ -101,4 +108,14 @@ fn a_filter_that_we_lack_is_not_called_damage() {
     let sum = crc32fast::hash(&bytes[header..checksum]);
     bytes[checksum..][..4].copy_from_slice(&sum.to_le_bytes());
     assert!(matches!(error_of(&bytes).cause(), BackhandError::Unsupported(_)));
+}
+
+#[test]
+fn text_and_a_later_version_are_not_called_damage() {
+    let error = Image::from_bytes("hsqs is the magic of SquashFS\n".repeat(9)).unwrap_err();
+    assert!(matches!(error.cause(), BackhandError::NotSquashfs { .. }), "{error}");
+    let mut bytes = std::fs::read(asset("gzip.sqfs")).unwrap();
+    bytes[28] = 5;
+    let error = Image::from_bytes(bytes).unwrap_err();
+    assert!(matches!(error.cause(), BackhandError::Unsupported(_)), "{error}");
 }

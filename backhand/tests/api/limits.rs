@@ -190,7 +190,7 @@ fn the_largest_edit_that_is_written_can_be_read() {
     };
     let depths: Vec<_> = (0..1000).collect();
     let first_refused = depths.partition_point(|depth| edit(*depth).is_ok());
-    assert_eq!(passed_limit(edit(first_refused).map(drop)), Some("max-metadata"));
+    assert!(edit(first_refused).unwrap_err().to_string().contains("max-metadata limit"));
     let image = Image::from_bytes(edit(first_refused - 1).unwrap()).unwrap();
     for operation in ["walk", "eager", "verify"] {
         perform(operation, &image).unwrap();

@@ -38,6 +38,8 @@ fn assert_threads(name: &str, operation: fn(&Image, Parallelism)) {
     for asked in [1, 3] {
         let input = Watched { bytes: bytes.clone(), most_threads: AtomicUsize::new(0) };
         let image = OpenOptions::new().open_source(&input).unwrap();
+        // The threads that wrote the image may still have been ending, under this thread's name.
+        input.most_threads.store(0, Relaxed);
         thread::scope(|scope| {
             let caller = thread::Builder::new().name(format!("{asked} to {name}"));
             caller.spawn_scoped(scope, || operation(&image, Parallelism::threads(asked))).unwrap();

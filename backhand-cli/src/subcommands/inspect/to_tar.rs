@@ -49,6 +49,12 @@ impl ToTar {
                 format_args!("warning: {socket}: left out, as tar cannot hold a socket"),
             );
         }
+        if let count @ 1.. = report.unknown_xattrs {
+            notice(
+                program,
+                format_args!("warning: xattrs of unknown namespaces are left out: {count}"),
+            );
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

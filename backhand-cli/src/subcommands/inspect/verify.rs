@@ -41,8 +41,8 @@ pub struct Verify {
 /// One filesystem of the input.
 struct Verdict {
     offset: u64,
-    /// The error is the reason why it does not even open.
-    report: Result<VerifyReport, String>,
+    /// The error is the rule and the reason why it does not even open.
+    report: Result<VerifyReport, (&'static str, String)>,
 }
 
 impl Verdict {
@@ -79,7 +79,7 @@ impl Verify {
                 verdicts.push(verify(image?, verdicts.is_empty())?);
             }
             for (offset, error) in scan.damaged().iter().filter(|(_, error)| is_finding(error)) {
-                verdicts.push(Verdict { offset: *offset, report: Err(error.to_string()) });
+                verdicts.push(Verdict { offset: *offset, report: Err(finding_of(error)) });
             }
             verdicts.sort_by_key(|verdict| verdict.offset);
         }
@@ -87,7 +87,7 @@ impl Verify {
             verdicts.push(match open.open_source(file) {
                 Err(error) if is_finding(&error) => Verdict {
                     offset: self.input.offset.unwrap_or(0),
-                    report: Err(error.to_string()),
+                    report: Err(finding_of(&error)),
                 },
                 opened => verify(opened?, true)?,
             });
@@ -106,7 +106,7 @@ impl Verify {
         let failed = painter.paint(Colour::Red, "FAILED");
         let report = match &verdict.report {
             Ok(report) => report,
-            Err(why) => {
+            Err((_, why)) => {
                 return writeln!(out, "{error}  {}\n{name}: {failed}", escape(why.as_bytes()));
             }
         };
@@ -138,6 +138,11 @@ fn is_finding(error: &BackhandError) -> bool {
     matches!(error.cause(), BackhandError::Corrupt { .. } | BackhandError::Unsupported(_))
 }
 
+fn finding_of(error: &BackhandError) -> (&'static str, String) {
+    let is_damage = matches!(error.cause(), BackhandError::Corrupt { .. });
+    (if is_damage { "damage" } else { "unsupported" }, error.to_string())
+}
+
 fn listed(before: &str, targets: impl Iterator<Item = Target>, after: &str) -> String {
     let names: Vec<_> = targets.map(Target::name).collect();
     if names.is_empty() { String::new() } else { format!("{before}{}{after}", names.join(", ")) }
@@ -148,8 +153,8 @@ fn verdict_json(verdict: &Verdict) -> Value {
     let report = verdict.report.as_ref().unwrap_or(&nothing);
     let findings: Value = match &verdict.report {
         Ok(report) => report.findings.iter().map(finding_json).collect(),
-        Err(why) => json!([{
-            "severity": "error", "rule": "damage", "for": [], "path": null, "message": why, "count": 1,
+        Err((rule, why)) => json!([{
+            "severity": "error", "rule": rule, "for": [], "path": null, "message": why, "count": 1,
         }]),
     };
     json!({

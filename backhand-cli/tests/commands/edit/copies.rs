@@ -67,6 +67,8 @@ fn what_may_be_a_copy_or_a_chmod_is_refused() {
     for copy in [
         "umask 077; mkdir copy; cp -RP work/manifest work/original.bin work/root copy",
         "cp -a work copy; rm -r copy/root; umask 077; cp -RP work/root copy",
+        "cp -a work copy; rm -r copy/root; umask 027; cp -RP work/root copy; chmod +x copy/root/etc/passwd",
+        "mv work copy; mv copy/root old; cp -a old copy/root; find copy/root -type d -empty -delete",
     ] {
         let desk = unpacked();
         desk.shell(copy).succeeds();

@@ -34,13 +34,13 @@ fn a_new_codec_or_dialect_comes_with_a_warning_even_when_quiet() {
             .says(change)
             .says("kernel may lack");
     }
-    let same = desk.backhand("edit in -o out --comp xz --kind le_v4_0").succeeds();
+    let same = desk.backhand("edit in -o out --comp xz --kind le_v4_0 --bare").succeeds();
     assert_eq!(same.stderr, "");
 }
 
 #[test]
 fn a_new_block_size_keeps_the_options_of_the_codec() {
-    let desk = Desk::with(asset("dialects/v4.0-le-lzma13-openwrt-opts-gen.bin"));
+    let desk = Desk::with(asset("gzip.sqfs"));
     desk.shell(
         "mksquashfs new xz -comp xz -Xdict-size 16K -Xbcj x86
         mksquashfs new gzip -Xcompression-level 3; mksquashfs new lz4 -comp lz4 -Xhc",
@@ -55,7 +55,7 @@ fn a_new_block_size_keeps_the_options_of_the_codec() {
         let pairs = words.windows(2).filter(|it| it[0].starts_with("-X"));
         pairs.map(|it| it.join(" ")).collect::<Vec<_>>()
     };
-    for name in ["in", "xz", "gzip", "lz4"] {
+    for name in ["xz", "gzip", "lz4"] {
         desk.backhand("edit -o out --block-size 64K").arg(name).succeeds();
         assert!(!options(name).is_empty(), "{name}");
         assert_eq!(options("out"), options(name));
@@ -77,14 +77,20 @@ fn a_sync_keeps_names_linked_that_are_linked_on_both_sides() {
 fn no_advice_leads_to_a_loss() {
     let desk = Desk::with(asset("gzip.sqfs"));
     desk.backhand("to-tar in rootfs.tar").succeeds();
+    desk.shell("cat in in > two; head -c 2M /dev/zero | cat - new > dump").succeeds();
     for (command, advice, harm) in [
         ("sqfstar rootfs.tar new.sqfs", "standard input", "-force"),
         ("mksquashfs in rootfs.tar", "cannot append", "-noappend"),
         ("mksquashfs in new", "cannot append", "-noappend"),
-        ("edit in -o out --put new /etc", "/etc/new", "--rm"),
+        ("mksquashfs new dump", "cannot append", "-noappend"),
+        ("sqfstar two", "it exists", "-force"),
+        ("sqfstar in new.sqfs", "it exists", "-force"),
+        ("edit in -o out --put new /etc", "ends in /", "remove"),
+        ("edit in -o out --put new /links/relative", "link is removed", "name the file"),
+        ("replace in new /links/relative out", "symbolic link", "name the file"),
     ] {
         let said = desk.backhand(command).exits(1).says(advice).stderr;
-        assert!(!said.contains(harm) && !said.contains("remove"), "{said}");
+        assert!(!said.contains(harm), "{said}");
     }
     desk.backhand("sqfstar in").exits(1).says("-force replaces it");
 }

@@ -33,13 +33,14 @@ fn a_time_before_1970_becomes_0_with_a_warning() {
 #[test]
 fn repro_goes_with_source_date_epoch() {
     let desk = desk();
-    desk.backhand("mksquashfs tree out -repro").succeeds();
+    desk.backhand("mksquashfs tree out -repro").succeeds().says("SOURCE_DATE_EPOCH");
     assert_eq!(i64::from(desk.image("out").superblock().mod_time), EPOCH);
 }
 
 #[test]
 fn a_reader_of_standard_output_sees_the_progress() {
     let desk = desk();
+    let full_bar = regex::Regex::new(r"\d+/\d+ +100%").unwrap();
     for (command, is_shown) in [
         ("mksquashfs tree 1", true),
         ("mksquashfs tree 2 -quiet -progress", true),
@@ -48,7 +49,7 @@ fn a_reader_of_standard_output_sees_the_progress() {
         ("unsquashfs -d 5 -n 1", false),
     ] {
         let said = desk.backhand(command).succeeds().text();
-        let is_full = regex::Regex::new(r"\d+/\d+ +100%").unwrap().is_match(&said);
+        let is_full = full_bar.is_match(&said);
         assert_eq!(is_full, is_shown, "{command}: {said}");
     }
 }
@@ -94,6 +95,9 @@ fn ignore_errors_packs_past_what_cannot_be_read_and_names_it() {
     let image = desk.image("out");
     assert_eq!([image.read("open").unwrap(), image.read("secret").unwrap()], [&b"a\n"[..], b""]);
     desk.backhand("mksquashfs tree whole -ignore-errors").succeeds();
+    let listed = desk.backhand("mksquashfs - listed -cpiostyle -ignore-errors");
+    listed.stdin("tree/gone\ntree/a\n").exits(2).says("tree/gone").says("left out");
+    assert_eq!(desk.image("listed").read("tree/a").unwrap(), b"a");
 }
 
 #[test]
@@ -104,7 +108,7 @@ fn ignore_errors_salvages_an_image_that_is_cut_short() {
     let (whole, superblock) = (desk.read("whole"), *desk.image("whole").superblock());
     for len in [whole.len() - 1, superblock.id_table as usize, superblock.frag_table as usize] {
         desk.write("cut", &whole[..len]);
-        desk.backhand("unsquashfs -d refused cut").exits(1).says("truncated");
+        desk.backhand("unsquashfs -d refused cut").exits(1).says("cut short");
         let missing = format!("cut short by {} bytes", whole.len() - len);
         desk.backhand(&format!("unsquashfs -ignore-errors -d {len} cut")).exits(2).says(&missing);
         desk.shell(&format!("diff -r tree {len}")).succeeds();

@@ -153,3 +153,10 @@ fn the_kernel_mounts_an_edit_with_openwrts_options() {
     let mount = Mount::image(&desk.at("out"));
     assert_same_tree(&wanted, &as_in(&read_manifest(&path), describe(mount.path())));
 }
+
+#[test]
+fn a_new_block_size_keeps_openwrts_xz_options() {
+    let desk = Desk::with(shared("images/v4.0-le-xz-lede17-newopts-wr841-fw.bin"));
+    desk.backhand("edit in --bare -o out --rm /usr --rm /lib --block-size 512K").succeeds();
+    assert!(desk.backhand("info out").succeeds().text().contains("-Xpreset 9 -Xe"));
+}

@@ -20,7 +20,7 @@ fn no_command_needs_proc() {
     sample_tree(&desk.at("tree"));
     without_proc(
         &desk,
-        "mksquashfs tree image; unsquashfs -d out image; unsquashfs -f -d out image",
+        "unset SOURCE_DATE_EPOCH; mksquashfs tree image; unsquashfs -d out image; unsquashfs -f -d out image",
     );
     assert_same_tree(&describe(&desk.at("tree")), &describe(&desk.at("out")));
 }

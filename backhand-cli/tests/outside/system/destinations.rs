@@ -6,9 +6,10 @@ use crate::support::*;
 fn a_file_that_is_a_mount_point_is_written() {
     for_each_writer(|desk, write, wanted| {
         desk.write("host", vec![b'x'; 100_000]);
-        desk.write("out", "");
+        desk.write("small/x", "");
         let names = desk.names();
-        let shared = r#"unshare --mount bash -ec "mount --bind host out; $WRITE""#;
+        let shared = r#"unshare --mount bash -ec "mount -t tmpfs -o size=4k none small; OUT=small/out
+            : > small/out; mount --bind host small/out; $WRITE""#;
         desk.shell(shared).env("WRITE", write).succeeds();
         assert!(desk.read("host") == wanted && desk.names() == names, "{write}");
     });
@@ -66,4 +67,21 @@ fn a_device_keeps_nothing_of_removed_content() {
         assert!(!found.windows(6).any(|it| it == b"SECRET"), "{replace}");
         assert!(describe(Mount::image(device.path()).path()).into_keys().eq([".", "new"]));
     }
+}
+
+#[test]
+fn a_device_that_is_written_while_it_is_read_is_an_error() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.shell("cp in disk; truncate -s 1M disk").succeeds();
+    let device = LoopDevice::attach(&desk.at("disk"));
+    let edit_during = |action: &str| {
+        let script = format!(
+            r#"rm -f slow; mkfifo slow; backhand edit "$DISK" -o out --put slow /x & exec 9> slow
+            sleep 0.05; {action} "$DISK"; exec 9>&-; wait $!"#
+        );
+        desk.shell(&script).env("DISK", device.path())
+    };
+    // As udev does.
+    edit_during("touch").succeeds();
+    edit_during("cat new >").exits(1).says("changed while");
 }

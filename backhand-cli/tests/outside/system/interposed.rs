@@ -18,7 +18,8 @@ fn pretend(desk: &Desk, pretender: &str, script: &str) {
     desk.write("script", script);
     let run = desk.shell_as_user(&format!("{pretender} -- bash -eu script"));
     let run = run.env("HOME", desk.at("")).env("REF", std::env::var("SQUASHFS_TOOLS").unwrap());
-    run.env("SOURCE_DATE_EPOCH", u32::MAX.to_string()).succeeds();
+    let said = run.env("SOURCE_DATE_EPOCH", u32::MAX.to_string()).succeeds().stderr;
+    assert!(!said.contains("backhand") && !said.contains("couldn't"), "{said}");
 }
 
 fn assert_all_as_in(desk: &Desk, names: &[&str]) {
@@ -66,15 +67,31 @@ fn edits_see_the_pretended_tree() {
 }
 
 #[test]
-fn a_file_that_nobody_may_read_is_packed_again() {
+fn a_file_of_mode_0_and_an_empty_xattr_are_packed_again() {
     for pretender in PRETENDERS {
         let desk = desk();
-        desk.backhand("edit in --in-place --chmod 0 /etc/passwd").succeeds();
+        desk.backhand("edit in --in-place --chmod 0 /etc/passwd --set-xattr user.empty")
+            .args(["", "/bin"])
+            .succeeds();
         pretend(
             &desk,
             pretender,
             "backhand unsquashfs -q -d tree in; backhand mksquashfs tree out",
         );
         assert_all_as_in(&desk, &["out"]);
+    }
+}
+
+#[test]
+fn a_replaced_file_keeps_its_real_owner_and_acl() {
+    for pretender in PRETENDERS {
+        for prepare in ["chmod 666 in", "chown 65534:65534 in; chmod 600 in; setfacl -m u:9:rw in"]
+        {
+            let desk = desk();
+            let before = desk.shell(&format!("{prepare}; getfacl -n in")).succeeds().text();
+            pretend(&desk, pretender, "backhand edit in -iq --mkdir /x");
+            assert_eq!(desk.shell("getfacl -n in").succeeds().text(), before, "{pretender}");
+            assert!(desk.tree("in").contains_key("x"));
+        }
     }
 }

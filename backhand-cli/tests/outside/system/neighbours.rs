@@ -26,6 +26,32 @@ fn an_unpacked_directory_goes_through_git() {
 }
 
 #[test]
+fn what_git_writes_anew_in_place_is_not_taken_for_an_edit() {
+    for action in [
+        "rm -r root; git checkout .",
+        "echo >> root/etc/passwd; git checkout root",
+        "rm -r root/*; git checkout .",
+    ] {
+        let desk = Desk::with(asset("gzip.sqfs"));
+        let unpack = "backhand edit in -i --chmod 600 /etc/passwd; backhand unpack in work";
+        desk.shell(&format!("{unpack}; {THROUGH_GIT}; cd work; sleep 0.05; {action}")).succeeds();
+        desk.backhand("pack work out").exits(2).says("git").says("--ignore-modes");
+        desk.backhand("pack work out --ignore-modes").succeeds();
+        assert_same_tree(&desk.tree("in"), &desk.tree("out"));
+    }
+}
+
+#[test]
+fn a_chmod_and_a_removal_in_a_repository_are_seen() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let unpack = "backhand edit in -i --chmod 600 /etc/passwd; backhand unpack in work";
+    let edit = "chmod 644 work/root/etc/passwd; rmdir work/root/dev; backhand pack work out";
+    desk.shell(&format!("{unpack}; {THROUGH_GIT}; {edit}")).succeeds();
+    let tree = desk.tree("out");
+    assert!(tree["etc/passwd"].mode == 0o644 && !tree.contains_key("dev"));
+}
+
+#[test]
 fn bsdtar_takes_names_that_are_not_utf8_and_gives_them_back() {
     let desk = Desk::with(asset("gzip.sqfs"));
     let script = r#"mkdir tree out; name=$(printf '\351%.0s' {1..120})

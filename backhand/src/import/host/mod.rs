@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use super::merge::{Merger, Slot, absolute};
 use super::{ImportOptions, ImportReport};
-use crate::error::Result;
+use crate::error::{BackhandError, Result};
 use crate::model::name::{self, path_of};
 use crate::parallel::{Ordered, Parallelism};
-use crate::tree::{Content, HostFile, Name, NodeId, NodeKind, Tree};
+use crate::tree::{Content, HostFile, Losses, Name, NodeId, NodeKind, Remedy, Tree};
 use scan::{Batch, Directory, Names, Scanned, Scanner, What};
 
 /// Enough tasks in flight to keep each thread busy while a slow directory holds up the others.
@@ -85,9 +85,16 @@ fn run((directory, part): Job, scanner: Scanner<'_>) -> Result<(Arc<Directory>, 
 
 impl Importer<'_, '_, '_> {
     fn add_source(&mut self, source: &Path, path: &[u8]) -> Result<()> {
-        // The caller has named it, so its loss is never passed over.
-        let mut scanner = Scanner::new(self.options, None);
-        let Some(scanned) = scanner.source(source, path)? else { return Ok(()) };
+        // Without the root, there would be nothing to go on with.
+        let losses = self.merger.tree.losses.clone().filter(|_| path != b"/");
+        let mut scanner = Scanner::new(self.options, losses.as_deref());
+        let scanned = match scanner.source(source, path) {
+            Ok(Some(scanned)) => scanned,
+            Err(error @ BackhandError::Host { .. }) => {
+                return Losses::tolerate(losses.as_deref(), error, Remedy::LeftOut);
+            }
+            other => return other.map(drop),
+        };
         self.report.warnings.append(&mut scanner.warnings);
         let parent = (path != b"/").then(|| self.merger.tree.find_parent(path)).transpose();
         let parent = parent.map_err(|error| error.for_path(path_of(path)))?;
@@ -143,7 +150,7 @@ impl Importer<'_, '_, '_> {
         scanned: Scanned,
         depth: usize,
     ) -> Result<()> {
-        let named = |error: crate::BackhandError| error.for_path(path_of(slot.path));
+        let named = |error: BackhandError| error.for_path(path_of(slot.path));
         let may_be_linked = scanned.has_other_names
             && !self.options.no_hard_links
             && !matches!(scanned.what, What::Directory { .. });

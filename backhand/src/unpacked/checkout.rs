@@ -1,0 +1,59 @@
+//! Entries that git may have written anew beside probes that it has left alone.
+//!
+//! `git stash`, `git pull` and `git checkout` make a file afresh, with git's mode, and a directory
+//! without its empty subdirectories. That looks like a `chmod` and a `rmdir`, except that the entry is
+//! younger than the repository and the probes.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::probes::{self, HostMode};
+use super::{PROBES, TREE};
+use crate::model::name;
+
+pub(super) struct Checkout {
+    tree: PathBuf,
+    /// What was made later may be git's work. Without it, anything may.
+    since: Option<SystemTime>,
+    /// The read and write bits that git's umask leaves.
+    allowed: u16,
+}
+
+pub(super) fn birth_of(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|it| it.created()).ok()
+}
+
+impl Checkout {
+    /// Finds a repository around `directory`. A tree that has been replaced, and `lacks_empty`
+    /// directories altogether, may have come from one elsewhere.
+    pub fn find(directory: &Path, lacks_empty: impl FnOnce() -> bool) -> Option<Self> {
+        let (real, tree) = (directory.canonicalize().ok()?, directory.join(TREE));
+        let repository = real.ancestors().map(|it| it.join(".git")).find(|it| it.exists());
+        let (made_by_git, since) = match repository {
+            Some(repository) => {
+                let since = birth_of(&repository).max(birth_of(&directory.join(PROBES)));
+                (repository, since)
+            }
+            None if probes::tree_was_replaced(directory) && lacks_empty() => (tree.clone(), None),
+            None => return None,
+        };
+        let allowed = (made_by_git.metadata().ok()?.permissions().mode() & 0o666) as u16;
+        Some(Self { tree, since, allowed })
+    }
+
+    /// Whether git may have made the entry at `path` in the image.
+    pub fn may_have_made(&self, path: &[u8]) -> bool {
+        let birth = birth_of(&self.tree.join(name::path_of(&path[1..])));
+        birth.zip(self.since).is_none_or(|(birth, since)| birth > since)
+    }
+
+    /// git keeps nothing of a mode but whether the owner may execute.
+    pub fn mode_for(&self, (_, unpacked): HostMode) -> u16 {
+        if unpacked & 0o100 == 0 {
+            self.allowed
+        } else {
+            self.allowed | (self.allowed & 0o444) >> 2
+        }
+    }
+}

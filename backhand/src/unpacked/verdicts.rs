@@ -1,0 +1,141 @@
+//! Telling the user's `chmod` and `rmdir` from what a copy or git has done, or refusing to guess.
+
+use std::cell::OnceCell;
+
+use super::checkout::Checkout;
+use super::manifest::Record;
+use super::originals::{Original, Originals};
+use super::probes::{CopyEffects, HostMode, ModeVerdict};
+use super::words::quoted;
+use super::{PROBES, Unpacked};
+use crate::edit::Editor;
+use crate::error::{BackhandError, Result, Shown};
+use crate::model::name;
+
+pub(super) struct Verdicts<'u> {
+    unpacked: &'u Unpacked,
+    originals: &'u Originals,
+    pub copy: CopyEffects,
+    checkout: Option<Checkout>,
+    has_directory_from_git: OnceCell<bool>,
+    /// Each mode so far, as it was unpacked and as it is on disk.
+    modes: Vec<(HostMode, u16)>,
+}
+
+/// The paths of the listed entries that `keep` accepts, and that are directories on disk.
+fn directories_on_disk<'u>(
+    unpacked: &'u Unpacked,
+    originals: &'u Originals,
+    keep: fn(&Original) -> bool,
+) -> impl Iterator<Item = &'u [u8]> {
+    let listed = unpacked
+        .manifest
+        .entries
+        .iter()
+        .filter(move |it| originals.get(&it.line).is_some_and(keep));
+    listed
+        .map(|it| &it.path[..])
+        .filter(|path| unpacked.tree().join(name::path_of(&path[1..])).is_dir())
+}
+
+impl<'u> Verdicts<'u> {
+    pub fn new(unpacked: &'u Unpacked, originals: &'u Originals) -> Self {
+        let (directory, has_probes) = (&unpacked.directory, unpacked.manifest.version > 1);
+        let modes = originals.values().map(Original::host_mode).collect();
+        let copy = match has_probes {
+            true => CopyEffects::read(directory, modes),
+            false => CopyEffects::guess(directory, modes),
+        };
+        let lacks_empty = || {
+            directories_on_disk(unpacked, originals, Original::is_empty_directory).next().is_none()
+        };
+        // Once git has made the probes too, they tell all.
+        let may_be_checked_out = has_probes && !copy.drops_empty_directories;
+        let checkout = may_be_checked_out.then(|| Checkout::find(directory, lacks_empty)).flatten();
+        Self {
+            unpacked,
+            originals,
+            copy,
+            checkout,
+            has_directory_from_git: OnceCell::new(),
+            modes: Vec::new(),
+        }
+    }
+
+    /// Whether the tree had nothing but directories, and a copy has dropped it altogether.
+    pub fn is_tree_dropped(&self) -> bool {
+        self.copy.drops_empty_directories
+            && !self.originals.values().any(|it| it.had_content)
+            && !self.unpacked.tree().exists()
+    }
+
+    /// Whether an empty directory is missing from its parent through a copy's doing.
+    pub fn is_dropped(&self, record: &Record) -> Result<bool> {
+        // git makes a directory only if it was missing, and then its empty neighbours may be too.
+        let search = || {
+            let mut all =
+                directories_on_disk(self.unpacked, self.originals, |it| it.metadata.is_dir());
+            self.checkout.as_ref().is_some_and(|git| all.any(|path| git.may_have_made(path)))
+        };
+        match *self.has_directory_from_git.get_or_init(search) {
+            true if self.unpacked.reads_modes => Err(BackhandError::invalid(format!(
+                "the empty directory {} is gone, and git may have dropped it: --ignore-modes takes \
+                 such directories and all modes from the manifest; to remove it, delete its line",
+                quoted(&record.path)
+            ))),
+            is_in_doubt => Ok(is_in_doubt || self.copy.drops_empty_directories),
+        }
+    }
+
+    /// The mode that the user has given an entry on disk, if any.
+    pub fn chmod_of(
+        &mut self,
+        path: &[u8],
+        unpacked: HostMode,
+        on_disk: u16,
+        editor: &mut Editor<'_>,
+    ) -> Result<Option<u16>> {
+        self.modes.push((unpacked, on_disk));
+        let own = self.copy.own_bits(unpacked.0, on_disk);
+        let may_be_gits = |git: &Checkout| git.mode_for(unpacked) == own && git.may_have_made(path);
+        let change = || {
+            format!(
+                "the mode of {} has changed from {:04o} to {on_disk:04o}",
+                quoted(path),
+                unpacked.1
+            )
+        };
+        match self.copy.judge(unpacked, on_disk) {
+            ModeVerdict::Unchanged => Ok(None),
+            _ if self.checkout.as_ref().is_some_and(may_be_gits) => {
+                Err(self.cannot_tell(&(change() + ", as git would change it")))
+            }
+            ModeVerdict::Unknown => Err(self.cannot_tell(&change())),
+            ModeVerdict::Chmod(mode) => Ok(Some(mode)),
+            ModeVerdict::ChmodInCopy(mode) => {
+                editor.warn(format!(
+                    "{} gets its mode on disk, {mode:04o}, in a copy that has changed modes; a mode \
+                     in the manifest would be exact",
+                    quoted(path)
+                ));
+                Ok(Some(mode))
+            }
+        }
+    }
+
+    /// Looks at all the modes together.
+    pub fn conclude(&self) -> Result<()> {
+        if self.copy.looks_like_another_copy(&self.modes) {
+            return Err(self.cannot_tell("most modes in the tree have changed alike"));
+        }
+        Ok(())
+    }
+
+    fn cannot_tell(&self, what: &str) -> BackhandError {
+        BackhandError::invalid(format!(
+            "{what}, and {} does not show whether a chmod or a copy has done that: --ignore-modes \
+             takes all modes from the manifest, where they can be changed",
+            Shown(&self.unpacked.directory.join(PROBES))
+        ))
+    }
+}
