@@ -60,8 +60,9 @@ def program(seed: str, size: int) -> bytes:
 
 
 def script(seed: str, size: int) -> bytes:
-    words = ("local function return if then else end config option value section interface "
-             "network wireless status enable device route address").split()
+    words = ["local", "function", "return", "if", "then", "else", "end", "config", "option",
+             "value", "section", "interface", "network", "wireless", "status", "enable", "device",
+             "route", "address"]
     choose = random.Random(seed).choices
     return "".join(" ".join(choose(words, k=6)) + "\n" for _ in range(size // 40 + 1)).encode()
 
@@ -154,8 +155,9 @@ def router() -> Tree:
         **{path: file(program(path, kib * 1021), 0o755) for path, kib in programs.items()},
         **{path: file(script(path, kib * 1021), 0o644 if "." in path[-4:] else 0o755)
            for path, kib in scripts.items()},
-        **{f"bin/{name}": symlink("busybox") for name in "cat cp ls mount ping sh".split()},
-        **{name: Entry("d", 0o755) for name in "dev mnt proc root sys".split()},
+        **{f"bin/{name}": symlink("busybox")
+           for name in ["cat", "cp", "ls", "mount", "ping", "sh"]},
+        **{name: Entry("d", 0o755) for name in ["dev", "mnt", "proc", "root", "sys"]},
         "etc/banner": file(b"Sample router 1.0\n"),
         "etc/config/network": file(b"config interface 'lan'\n\toption ipaddr '192.168.1.1'\n"),
         "etc/group": file(b"root:x:0:\n"),
