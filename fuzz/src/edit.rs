@@ -26,7 +26,7 @@ pub fn run(input: &[u8]) {
     }
     // Blocks are copied unread, so an image with damaged content may well be written.
     match (steps::written(&mut writer), model) {
-        (Ok(bytes), Ok(model)) => crate::write::check(&bytes, &model),
+        (Ok(bytes), Ok(model)) => drop(crate::write::check(&bytes, &model)),
         (Err(error), Ok(_)) => assert!(!crate::is_damage(&error), "it reads whole, but: {error}"),
         (_, Err(_)) => {}
     }

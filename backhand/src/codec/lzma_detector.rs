@@ -57,8 +57,7 @@ impl LzmaDetector {
 
     /// Whether lc, lp and pb stand in no header, so that a later block may correct them.
     fn has_guessed_properties(&self) -> bool {
-        let is_implied = |it: Framing| matches!(it.properties, PropertySource::Implied(_));
-        !self.is_named && self.framing.is_some_and(is_implied)
+        !self.is_named && self.framing.is_some_and(|it| !has_properties_in_header(&it))
     }
 
     /// Whether [`learn`](Self::learn) would search on a block that nothing known fits.
@@ -100,6 +99,13 @@ impl LzmaDetector {
         let mut len = self.decode_as_settled(stored, plain);
         if self.framing.is_none() {
             len = best_fit(Framing::LISTED.into_iter(), stored, plain)?.map(|it| self.adopt(it));
+        } else if self.has_guessed_properties() {
+            let telling = Framing::LISTED.into_iter().filter(has_properties_in_header);
+            let mut spare = vec![0; plain.len()];
+            if let Some(fit) = best_fit(telling, stored, &mut spare)?.filter(|it| it.is_alone) {
+                plain.copy_from_slice(&spare);
+                len = Some(self.adopt(fit));
+            }
         }
         if len.is_none() && self.would_search(may_be_unlisted) {
             len = self.search(stored, plain)?;
@@ -141,8 +147,16 @@ impl LzmaDetector {
                 self.unsettled.push(it);
             }
         }
+        // A block that needed a search, beside one with a proper header, has a damaged header.
+        if self.framing.as_ref().is_some_and(has_properties_in_header) {
+            self.unsettled.retain(|it| Framing::LISTED.contains(it));
+        }
         len
     }
+}
+
+fn has_properties_in_header(framing: &Framing) -> bool {
+    !matches!(framing.properties, PropertySource::Implied(_))
 }
 
 /// Decodes with every framing, and leaves the content in `plain`. Several that fit must agree on it.
