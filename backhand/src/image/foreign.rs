@@ -62,6 +62,14 @@ pub(super) fn scattering(
     if let (Some(what), None) = (find(SCATTERING, &start), find(CONTIGUOUS, &start)) {
         return Ok(Some(what));
     }
+    // Deflate stores what does not shrink in pieces, each after its length and that length's inverse.
+    if let Some(before) = extent.start.checked_sub(5)
+        && let [0, a, b, c, d] = read(before, 5)?[..]
+        && [a, b] == [!c, !d]
+        && (1..extent.end - extent.start).contains(&u16::from_le_bytes([a, b]).into())
+    {
+        return Ok(Some("a wrapper with gzip or zip data in it; unpack that first"));
+    }
     // UBI often lies behind a kernel, and shows by interrupting the filesystem.
     let within = read(extent.start, (extent.end - extent.start).min(MAX_ERASE_BLOCK))?;
     Ok(memchr::memmem::find(&within, UBI_HEADER).map(|_| UBI))

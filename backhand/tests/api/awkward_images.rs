@@ -119,3 +119,20 @@ fn text_and_a_later_version_are_not_called_damage() {
     let error = Image::from_bytes(bytes).unwrap_err();
     assert!(matches!(error.cause(), BackhandError::Unsupported(_)), "{error}");
 }
+
+#[test]
+fn an_image_that_a_wrapper_has_cut_into_pieces_is_not_called_damaged() {
+    let bytes = std::fs::read(asset("gzip.sqfs")).unwrap();
+    let between = |separator: &[u8]| {
+        bytes.chunks(1024).map(|it| [separator, it].concat()).collect::<Vec<_>>()
+    };
+    for (start, separator, named) in [
+        (&b"kernel"[..], &b"\0\0\x04\xff\xfb"[..], "gzip"),
+        (b"kernel", b"UBI#\x01\0\0\0", "UBI"),
+        (b"PK\x03\x04", b"other", "zip"),
+    ] {
+        let error = Image::from_bytes([start, &between(separator).concat()].concat()).unwrap_err();
+        let is_named = matches!(error.cause(), BackhandError::NotSquashfs { looks_like: Some(it), .. } if it.contains(named));
+        assert!(is_named, "{error}");
+    }
+}
