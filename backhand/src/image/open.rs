@@ -254,9 +254,9 @@ pub(super) fn not_squashfs(input: &dyn ReadAt, offset: u64) -> BackhandError {
     }
 }
 
-/// A superblock has zeros in its first fields, so text that begins with a magic is none.
+/// Even a damaged superblock has zeros in its first fields, or the `ff` of erased flash.
 fn is_text(start: &[u8]) -> bool {
-    start.len() > 12 && !start[..start.len().min(MAX_LEN)].contains(&0) && start[4] != 0xff
+    start.len() > 12 && !start.iter().take(MAX_LEN).any(|byte| matches!(byte, 0 | 0xff))
 }
 
 /// Anything that holds bytes, as a source.
