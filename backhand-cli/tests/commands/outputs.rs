@@ -103,7 +103,8 @@ fn a_signal_during_an_extraction_leaves_whole_files_only() {
     desk.backhand("mksquashfs tree in -noappend").succeeds();
     // The limit on file sizes brings the signal at a known point.
     for command in ["unsquashfs -f -d out in", "backhand unpack in work"] {
-        let mut limited = desk.shell(&format!("ulimit -c 0 -f 200; exec {command}"));
+        let mut limited =
+            desk.shell(&format!("ulimit -c 0 -f 200; exec env --default-signal {command}"));
         assert_eq!(limited.command.output().unwrap().status.signal(), Some(libc::SIGXFSZ));
     }
     assert_eq!(fs::read_dir(desk.at("out")).unwrap().count(), 1);

@@ -61,6 +61,7 @@ mod backend {
 
 #[cfg(all(feature = "xz-rust", not(feature = "xz")))]
 mod backend {
+    use std::io::ErrorKind::{InvalidInput, OutOfMemory, Unsupported};
     use std::io::{self, Read, Write};
 
     use lzma_rust2::{CheckType, FilterType, XzOptions, XzReader, XzWriter};
@@ -73,12 +74,27 @@ mod backend {
         // One byte more than fits makes the copy fail.
         io::copy(&mut reader.take(plain.len() as u64 + 1), &mut &mut *plain)
             .map(|len| len as usize)
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::OutOfMemory | io::ErrorKind::Unsupported => {
-                    Compressor::Xz.beyond(error)
+            .map_err(|error| {
+                let is_beyond = match error.kind() {
+                    OutOfMemory | Unsupported => true,
+                    // An unknown filter has the same kind of error as bad data.
+                    InvalidInput => {
+                        super::XzHeader::parse(stored).is_some_and(|it| it.unusual_chain)
+                    }
+                    _ => false,
+                };
+                match is_beyond && has_sound_header(stored) {
+                    true => Compressor::Xz.beyond(error),
+                    false => Compressor::Xz.undecodable(error),
                 }
-                _ => Compressor::Xz.undecodable(error),
             })
+    }
+
+    /// The decoder objects to the first block's header before it has seen that header's checksum.
+    fn has_sound_header(stored: &[u8]) -> bool {
+        let header = stored.get(12).and_then(|len| stored[12..].get(..4 * usize::from(*len) + 4));
+        let parts = header.and_then(<[u8]>::split_last_chunk);
+        parts.is_some_and(|(fields, sum)| crc32fast::hash(fields) == u32::from_le_bytes(*sum))
     }
 
     pub fn encode(plain: &[u8], (tuning, filter): &super::Attempt) -> Result<Option<Vec<u8>>> {

@@ -12,7 +12,7 @@ fn signalled(desk: &Desk, line: &str, call: &str, signal: &str) -> Run {
 fn no_signal_leaves_a_temporary_file() {
     for_each_writer(|desk, write, wanted| {
         for (call, signal) in
-            [("write,pwrite64", "TERM"), ("fsync", "HUP"), ("rename,renameat", "USR1")]
+            [("write,pwrite64", "TERM"), ("fsync", "ALRM"), ("rename,renameat", "USR1")]
         {
             // With a preloaded library, as under fakeroot, the temporary file has a name throughout.
             for preload in ["", "libc.so.6"] {
