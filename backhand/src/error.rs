@@ -1,8 +1,10 @@
 //! The one error type.
 
-use std::fmt::{self, Write};
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::escape::escape_path;
 
 pub(crate) type Result<T, E = BackhandError> = std::result::Result<T, E>;
 
@@ -18,7 +20,7 @@ pub enum BackhandError {
     Io(io::Error),
 
     /// An operation on a file of the host did not succeed.
-    #[error("cannot {action} {}: {error}", Shown(path))]
+    #[error("cannot {action} {}: {error}", escape_path(path))]
     #[non_exhaustive]
     Host {
         /// What was tried, as a verb phrase.
@@ -41,7 +43,9 @@ pub enum BackhandError {
     #[error("damaged image: {what}{}", position.map(|at| format!(" (at byte {at} of the filesystem)")).unwrap_or_default())]
     #[non_exhaustive]
     Corrupt {
-        /// The fault.
+        /// What sort of fault it is, for programs.
+        reason: Damage,
+        /// The fault, for people.
         what: String,
         /// Where it lies, counted from the superblock.
         position: Option<u64>,
@@ -106,7 +110,7 @@ pub enum BackhandError {
     },
 
     /// The file that holds the image was written to while it was being read.
-    #[error("{} changed while it was being read", path.as_deref().map_or("the input".into(), |it| Shown(it).to_string()))]
+    #[error("{} changed while it was being read", path.as_deref().map_or("the input".into(), escape_path))]
     #[non_exhaustive]
     InputChanged {
         /// The file on the host, if it was opened by its path.
@@ -118,7 +122,7 @@ pub enum BackhandError {
     Cancelled,
 
     /// Another error, and the entry that it hit.
-    #[error("{}: {error}", Shown(path))]
+    #[error("{}: {error}", escape_path(path))]
     #[non_exhaustive]
     Entry {
         /// The entry's path.
@@ -126,13 +130,75 @@ pub enum BackhandError {
         /// What happened to it.
         error: Box<BackhandError>,
     },
+
+    /// Another error, and the line or the option that led to it.
+    #[error("{place}: {error}")]
+    #[non_exhaustive]
+    Located {
+        /// Where it was asked for, such as `changes.txt, line 3`.
+        place: String,
+        /// What went wrong.
+        error: Box<BackhandError>,
+    },
+}
+
+/// The sort of fault in a [damaged](BackhandError::Corrupt) image.
+///
+/// ```
+/// use backhand::{Damage, Image};
+///
+/// let whole = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/xz.sqfs"));
+/// let error = Image::from_bytes(&whole[..200]).unwrap_err();
+/// assert_eq!(error.damage(), Some(Damage::Truncated));
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Damage {
+    /// The input ends before the filesystem, or the wrapper around it, does.
+    Truncated,
+    /// A position or a length points beyond the end of the filesystem.
+    OutOfBounds,
+    /// The fields of the superblock are invalid, or contradict each other.
+    Superblock,
+    /// A block of inodes, listings or tables has an impossible length, or a record lies outside it.
+    MetadataBlock,
+    /// An inode is invalid, or is not what refers to it says.
+    Inode,
+    /// A directory's listing or index is invalid, or directories form a circle.
+    Directory,
+    /// A name is empty, reserved or stands twice, or has a slash or a NUL in it.
+    Name,
+    /// The id, fragment or export table lacks an entry that is referred to, or has a wrong one.
+    Table,
+    /// An extended attribute is invalid.
+    Xattr,
+    /// The codec cannot decode a block.
+    Undecodable,
+    /// A block is longer or shorter than the inode that uses it says.
+    BlockLength,
+    /// A header or a table of the firmware around the filesystem is invalid.
+    Wrapper,
 }
 
 impl BackhandError {
-    /// The error without the path that [`Entry`](Self::Entry) adds.
+    /// The error for a damaged image, as a [`Codec`](crate::kind::Codec) of your own reports it. Only
+    /// such errors count as damage, which verifying lists and salvaging passes over.
+    pub fn damaged(reason: Damage, what: impl Into<String>) -> Self {
+        Self::Corrupt { reason, what: what.into(), position: None }
+    }
+
+    /// The sort of damage, if the cause is damage.
+    pub fn damage(&self) -> Option<Damage> {
+        match self.cause() {
+            Self::Corrupt { reason, .. } => Some(*reason),
+            _ => None,
+        }
+    }
+
+    /// The error without what [`Entry`](Self::Entry) and [`Located`](Self::Located) add.
     pub fn cause(&self) -> &Self {
         match self {
-            Self::Entry { error, .. } => error.cause(),
+            Self::Entry { error, .. } | Self::Located { error, .. } => error.cause(),
             other => other,
         }
     }
@@ -142,6 +208,7 @@ impl BackhandError {
         match self {
             Self::Entry { path, .. } | Self::Host { path, .. } => Some(path),
             Self::InputChanged { path } => path.as_deref(),
+            Self::Located { error, .. } => error.path(),
             _ => None,
         }
     }
@@ -175,10 +242,6 @@ impl BackhandError {
         )
     }
 
-    pub(crate) fn corrupt(what: impl Into<String>) -> Self {
-        Self::Corrupt { what: what.into(), position: None }
-    }
-
     pub(crate) fn invalid(what: impl Into<String>) -> Self {
         Self::InvalidInput(what.into())
     }
@@ -207,11 +270,16 @@ impl BackhandError {
         }
     }
 
+    /// Names the line or the option that led to the error.
+    pub(crate) fn located(self, place: impl Display) -> Self {
+        Self::Located { place: place.to_string(), error: Box::new(self) }
+    }
+
     /// A copy for a second entry that the same fault hit; `io::Error` is not `Clone`.
     pub(crate) fn duplicate(&self) -> Self {
         match self {
-            Self::Corrupt { what, position } => {
-                Self::Corrupt { what: what.clone(), position: *position }
+            Self::Corrupt { reason, what, position } => {
+                Self::Corrupt { reason: *reason, what: what.clone(), position: *position }
             }
             Self::NotCompiledIn(codec) => Self::NotCompiledIn(codec),
             Self::Unsupported(what) => Self::Unsupported(what.clone()),
@@ -235,26 +303,5 @@ impl From<BackhandError> for io::Error {
             BackhandError::Io(inner) => inner,
             other => Self::new(other.io_kind(), other),
         }
-    }
-}
-
-/// Displays a path with control characters and invalid UTF-8 escaped.
-pub(crate) struct Shown<'a>(pub &'a Path);
-
-impl fmt::Display for Shown<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for chunk in self.0.as_os_str().as_encoded_bytes().utf8_chunks() {
-            for character in chunk.valid().chars() {
-                if character.is_control() {
-                    let mut bytes = [0; 4];
-                    let mut bytes = character.encode_utf8(&mut bytes).bytes();
-                    bytes.try_for_each(|byte| write!(f, "\\x{byte:02x}"))?;
-                } else {
-                    f.write_char(character)?;
-                }
-            }
-            write!(f, "{}", chunk.invalid().escape_ascii())?;
-        }
-        Ok(())
     }
 }

@@ -21,17 +21,16 @@ mod cache;
 mod cancel;
 mod codec;
 pub mod compression;
-mod edit;
+mod draft;
 mod error;
-#[cfg(unix)]
-mod extract;
-mod filesystem;
+mod escape;
+mod facade;
 mod firmware;
 mod format;
 #[cfg(unix)]
 mod host;
 mod image;
-mod import;
+
 pub mod inspect;
 pub mod kind;
 mod limits;
@@ -41,33 +40,37 @@ mod pack;
 mod parallel;
 mod source;
 mod sync;
+#[cfg(unix)]
+mod sys;
+mod tar;
+pub mod text;
 mod tree;
 #[cfg(unix)]
 mod unpacked;
 
 pub use cancel::Cancellation;
 pub use compression::FilesystemCompressor;
-pub use edit::{Change, ChangeKind, Editor, SpecialFile};
-pub use error::BackhandError;
-#[cfg(unix)]
-pub use extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
-pub use filesystem::{
+pub use draft::{Change, ChangeKind, Editor, SpecialFile};
+pub use error::{BackhandError, Damage};
+pub use facade::{
     FilesystemReader, FilesystemReaderFile, FilesystemWriter, InnerNode, Node, Nodes,
     SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
     WriterEntry, WriterEntryMut,
 };
 pub use firmware::{Checksum, Container, Firmware, FirmwareSizes};
+#[cfg(unix)]
+pub use host::extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
 pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
-pub use import::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 pub use limits::Limits;
 pub use model::{
-    DEFAULT_BLOCK_SIZE, Device, FileType, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, Metadata, NodeHeader,
-    SuperBlock, Xattr,
+    AsImagePath, DEFAULT_BLOCK_SIZE, Device, FileType, ImagePath, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE,
+    Metadata, NodeHeader, SuperBlock, Xattr,
 };
 pub use output::{AtomicFile, Destination};
 pub use pack::{Layout, WriteStats};
 pub use parallel::Parallelism;
 pub use source::{InputFile, ReadAt, SeekSource};
 pub use tree::Loss;
+pub use tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 #[cfg(unix)]
 pub use unpacked::{Manifest, Unpacked};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::lzma_detector::LzmaDetector;
 use super::{gzip, lz4, lzma, lzo, xz, zstd};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Codec, Framing, Kind};
 use crate::model::Compressor;
 
@@ -76,7 +76,10 @@ impl Decoder {
         if let Some(own) = &self.own {
             return match own.decode(stored, plain)? {
                 len if len <= plain.len() => Ok(len),
-                _ => Err(BackhandError::corrupt("the codec reports more bytes than fit a block")),
+                _ => Err(BackhandError::damaged(
+                    Damage::BlockLength,
+                    "the codec reports more bytes than fit a block",
+                )),
             };
         }
         match self.decode_standard(stored, plain) {

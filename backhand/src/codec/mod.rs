@@ -26,7 +26,7 @@ pub(crate) use lzma::LzmaStyle;
 pub(crate) use xz::XzHeader;
 pub(crate) use zstd_frame::ZstdFrame;
 
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::model::Compressor;
 
 impl Compressor {
@@ -57,6 +57,9 @@ impl Compressor {
     }
 
     fn undecodable(self, reason: impl std::fmt::Display) -> BackhandError {
-        BackhandError::corrupt(format!("a block does not decode as {self}: {reason}"))
+        BackhandError::damaged(
+            Damage::Undecodable,
+            format!("a block does not decode as {self}: {reason}"),
+        )
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use bytes::copy;
 pub use checksum::Checksum;
 pub use container::Container;
 
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::image::Image;
 use crate::source::{InputFile, ReadAt};
 use container::Detected;
@@ -66,7 +66,10 @@ impl<'a> Firmware<'a> {
         let (input, offset) = (Arc::clone(image.input()), image.offset());
         let end = image.end();
         if image.missing_bytes() > 0 {
-            return Err(BackhandError::corrupt("it is cut short, so what follows it is unknown"));
+            return Err(BackhandError::damaged(
+                Damage::Truncated,
+                "it is cut short, so what follows it is unknown",
+            ));
         }
         if image.is_streamed() {
             return Ok(Self::unbounded(input, offset, end));

@@ -4,7 +4,7 @@
 
 use super::bits::{self, Fields, pack, unpack};
 use super::{Record, RecordSource, narrow, records};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::Dialect;
 use crate::model::FileType;
 use crate::model::name::MAX_NAME_LEN;
@@ -60,7 +60,10 @@ pub(crate) struct IndexRecord {
 
 fn name_len(stored: u64) -> Result<usize> {
     if stored >= MAX_NAME_LEN as u64 {
-        return Err(BackhandError::corrupt(format!("a name claims {} bytes", stored + 1)));
+        return Err(BackhandError::damaged(
+            Damage::Directory,
+            format!("a name claims {} bytes", stored + 1),
+        ));
     }
     Ok(stored as usize + 1)
 }
@@ -88,7 +91,7 @@ impl Dialect {
         };
         if last >= MAX_RUN_LEN as u64 {
             let fault = format!("a directory header claims {} entries", last + 1);
-            return Err(BackhandError::corrupt(fault));
+            return Err(BackhandError::damaged(Damage::Directory, fault));
         }
         Ok(RunHeader { count: last as usize + 1, block, base_number: base as u32 })
     }
@@ -118,7 +121,10 @@ impl Dialect {
         // Some writers put the extended type into the entry.
         let basic_code = if code > 7 { code - 7 } else { code };
         let file_type = FileType::from_code(basic_code).ok_or_else(|| {
-            BackhandError::corrupt(format!("a directory entry has the unknown type {code}"))
+            BackhandError::damaged(
+                Damage::Directory,
+                format!("a directory entry has the unknown type {code}"),
+            )
         })?;
         Ok(EntryRecord {
             reference: run.block << 16 | offset,

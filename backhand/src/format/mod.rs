@@ -15,7 +15,7 @@ use std::io::Cursor;
 use deku::prelude::{Reader, Writer};
 use deku::{DekuReader, DekuWriter};
 
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Endian};
 use crate::model::Body;
 
@@ -40,8 +40,9 @@ pub(crate) trait RecordSource {
 impl RecordSource for &[u8] {
     fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
         let head = self.split_off(..buffer.len());
-        buffer
-            .copy_from_slice(head.ok_or_else(|| BackhandError::corrupt("a record is cut short"))?);
+        buffer.copy_from_slice(
+            head.ok_or_else(|| BackhandError::damaged(Damage::Inode, "a record is cut short"))?,
+        );
         Ok(())
     }
 }
@@ -145,7 +146,7 @@ trait Record: for<'a> DekuReader<'a, deku::ctx::Endian> + DekuWriter<deku::ctx::
         let bytes = &mut buffer[..Self::SIZE];
         source.fill(bytes)?;
         Self::from_reader_with_ctx(&mut Reader::new(Cursor::new(&*bytes)), endian.into())
-            .map_err(|error| BackhandError::corrupt(error.to_string()))
+            .map_err(|error| BackhandError::damaged(Damage::Inode, error.to_string()))
     }
 
     fn write(&self, out: &mut Vec<u8>, endian: Endian) -> Result<()> {
@@ -173,11 +174,14 @@ use records;
 
 fn read_target(source: &mut impl RecordSource, len: u64) -> Result<Body> {
     if len > MAX_TARGET_LEN {
-        return Err(BackhandError::corrupt(format!("a link target claims {len} bytes")));
+        return Err(BackhandError::damaged(
+            Damage::Inode,
+            format!("a link target claims {len} bytes"),
+        ));
     }
     let target = source.bytes(len as usize)?;
     if target.contains(&0) {
-        return Err(BackhandError::corrupt("a link target contains a NUL byte"));
+        return Err(BackhandError::damaged(Damage::Inode, "a link target contains a NUL byte"));
     }
     Ok(Body::Symlink(target.into()))
 }
@@ -192,7 +196,7 @@ fn tail_words(file: &crate::model::FileBody) -> (u32, u32) {
 }
 
 fn unknown_inode_type(code: u64) -> BackhandError {
-    BackhandError::corrupt(format!("unknown inode type {code}"))
+    BackhandError::damaged(Damage::Inode, format!("unknown inode type {code}"))
 }
 
 /// Narrows a value to the width of its field.

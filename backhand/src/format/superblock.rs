@@ -3,7 +3,7 @@
 use super::bits::{Fields, pack, unpack};
 use super::tables::integer;
 use super::{Record, RecordSource, records};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Endian};
 use crate::model::{ABSENT, Compressor, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, SuperBlock, flag};
 
@@ -75,7 +75,9 @@ pub(crate) fn read(mut bytes: &[u8], dialect: &Dialect) -> Result<(SuperBlock, O
         4 => read_v4(bytes, dialect.endian, blank),
         _ => Ok((read_old(bytes, dialect, blank)?, None)),
     });
-    parsed.map_err(|_| BackhandError::corrupt("the file ends within the superblock"))
+    parsed.map_err(|_| {
+        BackhandError::damaged(Damage::Truncated, "the file ends within the superblock")
+    })
 }
 
 fn read_v4(
@@ -163,7 +165,7 @@ pub(crate) fn validate(it: &SuperBlock) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(BackhandError::corrupt(fault))
+    Err(BackhandError::damaged(Damage::Superblock, fault))
 }
 
 impl Dialect {

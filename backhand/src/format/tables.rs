@@ -2,7 +2,7 @@
 
 use super::bits::{pack, unpack};
 use super::{RecordSource, too_large};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Endian};
 use crate::model::Block;
 
@@ -35,7 +35,10 @@ pub(crate) fn size_word(stored_len: u32, compressed: bool) -> u32 {
 
 fn block_of(position: u64, word: u64) -> Result<Block> {
     if word >= PLAIN_DATA << 1 {
-        return Err(BackhandError::corrupt(format!("invalid block size word {word:#x}")));
+        return Err(BackhandError::damaged(
+            Damage::BlockLength,
+            format!("invalid block size word {word:#x}"),
+        ));
     }
     Ok(Block { position, stored_len: (word % PLAIN_DATA) as u32, compressed: word < PLAIN_DATA })
 }

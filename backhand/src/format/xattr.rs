@@ -2,7 +2,7 @@
 
 use super::tables::{integer, put_integer};
 use super::{Record, RecordSource, records};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::Endian;
 use crate::model::Xattr;
 
@@ -53,13 +53,18 @@ pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Resul
     let key = Key::read(source, endian)?;
     let rest = source.bytes(key.name_len.into())?;
     if rest.contains(&0) {
-        return Err(BackhandError::corrupt("an xattr name contains a NUL byte"));
+        return Err(BackhandError::damaged(Damage::Xattr, "an xattr name contains a NUL byte"));
     }
     let bytes = read_value(source, endian)?;
     let value = match (key.code & OUT_OF_LINE, bytes.len()) {
         (0, _) => Value::Inline(bytes),
         (_, 8) => Value::Elsewhere(integer(&bytes, endian)),
-        _ => return Err(BackhandError::corrupt("an xattr reference is not 8 bytes long")),
+        _ => {
+            return Err(BackhandError::damaged(
+                Damage::Xattr,
+                "an xattr reference is not 8 bytes long",
+            ));
+        }
     };
     Ok((Xattr::join_name(key.code & !OUT_OF_LINE, &rest), value))
 }
@@ -67,7 +72,10 @@ pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Resul
 pub(crate) fn read_value(source: &mut impl RecordSource, endian: Endian) -> Result<Vec<u8>> {
     let len = ValueLen::read(source, endian)?.len;
     if len > MAX_VALUE_LEN {
-        return Err(BackhandError::corrupt(format!("an xattr value claims {len} bytes")));
+        return Err(BackhandError::damaged(
+            Damage::Xattr,
+            format!("an xattr value claims {len} bytes"),
+        ));
     }
     source.bytes(len as usize)
 }

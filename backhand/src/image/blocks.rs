@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Cursor, Image};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::model::{Block, FileBody, MetaPosition, Metadata, Tail};
 
 const BLOCK_LIST: &str = "a block list";
@@ -66,7 +66,10 @@ impl Iterator for Spans<'_> {
 /// The end of a file, within its expanded fragment block.
 pub(crate) fn tail_in(fragment: &[u8], tail: Tail, len: usize) -> Result<&[u8]> {
     fragment.get(tail.offset as usize..).and_then(|rest| rest.get(..len)).ok_or_else(|| {
-        BackhandError::corrupt(format!("the file's end lies outside fragment {}", tail.fragment))
+        BackhandError::damaged(
+            Damage::BlockLength,
+            format!("the file's end lies outside fragment {}", tail.fragment),
+        )
     })
 }
 
@@ -82,7 +85,7 @@ impl<'a> Image<'a> {
         let table_len = self.superblock().dir_table - self.superblock().inode_table;
         if remaining / 4096 > table_len {
             let fault = format!("a size of {} bytes needs more blocks than are listed", file.size);
-            return Err(BackhandError::corrupt(fault));
+            return Err(BackhandError::damaged(Damage::BlockLength, fault));
         }
         self.metadata_budget().spend(remaining.saturating_mul(4))?;
         let cursor = self.cursor(list, BLOCK_LIST);
@@ -95,7 +98,10 @@ impl<'a> Image<'a> {
             static STORED: RefCell<Vec<u8>> = RefCell::default();
         }
         let len = block.stored_len as usize;
-        let too_long = || BackhandError::corrupt(format!("{what} is too long")).at(block.position);
+        let too_long = || {
+            BackhandError::damaged(Damage::BlockLength, format!("{what} is too long"))
+                .at(block.position)
+        };
         if !block.compressed {
             self.window().read(plain.get_mut(..len).ok_or_else(too_long)?, block.position, what)?;
             return Ok(len);
@@ -123,7 +129,7 @@ impl<'a> Image<'a> {
         let len = self.expand(&span.block, plain, "a data block")?;
         if len != span.len {
             let fault = format!("a data block expands to {len} bytes instead of {}", span.len);
-            return Err(BackhandError::corrupt(fault).at(span.block.position));
+            return Err(BackhandError::damaged(Damage::BlockLength, fault).at(span.block.position));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Image;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::format::RecordSource;
 use crate::limits::note_effort;
 use crate::model::{Block, METADATA_SIZE, MetaPosition};
@@ -22,7 +22,7 @@ impl<'a> Image<'a> {
         let (len, compressed) = self.dialect().parse_metadata_header(header);
         if !(1..=METADATA_SIZE).contains(&len) {
             let fault = format!("the metadata block of {what} claims {len} bytes");
-            return Err(BackhandError::corrupt(fault).at(position));
+            return Err(BackhandError::damaged(Damage::MetadataBlock, fault).at(position));
         }
         let position = position + self.dialect().metadata_header_len() as u64;
         Ok(Block { position, stored_len: len as u32, compressed })
@@ -36,7 +36,11 @@ impl<'a> Image<'a> {
             let mut bytes = vec![0; METADATA_SIZE];
             let len = self.expand(&payload, &mut bytes, what)?;
             if len == 0 {
-                return Err(BackhandError::corrupt("a metadata block is empty").at(position));
+                return Err(BackhandError::damaged(
+                    Damage::MetadataBlock,
+                    "a metadata block is empty",
+                )
+                .at(position));
             }
             bytes.truncate(len);
             Ok(MetadataBlock { bytes, next: payload.position + u64::from(payload.stored_len) })
@@ -84,7 +88,7 @@ impl<'a> Cursor<'a> {
             };
             let rest = block.bytes.get(self.offset..).ok_or_else(|| {
                 let fault = format!("{} begins beyond the end of its block", self.what);
-                BackhandError::corrupt(fault).at(self.block)
+                BackhandError::damaged(Damage::MetadataBlock, fault).at(self.block)
             })?;
             if rest.is_empty() {
                 note_effort(METADATA_SIZE);

@@ -5,7 +5,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Cursor, Image};
-use crate::error::{BackhandError, Result, Shown};
+use crate::error::{BackhandError, Damage, Result};
+use crate::escape::escape;
 use crate::format::RecordSource;
 use crate::format::directory::{EntryRecord, IndexRecord, RunHeader};
 use crate::limits::{Budget, LISTED_ENTRY_COST};
@@ -74,7 +75,7 @@ pub(crate) struct StoredEntries<'a> {
 impl StoredEntries<'_> {
     fn consume(&mut self, len: usize) -> Result<()> {
         self.remaining = self.remaining.checked_sub(len as u32).ok_or_else(|| {
-            BackhandError::corrupt("a directory listing runs past its size")
+            BackhandError::damaged(Damage::Directory, "a directory listing runs past its size")
                 .at(self.cursor.position().block)
         })?;
         Ok(())
@@ -127,7 +128,7 @@ fn name_in<'n>(names: &'n [u8], entry: &Listed) -> &'n [u8] {
 }
 
 fn bad_name(name: &[u8], fault: &str) -> BackhandError {
-    BackhandError::corrupt(format!("the name \"{}\" {fault}", Shown(&name::path_of(name))))
+    BackhandError::damaged(Damage::Name, format!("the name \"{}\" {fault}", escape(name)))
 }
 
 impl Listing {
@@ -187,7 +188,10 @@ impl<'a> Image<'a> {
         let inode = self.read_inode(inodes, reference)?;
         if inode.file_type() != listed_as {
             let (listed, found) = (listed_as.name(), inode.file_type().name());
-            return Err(BackhandError::corrupt(format!("a {found} is listed as a {listed}")));
+            return Err(BackhandError::damaged(
+                Damage::Inode,
+                format!("a {found} is listed as a {listed}"),
+            ));
         }
         Ok(inode)
     }
@@ -248,7 +252,7 @@ impl Iterator for ReadDir<'_> {
         let (name_len, inode) = self.listing.next(&mut self.inodes, &self.image, &mut path)?;
         Some(match inode {
             Ok(metadata) => Ok(DirEntry { path, name_len, depth: self.parent.depth + 1, metadata }),
-            Err(error) => Err(error.for_path(name::path_of(&path))),
+            Err(error) => Err(error.for_entry(&path)),
         })
     }
 }

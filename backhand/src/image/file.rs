@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::blocks::Spans;
 use super::{Image, Span, tail_in};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::model::Metadata;
 
 /// How many blocks lie between two remembered places in a block list.
@@ -69,8 +69,9 @@ impl<'a> FileReader<'a> {
             _ => nearest.cloned().map_or_else(|| self.image.spans(&self.metadata), Ok)?,
         };
         loop {
-            let span =
-                spans.next().ok_or_else(|| BackhandError::corrupt("a block is missing"))??;
+            let span = spans.next().ok_or_else(|| {
+                BackhandError::damaged(Damage::BlockLength, "a block is missing")
+            })??;
             if spans.offset() / stride > self.checkpoints.len() as u64 {
                 self.checkpoints.push(spans.detached());
             }

@@ -11,6 +11,7 @@ mod foreign;
 mod lookup;
 mod meter;
 mod open;
+mod pieces;
 mod salvage;
 mod scan;
 mod tables;
@@ -29,12 +30,13 @@ pub use directory::{DirEntry, ReadDir};
 pub use file::FileReader;
 pub(crate) use meter::Meter;
 pub use open::OpenOptions;
+pub(crate) use pieces::{PieceBuffer, tail_range};
 pub use scan::Scan;
 pub use walk::Walk;
 
 use crate::cache::Cache;
 use crate::cancel::Cancellation;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Kind};
 use crate::limits::{Budget, Limits};
 use crate::model::{ABSENT, METADATA_SIZE, MetaPosition, Metadata, NodeHeader, SuperBlock};
@@ -160,7 +162,7 @@ impl<'a> Image<'a> {
     pub fn root(&self) -> Result<Metadata> {
         let root = self.inode(self.0.superblock.root_inode)?;
         if !root.is_dir() {
-            return Err(BackhandError::corrupt("the root is not a directory"));
+            return Err(BackhandError::damaged(Damage::Inode, "the root is not a directory"));
         }
         Ok(root)
     }
@@ -204,7 +206,10 @@ impl<'a> Image<'a> {
         let superblock = &self.0.superblock;
         let position = MetaPosition::of(superblock.inode_table, reference);
         if position.block >= superblock.dir_table {
-            return Err(BackhandError::corrupt("an inode lies outside the inode table"));
+            return Err(BackhandError::damaged(
+                Damage::Inode,
+                "an inode lies outside the inode table",
+            ));
         }
         cursor.seek(position);
         let record = self.dialect().read_inode(cursor).map_err(|error| error.at(position.block))?;

@@ -8,7 +8,7 @@ use super::decoding::Decoding;
 use super::{Caches, Image, Scan, Shared, foreign};
 use crate::cancel::Cancellation;
 use crate::codec::Decoder;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::format::superblock::{self, MAX_LEN, V4_LEN};
 use crate::kind::{self, Dialect, Endian, Kind};
 use crate::limits::Limits;
@@ -121,10 +121,13 @@ impl OpenOptions {
         superblock::validate(&superblock)?;
         let available = input.size()?.saturating_sub(offset);
         let cut_short = || {
-            BackhandError::corrupt(format!(
-                "it is cut short: the filesystem takes {} bytes, and only {available} are there",
-                superblock.bytes_used
-            ))
+            BackhandError::damaged(
+                Damage::Truncated,
+                format!(
+                    "it is cut short: the filesystem takes {} bytes, and only {available} are there",
+                    superblock.bytes_used
+                ),
+            )
         };
         let is_cut = superblock.bytes_used > available;
         if is_cut && !self.salvages {
@@ -234,7 +237,8 @@ pub(super) fn not_squashfs(input: &dyn ReadAt, offset: u64) -> BackhandError {
         Err(error) => return error.into(),
     };
     match start.first_chunk() {
-        Some(&kind::STREAMED_MAGIC) => BackhandError::corrupt(
+        Some(&kind::STREAMED_MAGIC) => BackhandError::damaged(
+            Damage::Truncated,
             "it is streamed output, and its last bytes are not the superblock: it was cut or padded",
         ),
         Some(magic) if kind::is_known_magic(*magic) && !is_text(start) => {
@@ -242,9 +246,10 @@ pub(super) fn not_squashfs(input: &dyn ReadAt, offset: u64) -> BackhandError {
                 Some(major) => {
                     BackhandError::Unsupported(format!("SquashFS version {major} is unknown"))
                 }
-                None => {
-                    BackhandError::corrupt("the superblock is cut short or has an unknown version")
-                }
+                None => BackhandError::damaged(
+                    Damage::Superblock,
+                    "the superblock is cut short or has an unknown version",
+                ),
             }
         }
         None if offset > 0 => {

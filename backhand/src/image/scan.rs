@@ -81,9 +81,9 @@ impl<'a> Scan<'a> {
             Err(match self.damaged.into_iter().next() {
                 // What was found is then the stream's own superblock, out of its place.
                 Some((1.., _)) if is_streamed(&*self.input) => not_squashfs(&*self.input, 0),
-                Some((offset, BackhandError::Corrupt { what, position })) if offset > 0 => {
+                Some((offset, BackhandError::Corrupt { reason, what, position })) if offset > 0 => {
                     let what = format!("{what}; the filesystem begins at offset {offset}");
-                    BackhandError::Corrupt { what, position }
+                    BackhandError::Corrupt { reason, what, position }
                 }
                 Some((_, error)) => error,
                 None => self.stray_at_start.unwrap_or_else(|| not_squashfs(&*self.input, 0)),

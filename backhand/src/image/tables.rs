@@ -1,7 +1,7 @@
 //! The tables that are looked up by number: ids, fragments and exported inodes.
 
 use super::{Cursor, Image};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::format::RecordSource;
 use crate::format::tables::integer;
 use crate::model::{ABSENT, Block, METADATA_SIZE, MetaPosition, Metadata};
@@ -18,7 +18,10 @@ impl Ids {
     pub fn owner(&self, uid_index: u16, gid_index: Option<u16>) -> Result<(u32, u32)> {
         let id = |table: &[u32], index: u16| {
             table.get(usize::from(index)).copied().ok_or_else(|| {
-                BackhandError::corrupt(format!("id index {index} is beyond the id table"))
+                BackhandError::damaged(
+                    Damage::Table,
+                    format!("id index {index} is beyond the id table"),
+                )
             })
         };
         let uid = id(&self.uids, uid_index)?;
@@ -93,7 +96,7 @@ impl<'a> Image<'a> {
         let superblock = self.superblock();
         if number >= superblock.frag_count {
             let fault = format!("fragment {number} is beyond the fragment table");
-            return Err(BackhandError::corrupt(fault));
+            return Err(BackhandError::damaged(Damage::Table, fault));
         }
         let byte = u64::from(number) * self.dialect().fragment_entry_len() as u64;
         let mut cursor = self.table_cursor(superblock.frag_table, byte, "the fragment table")?;
@@ -114,7 +117,7 @@ impl<'a> Image<'a> {
         let inode = self.inode(integer(&word, self.dialect().endian))?;
         if inode.number != number {
             let fault = format!("the export table gives inode {} for {number}", inode.number);
-            return Err(BackhandError::corrupt(fault));
+            return Err(BackhandError::damaged(Damage::Table, fault));
         }
         Ok(inode)
     }

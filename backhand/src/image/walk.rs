@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::directory::Listing;
 use super::{Cursor, DirEntry, Image};
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::limits::{Budget, Effort, WALKED_ENTRY_COST};
 use crate::model::{MetaPosition, Metadata, name};
 
@@ -100,7 +100,10 @@ impl Walk<'_> {
             self.longest_linked = self.longest_linked.max(entry.path.len());
         } else if entry.metadata.is_dir() {
             if !self.entered.insert(entry.metadata.reference) {
-                return Err(BackhandError::corrupt("the directory is reached by two paths"));
+                return Err(BackhandError::damaged(
+                    Damage::Directory,
+                    "the directory is reached by two paths",
+                ));
             }
             self.entering = Some(entry.metadata.clone());
         }
@@ -122,7 +125,7 @@ impl Iterator for Walk<'_> {
                 self.stack.clear();
                 self.entering = None;
             }
-            error.for_path(name::path_of(&self.path))
+            error.for_entry(&self.path)
         });
         advanced.transpose()
     }

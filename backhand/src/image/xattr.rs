@@ -1,7 +1,7 @@
 //! The extended attributes of an inode.
 
 use super::Image;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::format::xattr::{self, SPAN_LEN, Span, Value};
 use crate::limits::{self, Budget};
 use crate::model::{ABSENT, MetaPosition, Metadata, Xattr, flag};
@@ -62,7 +62,10 @@ impl Image<'_> {
     fn read_xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
         let header =
             self.xattr_header()?.filter(|header| index < header.count).ok_or_else(|| {
-                BackhandError::corrupt(format!("xattr index {index} is beyond the xattr table"))
+                BackhandError::damaged(
+                    Damage::Xattr,
+                    format!("xattr index {index} is beyond the xattr table"),
+                )
             })?;
         let endian = self.dialect().endian;
         let table_index = self.superblock().xattr_table + SPAN_LEN as u64;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::image::{Image, Meter, Span, tail_in};
 use crate::model::{Block, Metadata, Tail};
 use crate::sync::lock;
@@ -180,7 +180,7 @@ impl<S: Iterator<Item = Result<(Piece, usize)>>> Pieces<'_, '_, '_, S> {
     /// Moves on if the piece is used up, and returns how many of its bytes are left.
     fn advance(&mut self) -> Result<usize> {
         if self.done == self.len {
-            let missing = || Err(BackhandError::corrupt("a block is missing"));
+            let missing = || Err(BackhandError::damaged(Damage::BlockLength, "a block is missing"));
             let next = self.source.next().unwrap_or_else(missing);
             (self.piece, self.len) = next.map_err(|error| self.side.blame(error))?;
             (self.done, self.is_expanded) = (0, false);

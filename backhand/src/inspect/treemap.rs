@@ -4,7 +4,8 @@ use std::io::{BufWriter, Write};
 
 use super::squarify::{Rect, squarify};
 use super::{Size, Usage, UsageEntry};
-use crate::error::{Result, Shown};
+use crate::error::Result;
+use crate::escape::escape;
 use crate::model::name;
 
 const WIDTH: f64 = 1200.0;
@@ -184,7 +185,7 @@ impl<'u> Tile<'u> {
 }
 
 fn shown(bytes: &[u8]) -> String {
-    Shown(&name::path_of(bytes)).to_string()
+    escape(bytes).to_string()
 }
 
 /// The text, shortened to `width` pixels; `None` if too little of it would be left.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::{Device, NodeHeader, name};
+use crate::error::{BackhandError, Result};
 
 /// The type of an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,6 +83,45 @@ pub(crate) struct Tail {
     pub offset: u32,
 }
 
+/// A stretch of a file that is stored in one place. A file is its blocks, each of the block size
+/// but for the last, and then perhaps a tail.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Piece {
+    /// Where it begins in the file.
+    pub offset: u64,
+    pub len: usize,
+    pub storage: Storage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Storage {
+    /// Zeros, which take no space.
+    Hole,
+    Block(Block),
+    /// Part of a fragment block, in which the ends of several files are compressed together.
+    Tail(Tail),
+}
+
+impl Piece {
+    /// Where it ends in the file.
+    pub fn end(&self) -> u64 {
+        self.offset + self.len as u64
+    }
+
+    pub fn is_hole(&self) -> bool {
+        self.storage == Storage::Hole
+    }
+}
+
+/// All that is needed to find a file's content in its image.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct StoredFile {
+    pub body: FileBody,
+    /// The stored length of each block follows the inode.
+    pub block_list: MetaPosition,
+}
+
+/// The part of a regular file's inode that describes its content.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct FileBody {
     pub size: u64,
@@ -102,6 +142,13 @@ impl FileBody {
 
     pub fn tail_len(&self, block_size: u32) -> usize {
         self.tail.map_or(0, |_| (self.size % u64::from(block_size)) as usize)
+    }
+
+    /// The end of the file, if any bytes of it lie in a fragment block.
+    pub fn tail_piece(&self, block_size: u32) -> Option<Piece> {
+        let len = self.tail_len(block_size);
+        let storage = Storage::Tail(self.tail.filter(|_| len > 0)?);
+        Some(Piece { offset: self.size - len as u64, len, storage })
     }
 }
 
@@ -235,6 +282,12 @@ impl Metadata {
     /// Whether other names may lead to this inode.
     pub(crate) fn is_linkable(&self) -> bool {
         self.links > 1 && !self.is_dir()
+    }
+
+    /// Fails unless this is a regular file.
+    pub(crate) fn stored_file(&self) -> Result<StoredFile> {
+        let body = *self.file().ok_or(BackhandError::NotAFile)?;
+        Ok(StoredFile { body, block_list: self.trailer })
     }
 
     pub(crate) fn file(&self) -> Option<&FileBody> {

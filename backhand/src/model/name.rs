@@ -32,6 +32,19 @@ pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> 
     path.split(|&byte| byte == b'/').filter(|name| !matches!(name, [] | [b'.']))
 }
 
+/// Splits a path before its last name. The root has none.
+pub(crate) fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
+    let last = components(path).next_back()?;
+    Some((&path[..last.as_ptr().addr() - path.as_ptr().addr()], last))
+}
+
+impl BackhandError {
+    /// Names the entry of an image that was hit, unless the error has a path already.
+    pub(crate) fn for_entry(self, path: &[u8]) -> Self {
+        self.for_path(path_of(path))
+    }
+}
+
 /// Whether the path ends in `/` or `/.`, and so can name only a directory.
 pub(crate) fn wants_directory(path: &[u8]) -> bool {
     path.ends_with(b"/") || path.ends_with(b"/.")

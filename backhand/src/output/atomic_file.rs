@@ -221,7 +221,7 @@ fn stage_beside(path: &Path, existing: Option<&HeldFile>) -> io::Result<(File, S
         matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
     };
     #[cfg(unix)]
-    if existing.is_some_and(|it| crate::host::is_mount_point(&it.file)) {
+    if existing.is_some_and(|it| crate::sys::is_mount_point(&it.file)) {
         // The directory is then on another filesystem, which may be much smaller.
         return stage_elsewhere();
     }

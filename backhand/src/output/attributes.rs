@@ -9,7 +9,7 @@ use crate::source::FileStatus;
 /// the same people the same rights, and so must not take its place.
 #[cfg(unix)]
 pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
-    use crate::host::XattrOwner;
+    use crate::sys::XattrOwner;
     use std::os::fd::AsFd;
     use std::os::unix::fs::fchown;
 
@@ -31,7 +31,7 @@ pub(super) fn pass_on(old: &File, new: &File) -> io::Result<()> {
     let is_needed = |it: &&crate::Xattr| !STALE.contains(&&it.name[..]) && !inherited.contains(it);
     xattrs.iter().filter(is_needed).try_for_each(|xattr| owner.set(xattr))?;
     // Under fakeroot, all of that has only seemed to work.
-    if crate::host::is_interposed() && !crate::host::has_same_rights(old, new) {
+    if crate::sys::is_interposed() && !crate::sys::has_same_rights(old, new) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     pass_on_mode(old, new)

@@ -75,7 +75,7 @@ pub(super) fn status_at(path: &Path) -> io::Result<Option<FileStatus>> {
 
 #[cfg(unix)]
 fn set_lock(file: &File, is_held: bool) -> io::Result<()> {
-    match crate::host::set_write_lock(file, is_held) {
+    match crate::sys::set_write_lock(file, is_held) {
         // The write lock needs a writable descriptor, which a running program does not give.
         Err(error) if error.raw_os_error() == Some(libc::EBADF) => {
             if is_held {

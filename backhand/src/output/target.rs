@@ -32,7 +32,7 @@ pub(super) fn directory_of(path: &Path) -> &Path {
 impl Target {
     #[cfg(unix)]
     pub fn stdout() -> io::Result<Self> {
-        let shared = HeldFile::new(crate::host::duplicate(1)?)?;
+        let shared = HeldFile::new(crate::sys::duplicate(1)?)?;
         if shared.status.is_file {
             shared.file.try_clone().map(Self::Stream)
         } else {
@@ -91,7 +91,7 @@ impl Target {
         use rustix::fs::{OFlags, fcntl_getfl};
 
         let Some(number) = descriptor_number(path) else { return Ok(None) };
-        let mut shared = HeldFile::new(crate::host::duplicate(number)?)?;
+        let mut shared = HeldFile::new(crate::sys::duplicate(number)?)?;
         let flags = fcntl_getfl(&shared.file)?;
         let is_writable = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
         let (is_standard, appends) = (matches!(number, 1 | 2), flags.contains(OFlags::APPEND));

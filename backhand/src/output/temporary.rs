@@ -23,13 +23,13 @@ fn names() -> tempfile::Builder<'static, 'static> {
 pub(super) fn create_in(directory: &Path) -> io::Result<(File, TemporaryName)> {
     // pseudo's database cannot follow a nameless file to its name, and then aborts the build.
     #[cfg(target_os = "linux")]
-    if !crate::host::is_interposed() {
+    if !crate::sys::is_interposed() {
         use rustix::fs::{Mode, OFlags};
         use std::os::fd::AsFd;
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         // Only a path in `/proc` lets an ordinary user give such a file a name.
         if let Ok(file) = rustix::fs::open(directory, flags, Mode::from_raw_mode(0o666))
-            && crate::host::path_of_handle(file.as_fd()).is_some()
+            && crate::sys::path_of_handle(file.as_fd()).is_some()
         {
             return Ok((file.into(), TemporaryName(None)));
         }
@@ -67,7 +67,7 @@ impl TemporaryName {
 fn link_nameless(file: &File, path: &Path) -> io::Result<()> {
     use rustix::fs::{AtFlags, CWD, linkat};
     use std::os::fd::AsFd;
-    let through = crate::host::path_of_handle(file.as_fd()).ok_or(ErrorKind::Unsupported)?;
+    let through = crate::sys::path_of_handle(file.as_fd()).ok_or(ErrorKind::Unsupported)?;
     Ok(linkat(CWD, through, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
 }
 

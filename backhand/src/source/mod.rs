@@ -12,7 +12,7 @@ pub use input_file::InputFile;
 pub(crate) use status::{FileId, FileStatus, FileVersion, Stamp};
 
 use crate::cancel::Cancellation;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::sync::lock;
 
 /// Input that can be read at any position from several threads.
@@ -167,9 +167,12 @@ impl Window<'_> {
     /// Fails unless `len` bytes at `position` lie inside the filesystem.
     pub fn check(&self, position: u64, len: u64, what: &str) -> Result<()> {
         if position.checked_add(len).is_none_or(|end| end > self.len) {
-            let end = if self.is_cut { "cut" } else { "end of the filesystem" };
+            let (reason, end) = match self.is_cut {
+                true => (Damage::Truncated, "cut"),
+                false => (Damage::OutOfBounds, "end of the filesystem"),
+            };
             let fault = format!("{what} lies beyond the {end}");
-            return Err(BackhandError::corrupt(fault).at(position));
+            return Err(BackhandError::damaged(reason, fault).at(position));
         }
         Ok(())
     }

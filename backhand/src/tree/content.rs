@@ -7,7 +7,7 @@ use super::spool::Extent;
 use super::{HostFile, Losses, NodeId, Remedy, Spool, Tree};
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, Span, tail_in};
-use crate::model::{FileBody, MetaPosition};
+use crate::model::{FileBody, StoredFile};
 use crate::source::FileStatus;
 
 /// Below this size, asking the host for holes costs more than reading them.
@@ -22,12 +22,6 @@ pub(crate) enum Content {
     },
     /// A file of the tree's origin, whose blocks can be copied as they are.
     Stored(StoredFile),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct StoredFile {
-    pub body: FileBody,
-    pub block_list: MetaPosition,
 }
 
 impl Content {

@@ -85,7 +85,7 @@ impl HostFile {
 #[cfg(unix)]
 fn open(path: &Path) -> io::Result<File> {
     use rustix::fs::{CWD, OFlags};
-    crate::host::open_at(CWD, name::bytes_of(path), OFlags::NONBLOCK).map(File::from)
+    crate::sys::open_at(CWD, name::bytes_of(path), OFlags::NONBLOCK).map(File::from)
 }
 
 #[cfg(not(unix))]

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Content, Name, NodeId, NodeKind, StoredFile, Tree, TreeNode, XattrSetId};
+use super::{Content, Name, NodeId, NodeKind, Tree, TreeNode, XattrSetId};
 use crate::error::Result;
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
-use crate::model::{Body, Metadata};
+use crate::model::{Body, Metadata, StoredFile};
 
 pub(crate) struct Origin<'a> {
     pub image: Image<'a>,

@@ -5,6 +5,8 @@
 
 mod content;
 mod host_file;
+pub(crate) mod import_merge;
+mod import_options;
 mod load;
 mod losses;
 mod name;
@@ -16,8 +18,10 @@ use std::collections::{BTreeMap, btree_map};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-pub(crate) use content::{Content, OpenContent, StoredFile};
+pub(crate) use content::{Content, OpenContent};
 pub(crate) use host_file::HostFile;
+pub(crate) use import_options::Found;
+pub use import_options::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 pub(crate) use load::Origin;
 pub use losses::Loss;
 pub(crate) use losses::{Losses, Remedy};

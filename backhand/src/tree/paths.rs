@@ -27,12 +27,6 @@ impl Namespace for Tree<'_> {
     }
 }
 
-/// Splits a path before its last name. The root has none.
-fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
-    let last = name::components(path).next_back()?;
-    Some((&path[..last.as_ptr().addr() - path.as_ptr().addr()], last))
-}
-
 impl<'a> Tree<'a> {
     pub fn find(&self, path: &[u8], follow_last: bool) -> Result<NodeId> {
         let trail = self.resolve(&NodeId::ROOT, path, follow_last)?;
@@ -42,9 +36,9 @@ impl<'a> Tree<'a> {
     /// The directory that `path` lies in, and its last name, which need not exist.
     pub fn find_parent<'p>(&self, path: &'p [u8]) -> Result<(NodeId, &'p [u8])> {
         let is_root = || BackhandError::invalid("the root cannot be added, removed or moved");
-        let (parent, name) = split_last(path).ok_or_else(is_root)?;
+        let (parent, name) = name::split_last(path).ok_or_else(is_root)?;
         let parent = self.find(parent, true).map_err(|error| match error {
-            BackhandError::NotFound => error.for_path(name::path_of(parent)),
+            BackhandError::NotFound => error.for_entry(parent),
             other => other,
         })?;
         if !self.is_directory(&parent) {
@@ -55,7 +49,7 @@ impl<'a> Tree<'a> {
 
     /// Adds a node at a path that is free.
     pub fn insert(&mut self, path: &[u8], node: TreeNode) -> Result<NodeId> {
-        split_last(path).ok_or(BackhandError::AlreadyExists)?;
+        name::split_last(path).ok_or(BackhandError::AlreadyExists)?;
         let (parent, name) = self.find_parent(path)?;
         self.create(parent, name, node)
     }
@@ -97,7 +91,7 @@ impl<'a> Tree<'a> {
     /// Moves an entry as `rename(2)` does: it may replace a non-directory, or an empty directory if
     /// it is a directory itself.
     pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
-        let in_source = |error: BackhandError| error.for_path(name::path_of(from));
+        let in_source = |error: BackhandError| error.for_entry(from);
         let (old_parent, old_name) = self.find_parent(from).map_err(in_source)?;
         let node = self.find(from, false).map_err(in_source)?;
         let (new_parent, new_name) = self.find_parent(to)?;
@@ -105,7 +99,7 @@ impl<'a> Tree<'a> {
         if (old_parent, old_name) == (new_parent, &*new_name) {
             return Ok(());
         }
-        let way = self.resolve(&NodeId::ROOT, split_last(to).unwrap_or_default().0, true)?;
+        let way = self.resolve(&NodeId::ROOT, name::split_last(to).unwrap_or_default().0, true)?;
         if way.iter().any(|(_, ancestor)| *ancestor == node) {
             return Err(BackhandError::invalid("a directory cannot be moved into itself"));
         }

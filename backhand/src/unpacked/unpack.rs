@@ -9,7 +9,7 @@ use std::path::Path;
 use super::manifest::{Record, Settings};
 use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, Unpacked, host_mode, probes};
 use crate::error::{BackhandError, Result};
-use crate::extract::Extractor;
+use crate::host::extract::Extractor;
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
 use crate::model::{FileType, NodeHeader};

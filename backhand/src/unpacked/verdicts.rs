@@ -8,8 +8,9 @@ use super::originals::{Original, Originals};
 use super::probes::{CopyEffects, HostMode, ModeVerdict};
 use super::words::quoted;
 use super::{PROBES, Unpacked};
-use crate::edit::Editor;
-use crate::error::{BackhandError, Result, Shown};
+use crate::draft::Editor;
+use crate::error::{BackhandError, Result};
+use crate::escape::escape_path;
 use crate::model::name;
 
 pub(super) struct Verdicts<'u> {
@@ -135,7 +136,7 @@ impl<'u> Verdicts<'u> {
         BackhandError::invalid(format!(
             "{what}, and {} does not show whether a chmod or a copy has done that: --ignore-modes \
              takes all modes from the manifest, where they can be changed",
-            Shown(&self.unpacked.directory.join(PROBES))
+            escape_path(&self.unpacked.directory.join(PROBES))
         ))
     }
 }

@@ -6,7 +6,8 @@ use std::fmt;
 use std::path::Path;
 
 use super::rules::{ALWAYS, DAMAGE, Rule, Severity, Target, Targets};
-use crate::error::{BackhandError, Result, Shown};
+use crate::error::{BackhandError, Result};
+use crate::escape::escape_path;
 use crate::limits::Budget;
 use crate::model::name;
 
@@ -61,7 +62,7 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(path) = self.path() {
-            write!(f, "{}: ", Shown(&path))?;
+            write!(f, "{}: ", escape_path(&path))?;
         }
         f.write_str(&self.message)?;
         if self.count > 1 {
@@ -166,7 +167,9 @@ impl Findings {
 /// The words for an error that is damage. Any other error is passed on.
 pub(super) fn damage_in(error: BackhandError) -> Result<String> {
     match error.cause() {
-        BackhandError::Corrupt { what, position: Some(at) } => Ok(format!("{what} (at byte {at})")),
+        BackhandError::Corrupt { what, position: Some(at), .. } => {
+            Ok(format!("{what} (at byte {at})"))
+        }
         BackhandError::Corrupt { what, .. } => Ok(what.clone()),
         _ => Err(error),
     }

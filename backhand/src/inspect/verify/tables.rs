@@ -3,7 +3,7 @@
 use super::report::{Findings, sift};
 use super::rules::{FRAGMENT_GAP, TABLE_INDEX, TABLE_ORDER};
 use super::streams::StreamRules;
-use crate::error::{BackhandError, Result};
+use crate::error::{BackhandError, Damage, Result};
 use crate::format::xattr::SPAN_LEN;
 use crate::image::Image;
 use crate::model::{ABSENT, METADATA_SIZE};
@@ -138,7 +138,7 @@ impl Tables<'_, '_> {
             let wanted = (len - (slot - 1) * METADATA_SIZE as u64).min(METADATA_SIZE as u64);
             if (found as u64) < wanted {
                 let fault = format!("a block of {name} holds {found} bytes instead of {wanted}");
-                return Err(BackhandError::corrupt(fault).at(at));
+                return Err(BackhandError::damaged(Damage::Table, fault).at(at));
             }
             let next =
                 if slot == slots { position } else { self.image.table_block(index, slot, name)? };

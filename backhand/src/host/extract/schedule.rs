@@ -175,7 +175,7 @@ impl<'j> Scheduler<'_, 'j> {
 
     fn add_large_file(&mut self, item: Item) -> Result<()> {
         let (job, path) = (self.job, item.path());
-        let past_limit = |error: BackhandError| error.for_path(name::path_of(&path));
+        let past_limit = |error: BackhandError| error.for_entry(&path);
         let spans = job.image.spans(&item.metadata);
         let file = LargeFile::new(job, item);
         let (mut batch, mut batch_bytes, mut listed) = (Vec::new(), 0, 0);

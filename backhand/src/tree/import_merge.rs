@@ -9,7 +9,7 @@ use crate::model::{FileType, NodeHeader, Xattr};
 use crate::tree::{Name, NodeId, NodeKind, Tree, TreeNode};
 
 /// The absolute form of `path`, without empty names and `.`.
-pub(super) fn absolute(path: &[u8]) -> Vec<u8> {
+pub(crate) fn absolute(path: &[u8]) -> Vec<u8> {
     let mut absolute = b"/".to_vec();
     name::components(path).for_each(|name| name::push(&mut absolute, name));
     absolute
@@ -17,7 +17,7 @@ pub(super) fn absolute(path: &[u8]) -> Vec<u8> {
 
 /// Where an entry goes: its directory, or `None` for the root, and its absolute path.
 #[derive(Clone, Copy)]
-pub(super) struct Slot<'p> {
+pub(crate) struct Slot<'p> {
     pub parent: Option<NodeId>,
     pub path: &'p [u8],
 }
@@ -28,7 +28,7 @@ impl Slot<'_> {
     }
 }
 
-pub(super) struct Merger<'t, 'a> {
+pub(crate) struct Merger<'t, 'a> {
     pub tree: &'t mut Tree<'a>,
     keep_existing: bool,
     /// The nodes that this import has given new content in place.

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use crate::error::{BackhandError, Result, Shown};
+use crate::error::{BackhandError, Result};
+use crate::escape::escape_path;
 use crate::model::name::path_of;
 use crate::model::{FileType, NodeHeader, Xattr};
 
@@ -23,24 +24,24 @@ pub struct ImportOptions<'a> {
     owner: Option<(u32, u32)>,
     mtime: Option<u32>,
     latest_mtime: Option<u32>,
-    pub(super) no_xattrs: bool,
-    pub(super) no_hard_links: bool,
-    pub(super) keep_existing: bool,
-    pub(super) max_depth: Option<usize>,
-    pub(super) one_file_system: bool,
-    pub(super) ignore_zeros: bool,
-    pub(super) owner_names: Option<[Box<Lookup<'a>>; 2]>,
-    pub(super) implied: Option<NodeHeader>,
+    pub(crate) no_xattrs: bool,
+    pub(crate) no_hard_links: bool,
+    pub(crate) keep_existing: bool,
+    pub(crate) max_depth: Option<usize>,
+    pub(crate) one_file_system: bool,
+    pub(crate) ignore_zeros: bool,
+    pub(crate) owner_names: Option<[Box<Lookup<'a>>; 2]>,
+    pub(crate) implied: Option<NodeHeader>,
 }
 
 /// An entry on its way into the image, as the callbacks of [`ImportOptions`] see it.
 #[derive(Debug, Clone, Copy)]
 pub struct ImportEntry<'a> {
-    pub(super) path: &'a [u8],
-    pub(super) file_type: Option<FileType>,
-    pub(super) host_id: Option<(u64, u64)>,
-    pub(super) crosses_mount: bool,
-    pub(super) is_implied: bool,
+    pub(crate) path: &'a [u8],
+    pub(crate) file_type: Option<FileType>,
+    pub(crate) host_id: Option<(u64, u64)>,
+    pub(crate) crosses_mount: bool,
+    pub(crate) is_implied: bool,
 }
 
 impl<'a> ImportEntry<'a> {
@@ -79,7 +80,7 @@ impl<'a> ImportEntry<'a> {
 /// What an import could not take along.
 #[derive(Debug, Default)]
 pub struct ImportReport {
-    pub(super) warnings: Vec<ImportWarning>,
+    pub(crate) warnings: Vec<ImportWarning>,
 }
 
 impl ImportReport {
@@ -117,10 +118,15 @@ impl std::fmt::Display for ImportWarning {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Xattr { path, name } => {
-                write!(f, "{}: SquashFS cannot hold the xattr {}", Shown(path), name.escape_ascii())
+                write!(
+                    f,
+                    "{}: SquashFS cannot hold the xattr {}",
+                    escape_path(path),
+                    name.escape_ascii()
+                )
             }
             Self::Time { path, seconds } => {
-                write!(f, "{}: the time {seconds} is before 1970, and becomes 0", Shown(path))
+                write!(f, "{}: the time {seconds} is before 1970, and becomes 0", escape_path(path))
             }
             Self::TrailingData => f.write_str("there is more data after the end of the archive"),
         }
@@ -128,7 +134,7 @@ impl std::fmt::Display for ImportWarning {
 }
 
 /// Attributes as a source gives them, before they are known to fit.
-pub(super) struct Found {
+pub(crate) struct Found {
     pub mode: u16,
     pub uid: u64,
     pub gid: u64,
@@ -234,12 +240,12 @@ impl<'a> ImportOptions<'a> {
         self
     }
 
-    pub(super) fn keeps(&self, entry: &ImportEntry<'_>) -> bool {
+    pub(crate) fn keeps(&self, entry: &ImportEntry<'_>) -> bool {
         self.filter.as_ref().is_none_or(|keep| keep(entry))
     }
 
     /// The attributes that `entry` gets in the image.
-    pub(super) fn settle(
+    pub(crate) fn settle(
         &self,
         entry: &ImportEntry<'_>,
         found: Found,

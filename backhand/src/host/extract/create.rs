@@ -14,9 +14,9 @@ use super::directories::Dir;
 use super::job::{Item, Job, Worker};
 use super::large_file::LargeFile;
 use crate::error::{BackhandError, Result};
-use crate::host;
 use crate::image::tail_in;
 use crate::model::{Body, Metadata};
+use crate::sys;
 
 /// A directory whose attributes are set last, when nothing more is created in it.
 pub(super) struct Unfinished {
@@ -85,7 +85,7 @@ impl Worker<'_> {
         })?;
         // An earlier extraction, or the umask, may have closed it to its owner.
         if is_directory(&found) && found.st_mode & 0o700 != 0o700 {
-            host::chmod_at(parent, name, found.st_mode as u16 & 0o7777 | 0o700).map_err(cannot)?;
+            sys::chmod_at(parent, name, found.st_mode as u16 & 0o7777 | 0o700).map_err(cannot)?;
         }
         self.done.created.directories += 1;
         let dir = Arc::new(Dir::new(item.path(), &found));

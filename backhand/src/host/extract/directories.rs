@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustix::fs::{Mode, OFlags, Stat, fstat, openat};
 
-use crate::host;
 use crate::model::name;
+use crate::sys;
 
 const FLAGS: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -38,7 +38,7 @@ impl Dir {
     /// Never gives a directory that a link leads to.
     pub fn open(&self, root: BorrowedFd<'_>) -> io::Result<OwnedFd> {
         // Opening the whole path at once follows links on the way, so the result is checked.
-        if let Ok(opened) = host::open_at(root, &self.path[1..], FLAGS)
+        if let Ok(opened) = sys::open_at(root, &self.path[1..], FLAGS)
             && identity_of(&fstat(&opened)?) == self.identity
         {
             return Ok(opened);

@@ -10,8 +10,8 @@ use rustix::io::Errno;
 use super::job::Job;
 use super::{ExtractReport, ProblemKind};
 use crate::error::{BackhandError, Result};
-use crate::host::{self, XattrOwner};
 use crate::model::{Metadata, Xattr, name};
+use crate::sys::{self, XattrOwner};
 
 const SET_ID_BITS: u16 = 0o6000;
 
@@ -50,7 +50,7 @@ pub(super) fn restore(
     };
     // Asking costs less than setting, and sees what the umask, a setgid directory or a default ACL has
     // made of the entry. But fakeroot calls a file root's only until it first records anything for it.
-    let present = (!host::is_interposed()).then(|| target.stat().ok()).flatten();
+    let present = (!sys::is_interposed()).then(|| target.stat().ok()).flatten();
 
     // The owner comes first, because changing it clears capabilities and set-id bits.
     let owner = (header.uid, header.gid);
@@ -131,8 +131,8 @@ impl Target<'_> {
 
     fn chmod(self, mode: u16) -> io::Result<()> {
         match self {
-            Self::Open(file) => host::chmod(file, mode),
-            Self::Named(parent, name) => host::chmod_at(parent, name, mode),
+            Self::Open(file) => sys::chmod(file, mode),
+            Self::Named(parent, name) => sys::chmod_at(parent, name, mode),
         }
     }
 
@@ -150,7 +150,7 @@ impl Target<'_> {
     fn set_xattr(self, xattr: &Xattr, host_path: &dyn Fn() -> PathBuf) -> io::Result<()> {
         let path = match self {
             Self::Open(file) => return XattrOwner::Open(file).set(xattr),
-            Self::Named(parent, name) => match host::path_of_handle(parent) {
+            Self::Named(parent, name) => match sys::path_of_handle(parent) {
                 Some(directory) => directory.join(name::path_of(name)),
                 None => self.confirm(host_path())?,
             },

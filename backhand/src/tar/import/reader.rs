@@ -83,7 +83,7 @@ impl<R: BufRead> Reader<R> {
                 let path = extensions.sparse_path.take().or(extensions.path.take());
                 let path = path.unwrap_or_else(|| header.path());
                 let member = self.member(&header, &path, extensions);
-                return member.map(Some).map_err(|error| error.for_path(path_of(&path)));
+                return member.map(Some).map_err(|error| error.for_entry(&path));
             }
             budget = budget.checked_sub(header.size()?).ok_or_else(too_large)?;
             self.start_data(header.size()?)?;

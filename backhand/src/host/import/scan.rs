@@ -11,11 +11,11 @@ use std::sync::Arc;
 use rustix::fs::{self, AtFlags, CWD, OFlags, Stat};
 
 use crate::error::{BackhandError, Result};
-use crate::host::{self, XattrOwner};
-use crate::import::options::{Found, ImportEntry, ImportOptions, ImportWarning};
 use crate::model::name;
 use crate::model::{Device, FileType, NodeHeader, Xattr};
 use crate::source::{FileStatus, Stamp};
+use crate::sys::{self, XattrOwner};
+use crate::tree::{Found, ImportEntry, ImportOptions, ImportWarning};
 use crate::tree::{Losses, NodeId, NodeKind, Remedy};
 
 /// How many entries one task looks at, so that a huge directory is shared among threads.
@@ -94,7 +94,7 @@ struct Place<'a> {
 
 impl Directory {
     fn open(&self) -> Result<OwnedFd> {
-        host::open_at(CWD, name::bytes_of(&self.host), OFlags::DIRECTORY)
+        sys::open_at(CWD, name::bytes_of(&self.host), OFlags::DIRECTORY)
             .map_err(|error| self.unreadable(error))
     }
 
@@ -251,15 +251,15 @@ impl<'a> Scanner<'a> {
 
 impl Place<'_> {
     fn xattrs(&self, file_type: Option<FileType>) -> io::Result<Vec<Xattr>> {
-        if !host::is_too_long(self.host) {
+        if !sys::is_too_long(self.host) {
             return XattrOwner::Path(self.host).read();
         }
         if matches!(file_type, Some(FileType::File | FileType::Dir)) {
             let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
-            let file = host::open_at(self.directory, self.name.as_bytes(), flags)?;
+            let file = sys::open_at(self.directory, self.name.as_bytes(), flags)?;
             return XattrOwner::Open(file.as_fd()).read();
         }
-        let short = host::path_of_handle(self.directory).map(|it| it.join(self.name));
+        let short = sys::path_of_handle(self.directory).map(|it| it.join(self.name));
         XattrOwner::Path(short.as_deref().unwrap_or(self.host)).read()
     }
 }

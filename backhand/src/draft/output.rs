@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use crate::error::Result;
-use crate::filesystem::FilesystemWriter;
+use crate::facade::FilesystemWriter;
 use crate::firmware::{Firmware, FirmwareSizes};
 use crate::output::AtomicFile;
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::Editor;
 use super::change::{Attributes, Change, ChangeKind};
-use crate::error::{BackhandError, Result, Shown};
+use crate::error::{BackhandError, Result};
+use crate::escape::escape;
 use crate::model::{Device, NodeHeader, Xattr, name};
 use crate::tree::{NodeId, NodeKind, TreeNode};
 
@@ -53,7 +54,7 @@ impl Editor<'_> {
                 replaced
                     .into_iter()
                     .for_each(|it| editor.record_tree(ChangeKind::Removed, &to, it));
-                let detail = format!("from {}", Shown(&name::path_of(&from)));
+                let detail = format!("from {}", escape(&from));
                 editor.changes.push(Change::new(ChangeKind::Moved, &to, detail));
             }
             Ok(())

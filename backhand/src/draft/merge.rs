@@ -129,7 +129,7 @@ impl Merge<'_, '_> {
         }
         entries.into_iter().try_for_each(|(name, source)| {
             let merged = self.merge_entry(directory, name.clone(), source, is_new);
-            merged.map_err(|error| error.for_path(name::path_of(&self.path(directory, &name))))
+            merged.map_err(|error| error.for_entry(&self.path(directory, &name)))
         })
     }
 
@@ -250,7 +250,7 @@ impl Merge<'_, '_> {
             let present = self.editor.writer.tree.get(parent, &leaf.name);
             if !taken.insert((parent, &leaf.name[..])) || present != leaf.old.map(|it| it.0) {
                 let fault = BackhandError::invalid("two entries of the source lead here");
-                return Err(fault.for_path(name::path_of(&self.path(leaf.directory, &leaf.name))));
+                return Err(fault.for_entry(&self.path(leaf.directory, &leaf.name)));
             }
         }
         Ok(())

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::Editor;
 use super::merge::Policy;
 use crate::error::{BackhandError, Result};
-use crate::import::ImportOptions;
 use crate::model::name;
+use crate::tree::ImportOptions;
 use crate::tree::{NodeId, NodeKind, TreeNode};
 
 /// Each of these makes missing parents. A `source` that is a link is followed, and links below it
@@ -34,7 +34,7 @@ impl Editor<'_> {
         if let Some(target) = entry.link_target() {
             let fault = format!(
                 "it is a symbolic link to {}, and only a file can be given new content",
-                crate::error::Shown(&target)
+                crate::escape::escape_path(&target)
             );
             return Err(BackhandError::invalid(fault).for_path(path));
         }

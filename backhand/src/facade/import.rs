@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::FilesystemWriter;
 use crate::error::Result;
-use crate::import::{self, ImportOptions, ImportReport};
 use crate::model::name;
+use crate::tree::{ImportOptions, ImportReport};
 
 /// An import merges into what the image has: directories are joined, and any other entry replaces
 /// the one of its name. After an error, part of it may have been added.
@@ -47,7 +47,7 @@ impl FilesystemWriter<'_> {
     ) -> Result<ImportReport> {
         let pairs = sources_and_paths.into_iter();
         let mut pairs = pairs.map(|(source, path)| (source.as_ref().into(), path.as_ref().into()));
-        import::host::import(&mut self.tree, &self.settings.parallelism, &mut pairs, options)
+        crate::host::import::import(&mut self.tree, &self.settings.parallelism, &mut pairs, options)
     }
 
     /// Adds the members of an uncompressed ustar, GNU or pax archive below the directory `path`.
@@ -69,6 +69,11 @@ impl FilesystemWriter<'_> {
         path: impl AsRef<Path>,
         options: &ImportOptions<'_>,
     ) -> Result<ImportReport> {
-        import::tar::import(&mut self.tree, &mut archive, name::bytes_of(path.as_ref()), options)
+        crate::tar::import::import(
+            &mut self.tree,
+            &mut archive,
+            name::bytes_of(path.as_ref()),
+            options,
+        )
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn run<'i>(
             counts.hard_links += 1;
             continue;
         }
-        meter.content(image, &metadata).map_err(|error| error.for_path(name::path_of(&path)))?;
+        meter.content(image, &metadata).map_err(|error| error.for_entry(&path))?;
         let file = metadata.file().copied().unwrap_or_default();
         counts.add_entry(metadata.file_type());
         counts.add_content(file.size, image.block_size());

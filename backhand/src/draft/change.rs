@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::error::Shown;
+use crate::escape::escape_path;
 use crate::model::{NodeHeader, name};
 use crate::tree::{NodeId, Tree, TreeNode, XattrSetId};
 
@@ -80,7 +80,7 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:8} {}", self.kind, Shown(&self.path))?;
+        write!(f, "{:8} {}", self.kind, escape_path(&self.path))?;
         if self.detail.is_empty() { Ok(()) } else { write!(f, " ({})", self.detail) }
     }
 }

@@ -7,12 +7,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::merge::{Merger, Slot, absolute};
-use super::{ImportOptions, ImportReport};
 use crate::error::{BackhandError, Result};
 use crate::model::name::{self, path_of};
 use crate::parallel::{Ordered, Parallelism};
+use crate::tree::import_merge::{Merger, Slot, absolute};
 use crate::tree::{Content, HostFile, Losses, Name, NodeId, NodeKind, Remedy, Tree};
+use crate::tree::{ImportOptions, ImportReport};
 use scan::{Batch, Directory, Names, Scanned, Scanner, What};
 
 /// Enough tasks in flight to keep each thread busy while a slow directory holds up the others.
@@ -97,7 +97,7 @@ impl Importer<'_, '_, '_> {
         };
         self.report.warnings.append(&mut scanner.warnings);
         let parent = (path != b"/").then(|| self.merger.tree.find_parent(path)).transpose();
-        let parent = parent.map_err(|error| error.for_path(path_of(path)))?;
+        let parent = parent.map_err(|error| error.for_entry(path))?;
         let (directory, name) = match (source.parent(), source.file_name()) {
             (Some(directory), Some(name)) => (directory, name),
             _ => (Path::new(""), source.as_os_str()),
@@ -150,7 +150,7 @@ impl Importer<'_, '_, '_> {
         scanned: Scanned,
         depth: usize,
     ) -> Result<()> {
-        let named = |error: BackhandError| error.for_path(path_of(slot.path));
+        let named = |error: BackhandError| error.for_entry(slot.path);
         let may_be_linked = scanned.has_other_names
             && !self.options.no_hard_links
             && !matches!(scanned.what, What::Directory { .. });

@@ -7,13 +7,14 @@ mod reader;
 use std::collections::HashMap;
 use std::io::{BufReader, Read};
 
-use super::merge::{Merger, Slot, absolute};
-use super::options::Found;
-use super::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
-use crate::error::{BackhandError, Result, Shown};
+use crate::error::{BackhandError, Result};
+use crate::escape::escape;
 use crate::model::name::{self, Namespace, path_of};
 use crate::model::{FileType, NodeHeader};
+use crate::tree::Found;
+use crate::tree::import_merge::{Merger, Slot, absolute};
 use crate::tree::{Content, NodeId, NodeKind, Tree};
+use crate::tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 use reader::{Extent, Kind, Member, Reader};
 
 const BUFFER_LEN: usize = 64 << 10;
@@ -56,7 +57,7 @@ pub(crate) fn import(
     while let Some(mut member) = reader.next_member()? {
         importer.merger.tree.cancellation.check()?;
         let name = std::mem::take(&mut member.path);
-        importer.add(&name, member, &mut reader).map_err(|error| error.for_path(path_of(&name)))?;
+        importer.add(&name, member, &mut reader).map_err(|error| error.for_entry(&name))?;
     }
     if reader.drain()? {
         importer.report.warnings.push(ImportWarning::TrailingData);
@@ -120,7 +121,7 @@ impl Importer<'_, '_, '_> {
             None => (self.merger.tree.find(&target_path, false).ok(), false),
         };
         let node = node.take_if(|node| !self.merger.tree.is_directory(node)).ok_or_else(|| {
-            let target = Shown(&path_of(target)).to_string();
+            let target = escape(target).to_string();
             BackhandError::invalid(format!("a hard link to {target}, which is no earlier file"))
         })?;
         if was_rejected {

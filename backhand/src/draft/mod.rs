@@ -20,8 +20,9 @@ pub use change::{Change, ChangeKind};
 pub use operations::SpecialFile;
 
 use crate::compression::{Compressor, FilesystemCompressor};
-use crate::error::{Result, Shown};
-use crate::filesystem::FilesystemWriter;
+use crate::error::Result;
+use crate::escape::escape_path;
+use crate::facade::FilesystemWriter;
 use crate::image::Image;
 use crate::model::{NodeHeader, name};
 use crate::tree::NodeId;
@@ -108,7 +109,7 @@ impl<'a> Editor<'a> {
             let mut kinds =
                 ChangeKind::ALL.iter().filter(|kind| listed.contains(&(&*path, **kind)));
             if !kinds.any(|kind| is_new(*kind) || *kind == change.kind()) {
-                let detail = format!("a hard link to {}", Shown(change.path()));
+                let detail = format!("a hard link to {}", escape_path(change.path()));
                 found.push(Change::new(change.kind(), walk.path(), detail));
             }
         }

@@ -1,0 +1,143 @@
+//! A file as a row of pieces: the one place that puts its blocks and its tail together.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Cursor, Image};
+use crate::error::{BackhandError, Damage, Result};
+use crate::model::{Piece, Storage, StoredFile, Tail};
+
+const BLOCK_LIST: &str = "a block list";
+
+/// The pieces of a file in order. It reads the block list as it goes, since that can expand to far
+/// more than the image's size, and ends at the first error.
+pub(crate) struct Pieces<'a> {
+    list: Cursor<'a>,
+    size: u64,
+    /// Where the next block begins in the file.
+    offset: u64,
+    /// Where it is stored. The list has only lengths, as a file's blocks lie back to back.
+    position: u64,
+    blocks_left: u64,
+    tail: Option<Piece>,
+}
+
+impl Pieces<'_> {
+    /// Only the blocks and holes.
+    pub fn without_tail(self) -> Self {
+        Self { tail: None, ..self }
+    }
+
+    fn next_block(&mut self) -> Result<Piece> {
+        let dialect = *self.list.image().dialect();
+        let block = dialect.read_block(&mut self.list, self.position)?;
+        let image = self.list.image();
+        let storage = if block.is_hole() {
+            Storage::Hole
+        } else {
+            image.window().check(block.position, block.stored_len.into(), "a data block")?;
+            Storage::Block(block)
+        };
+        let len = (self.size - self.offset).min(image.block_size().into()) as usize;
+        let piece = Piece { offset: self.offset, len, storage };
+        self.offset = piece.end();
+        self.position += u64::from(block.stored_len);
+        Ok(piece)
+    }
+}
+
+impl Iterator for Pieces<'_> {
+    type Item = Result<Piece>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.blocks_left == 0 {
+            return self.tail.take().map(Ok);
+        }
+        self.blocks_left -= 1;
+        Some(self.next_block().inspect_err(|_| {
+            self.blocks_left = 0;
+            self.tail = None;
+        }))
+    }
+}
+
+/// Holds one expanded piece. A tail is not copied out of its cached fragment block.
+#[derive(Default)]
+pub(crate) struct PieceBuffer {
+    own: Vec<u8>,
+    shared: Option<(Arc<Vec<u8>>, Range<usize>)>,
+}
+
+impl PieceBuffer {
+    pub fn load(&mut self, image: &Image<'_>, piece: &Piece) -> Result<&[u8]> {
+        self.shared = None;
+        if let Storage::Tail(tail) = piece.storage {
+            let fragment = image.fragment(tail.fragment)?;
+            let range = tail_range(fragment.len(), tail, piece.len)?;
+            self.shared = Some((fragment, range));
+        } else {
+            self.own.resize(piece.len, 0);
+            image.read_piece(piece, &mut self.own)?;
+        }
+        Ok(self.bytes())
+    }
+
+    /// What was loaded last.
+    pub fn bytes(&self) -> &[u8] {
+        self.shared.as_ref().map_or(&self.own, |(fragment, range)| &fragment[range.clone()])
+    }
+}
+
+/// Where a tail of `len` bytes lies in a fragment block that has expanded to `fragment_len`.
+pub(crate) fn tail_range(fragment_len: usize, tail: Tail, len: usize) -> Result<Range<usize>> {
+    let start = tail.offset as usize;
+    if start.saturating_add(len) > fragment_len {
+        let fault = format!("the file's end lies outside fragment {}", tail.fragment);
+        return Err(BackhandError::damaged(Damage::BlockLength, fault));
+    }
+    Ok(start..start + len)
+}
+
+impl<'a> Image<'a> {
+    pub(crate) fn pieces(&self, file: &StoredFile) -> Result<Pieces<'a>> {
+        let blocks_left = file.body.block_count(self.block_size());
+        // One stored byte expands to 8 KiB of metadata at most, which lists 4,096 blocks at most.
+        let table_len = self.superblock().dir_table - self.superblock().inode_table;
+        if blocks_left / 4096 > table_len {
+            let size = file.body.size;
+            let fault = format!("a size of {size} bytes needs more blocks than are listed");
+            return Err(BackhandError::damaged(Damage::Inode, fault));
+        }
+        self.metadata_budget().spend(blocks_left.saturating_mul(4))?;
+        Ok(Pieces {
+            list: self.cursor(file.block_list, BLOCK_LIST),
+            size: file.body.size,
+            offset: 0,
+            position: file.body.start,
+            blocks_left,
+            tail: file.body.tail_piece(self.block_size()),
+        })
+    }
+
+    /// Fills `plain`, which is as long as the piece.
+    pub(crate) fn read_piece(&self, piece: &Piece, plain: &mut [u8]) -> Result<()> {
+        match piece.storage {
+            Storage::Hole => plain.fill(0),
+            Storage::Tail(tail) => {
+                let fragment = self.fragment(tail.fragment)?;
+                plain.copy_from_slice(&fragment[tail_range(fragment.len(), tail, piece.len)?]);
+            }
+            Storage::Block(block) => {
+                let len = self.expand(&block, plain, "a data block")?;
+                if len != piece.len {
+                    let fault =
+                        format!("a data block expands to {len} bytes instead of {}", piece.len);
+                    return Err(
+                        BackhandError::damaged(Damage::BlockLength, fault).at(block.position)
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! A tar archive, in and out.
+
+pub(crate) mod import;

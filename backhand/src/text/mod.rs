@@ -1,0 +1,3 @@
+//! Text that people write, and text that is written for them.
+
+pub use crate::escape::escape;
