@@ -30,7 +30,7 @@ pub use directory::{DirEntry, ReadDir};
 pub use file::FileReader;
 pub(crate) use meter::Meter;
 pub use open::OpenOptions;
-pub(crate) use pieces::{PieceBuffer, tail_range};
+pub(crate) use pieces::{PieceBuffer, Pieces, tail_range};
 pub use scan::Scan;
 pub use walk::Walk;
 

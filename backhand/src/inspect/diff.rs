@@ -7,7 +7,7 @@ use super::list::{BATCH_BYTES, BATCH_ENTRIES, ListedEntry, Lister};
 use super::same_content::{ContentComparer, Scratch};
 use crate::error::Result;
 use crate::image::{DirEntry, Image, Walk};
-use crate::parallel::{Ordered, Parallelism};
+use crate::parallel::{InOrder, Parallelism};
 
 /// A respect in which an entry differs from the one at the same path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -160,16 +160,13 @@ impl Image<'_> {
             options,
         };
         options.parallelism.run(|pool| {
-            let mut tasks = Ordered::new(pool);
-            loop {
-                while tasks.len() < 4 * pool.threads()
-                    && let Some(batch) = pairs.next_batch()?
-                {
-                    tasks.submit(move || compare_content(comparer, batch));
-                }
-                let Some(differences) = tasks.take()? else { return Ok(()) };
+            let mut tasks = InOrder::new(pool, 4 * pool.threads());
+            let mut next_task =
+                || Ok(pairs.next_batch()?.map(|batch| move || compare_content(comparer, batch)));
+            while let Some(differences) = tasks.take_after_refill(&mut next_task)? {
                 differences.into_iter().try_for_each(&mut each)?;
             }
+            Ok(())
         })
     }
 }

@@ -1,12 +1,10 @@
 //! What an image holds, and the settings that it was made with.
 
-use std::collections::HashSet;
-
 use crate::compression::{CompressionOptions, Gzip, Lzma, Lzo, Xz, Zstd};
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::image::Image;
 use crate::kind::Kind;
-use crate::model::{ABSENT, FileType, METADATA_SIZE, flag};
+use crate::model::{ABSENT, FileType, HardLinks, METADATA_SIZE, flag};
 
 /// OpenWrt's are longer.
 const XZ_OPTIONS_LEN: usize = 8;
@@ -50,10 +48,11 @@ impl Image<'_> {
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
     pub fn info(&self) -> Result<Info> {
-        let (mut info, mut linked) = (Info::default(), HashSet::new());
+        let mut info = Info::default();
+        let mut linked = HardLinks::default();
         for entry in self.walk() {
             match entry.map(|entry| entry.metadata) {
-                Ok(inode) if inode.is_linkable() && !linked.insert(inode.reference) => {
+                Ok(inode) if linked.is_repeat(&inode) => {
                     info.hard_links += 1;
                 }
                 Ok(inode) => {
@@ -61,7 +60,7 @@ impl Image<'_> {
                     let size = inode.file().map_or(0, |file| file.size);
                     info.content_bytes = info.content_bytes.saturating_add(size);
                 }
-                Err(error) if matches!(error.cause(), BackhandError::Corrupt { .. }) => {
+                Err(error) if error.damage().is_some() => {
                     info.damaged += 1;
                 }
                 Err(error) => return Err(error),

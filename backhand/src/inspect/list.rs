@@ -1,6 +1,5 @@
 //! Entries with all that is known about them.
 
-use std::collections::HashMap;
 use std::io::BufRead;
 use std::path::PathBuf;
 
@@ -8,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Result;
 use crate::image::{DirEntry, Image, Meter};
-use crate::model::Xattr;
-use crate::parallel::{Ordered, Parallelism};
+use crate::model::{AsImagePath, HardLinks, ImagePath, Xattr};
+use crate::parallel::{InOrder, Parallelism};
 
 /// A task holds this many entries or this much content, whichever comes first.
 pub(super) const BATCH_ENTRIES: usize = 256;
@@ -32,7 +31,7 @@ pub struct ListedEntry {
 /// What [`Image::list`] lists.
 #[derive(Debug, Clone, Default)]
 pub struct ListOptions {
-    path: PathBuf,
+    path: ImagePath<'static>,
     sha256: bool,
     parallelism: Parallelism,
 }
@@ -46,7 +45,13 @@ impl ListOptions {
     /// Lists only `path` and what lies below it.
     #[must_use]
     pub fn path(self, path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), ..self }
+        self.image_path(path.into())
+    }
+
+    /// As [`path`](Self::path), for an [`ImagePath`] too.
+    #[must_use]
+    pub fn image_path(self, path: impl AsImagePath) -> Self {
+        Self { path: path.image_path_bytes().to_vec().into(), ..self }
     }
 
     /// Computes the digest of each file. Holes then count against the output limit.
@@ -66,21 +71,17 @@ impl ListOptions {
 pub(super) struct Lister<'i, 'a> {
     image: &'i Image<'a>,
     pub meter: Meter,
-    first_names: HashMap<u64, Vec<u8>>,
+    first_names: HardLinks<Vec<u8>>,
 }
 
 impl<'i, 'a> Lister<'i, 'a> {
     pub fn new(image: &'i Image<'a>) -> Self {
-        Self { image, meter: Meter::new(image), first_names: HashMap::new() }
+        Self { image, meter: Meter::new(image), first_names: HardLinks::default() }
     }
 
     pub fn complete(&mut self, entry: DirEntry) -> Result<ListedEntry> {
-        let mut hard_link_to = None;
-        if entry.metadata.is_linkable() {
-            let first = self.first_names.entry(entry.metadata.reference);
-            let first = first.or_insert_with(|| entry.path.clone());
-            hard_link_to = (*first != entry.path).then(|| first.clone());
-        }
+        let hard_link_to =
+            self.first_names.earlier(&entry.metadata, || entry.path.clone()).cloned();
         let xattrs = self.meter.xattrs(self.image, &entry.metadata);
         let xattrs = xattrs.map_err(|error| error.for_path(entry.path()))?;
         Ok(ListedEntry { entry, xattrs, hard_link_to, sha256: None })
@@ -113,26 +114,28 @@ impl Image<'_> {
         options: &ListOptions,
         mut each: impl FnMut(ListedEntry) -> Result<()>,
     ) -> Result<()> {
-        let (mut lister, mut walk) = (Lister::new(self), self.walk_from(&options.path).peekable());
+        let mut lister = Lister::new(self);
+        let mut walk = self.walk_from(options.path.to_path());
         if !options.sha256 {
             return walk.try_for_each(|entry| each(lister.complete(entry?)?));
         }
         options.parallelism.run(|pool| {
-            let (mut tasks, mut linked) = (Ordered::new(pool), HashMap::new());
-            loop {
-                while tasks.len() < 2 * pool.threads() && walk.peek().is_some() {
-                    let batch = next_batch(&mut walk, &mut lister)?;
-                    tasks.submit(move || self.digest_all(batch));
-                }
-                let Some(batch) = tasks.take()? else { return Ok(()) };
+            let mut tasks = InOrder::new(pool, 2 * pool.threads());
+            let mut next_task = || {
+                let batch = next_batch(&mut walk, &mut lister)?;
+                Ok((!batch.is_empty()).then_some(move || self.digest_all(batch)))
+            };
+            let mut digests = HardLinks::default();
+            while let Some(batch) = tasks.take_after_refill(&mut next_task)? {
                 for mut listed in batch {
-                    let inode = &listed.entry.metadata;
-                    if inode.is_linkable() {
-                        listed.sha256 = *linked.entry(inode.reference).or_insert(listed.sha256);
+                    if let Some(digest) = digests.earlier(&listed.entry.metadata, || listed.sha256)
+                    {
+                        listed.sha256 = *digest;
                     }
                     each(listed)?;
                 }
             }
+            Ok(())
         })
     }
 

@@ -1,11 +1,11 @@
 //! Whether two files have equal content, decoding only where their stored bytes differ.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use crate::error::{BackhandError, Damage, Result};
-use crate::image::{Image, Meter, Span, tail_in};
-use crate::model::{Block, Metadata, Tail};
+use crate::image::{Image, Meter, PieceBuffer, Pieces};
+use crate::model::{Block, Metadata, Piece, Storage};
 use crate::sync::lock;
 
 /// One of the two images. Its errors say which.
@@ -75,18 +75,19 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
     }
 
     fn compare(&self, old: &Metadata, new: &Metadata, scratch: &mut Scratch) -> Result<bool> {
-        let (mut left, mut old, mut new) =
-            (old.len(), pieces(&self.old, old)?, pieces(&self.new, new)?);
+        let mut left = old.len();
+        let mut old = LazyFile::new(&self.old, old)?;
+        let mut new = LazyFile::new(&self.new, new)?;
         while left > 0 {
             let (old_left, new_left) = (old.advance()?, new.advance()?);
             let len = old_left.min(new_left);
             let is_aligned = old_left == new_left && old.done == 0 && new.done == 0;
-            let equal = match (old.piece, new.piece) {
-                (Piece::Hole, Piece::Hole) => true,
-                (Piece::Stored(a), Piece::Stored(b)) if is_aligned => {
-                    self.stored_alike(&a.block, &b.block, scratch)?
+            let equal = match (old.piece.storage, new.piece.storage) {
+                (Storage::Hole, Storage::Hole) => true,
+                (Storage::Block(a), Storage::Block(b)) if is_aligned => {
+                    self.stored_alike(&a, &b, scratch)?
                 }
-                (Piece::Tail(a), Piece::Tail(b)) if is_aligned && a.offset == b.offset => {
+                (Storage::Tail(a), Storage::Tail(b)) if is_aligned && a.offset == b.offset => {
                     self.fragments_alike(a.fragment, b.fragment, scratch)?
                 }
                 _ => false,
@@ -94,7 +95,9 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
             if !equal && old.bytes(len)? != new.bytes(len)? {
                 return Ok(false);
             }
-            (old.done, new.done, left) = (old.done + len, new.done + len, left - len as u64);
+            old.done += len;
+            new.done += len;
+            left -= len as u64;
         }
         Ok(true)
     }
@@ -131,61 +134,46 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Piece {
-    Hole,
-    Stored(Span),
-    Tail(Tail),
-}
-
-/// A file, piece by piece. A piece is expanded only when its bytes are asked for.
-struct Pieces<'s, 'i, 'a, S> {
+/// A position in a file. A piece is expanded only when its bytes are asked for.
+struct LazyFile<'s, 'i, 'a> {
     side: &'s Side<'i, 'a>,
-    /// Each piece and its length.
-    source: S,
+    pieces: Pieces<'a>,
     piece: Piece,
-    len: usize,
+    /// How many bytes of `piece` have been compared.
     done: usize,
     is_expanded: bool,
-    block: Vec<u8>,
-    fragment: Option<Arc<Vec<u8>>>,
+    buffer: PieceBuffer,
 }
 
-fn pieces<'s, 'i, 'a>(
-    side: &'s Side<'i, 'a>,
-    file: &Metadata,
-) -> Result<Pieces<'s, 'i, 'a, impl Iterator<Item = Result<(Piece, usize)>> + use<'a>>> {
-    let (body, block_size) = (file.file().ok_or(BackhandError::NotAFile)?, side.image.block_size());
-    let mut spans = None;
-    if body.block_count(block_size) > 0 {
-        spans = Some(side.image.spans(file).map_err(|error| side.blame(error))?);
-        lock(&side.meter).block_list(file)?;
+impl<'s, 'i, 'a> LazyFile<'s, 'i, 'a> {
+    fn new(side: &'s Side<'i, 'a>, inode: &Metadata) -> Result<Self> {
+        let file = inode.stored_file()?;
+        let pieces = side.image.pieces(&file).map_err(|error| side.blame(error))?;
+        // Most files have only a tail, and need not take the lock.
+        if file.body.block_count(side.image.block_size()) > 0 {
+            lock(&side.meter).block_list(inode)?;
+        }
+        let piece = Piece { offset: 0, len: 0, storage: Storage::Hole };
+        Ok(Self {
+            side,
+            pieces,
+            piece,
+            done: 0,
+            is_expanded: false,
+            buffer: PieceBuffer::default(),
+        })
     }
-    let piece =
-        |it: Span| (if it.block.is_hole() { Piece::Hole } else { Piece::Stored(it) }, it.len);
-    let tail = body.tail.map(|tail| Ok((Piece::Tail(tail), body.tail_len(block_size))));
-    Ok(Pieces {
-        side,
-        source: spans.into_iter().flatten().map(move |span| span.map(piece)).chain(tail),
-        piece: Piece::Hole,
-        len: 0,
-        done: 0,
-        is_expanded: false,
-        block: Vec::new(),
-        fragment: None,
-    })
-}
 
-impl<S: Iterator<Item = Result<(Piece, usize)>>> Pieces<'_, '_, '_, S> {
     /// Moves on if the piece is used up, and returns how many of its bytes are left.
     fn advance(&mut self) -> Result<usize> {
-        if self.done == self.len {
+        if self.done == self.piece.len {
             let missing = || Err(BackhandError::damaged(Damage::BlockLength, "a block is missing"));
-            let next = self.source.next().unwrap_or_else(missing);
-            (self.piece, self.len) = next.map_err(|error| self.side.blame(error))?;
-            (self.done, self.is_expanded) = (0, false);
+            let next = self.pieces.next().unwrap_or_else(missing);
+            self.piece = next.map_err(|error| self.side.blame(error))?;
+            self.done = 0;
+            self.is_expanded = false;
         }
-        Ok(self.len - self.done)
+        Ok(self.piece.len - self.done)
     }
 
     /// The next `len` bytes of the piece.
@@ -193,27 +181,15 @@ impl<S: Iterator<Item = Result<(Piece, usize)>>> Pieces<'_, '_, '_, S> {
         if !std::mem::replace(&mut self.is_expanded, true) {
             self.expand().map_err(|error| self.side.blame(error))?;
         }
-        let whole = match (self.piece, &self.fragment) {
-            (Piece::Tail(tail), Some(fragment)) => {
-                tail_in(fragment, tail, self.len).map_err(|error| self.side.blame(error))?
-            }
-            _ => &self.block,
-        };
-        Ok(&whole[self.done..][..len])
+        Ok(&self.buffer.bytes()[self.done..][..len])
     }
 
     fn expand(&mut self) -> Result<()> {
         let Side { image, meter, .. } = self.side;
-        lock(meter).output.spend(self.len as u64)?;
-        self.block.resize(self.len, 0);
-        match self.piece {
-            Piece::Hole => self.block.fill(0),
-            Piece::Stored(span) => image.read_span(&span, &mut self.block)?,
-            Piece::Tail(tail) => {
-                lock(meter).fragment(tail.fragment)?;
-                self.fragment = Some(image.fragment(tail.fragment)?);
-            }
+        lock(meter).output.spend(self.piece.len as u64)?;
+        if let Storage::Tail(tail) = self.piece.storage {
+            lock(meter).fragment(tail.fragment)?;
         }
-        Ok(())
+        self.buffer.load(image, &self.piece).map(drop)
     }
 }

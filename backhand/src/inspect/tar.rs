@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::list::{ListedEntry, Lister};
 use super::pax::{BLOCK_LEN, Member, padding, type_flag};
 use crate::error::Result;
-use crate::image::{Image, Span, tail_in};
-use crate::model::{FileBody, FileType, Metadata, Tail};
-use crate::parallel::{Ordered, Parallelism};
+use crate::image::Image;
+use crate::model::{FileType, Metadata, Piece, Storage};
+use crate::parallel::{InOrder, Parallelism};
 
 /// About how much of the archive one task makes.
 const CHUNK_LEN: usize = 512 << 10;
@@ -77,8 +77,7 @@ impl Image<'_> {
                 lister: Lister::new(self),
                 fills_holes: options.fills_holes,
                 chunk: Chunk::default(),
-                tasks: Ordered::new(pool),
-                backlog: 2 * pool.threads(),
+                tasks: InOrder::new(pool, 2 * pool.threads()),
                 sink: &mut sink,
                 report: TarReport::default(),
             };
@@ -91,29 +90,19 @@ impl Image<'_> {
     }
 }
 
-enum Content {
-    Block(Span),
-    Tail(Tail),
-}
-
 /// A stretch of the archive, whose gaps a worker fills with content.
 #[derive(Default)]
 struct Chunk {
     bytes: Vec<u8>,
-    gaps: Vec<(Range<usize>, Content, Arc<Path>)>,
+    gaps: Vec<(Range<usize>, Piece, Arc<Path>)>,
 }
 
 impl Chunk {
     fn fill(mut self, image: &Image<'_>) -> Result<Vec<u8>> {
-        for (range, content, path) in self.gaps {
-            let gap = &mut self.bytes[range];
-            let filled = match content {
-                Content::Block(span) => image.read_span(&span, gap),
-                Content::Tail(tail) => image.fragment(tail.fragment).and_then(|fragment| {
-                    tail_in(&fragment, tail, gap.len()).map(|end| gap.copy_from_slice(end))
-                }),
-            };
-            filled.map_err(|error| error.for_path(path))?;
+        for (range, piece, path) in self.gaps {
+            image
+                .read_piece(&piece, &mut self.bytes[range])
+                .map_err(|error| error.for_path(path))?;
         }
         Ok(self.bytes)
     }
@@ -124,8 +113,8 @@ struct Archive<'pool, 'env, 'a> {
     lister: Lister<'env, 'a>,
     fills_holes: bool,
     chunk: Chunk,
-    tasks: Ordered<'pool, 'env, Vec<u8>>,
-    backlog: usize,
+    tasks: InOrder<'pool, 'env, Vec<u8>>,
+
     sink: &'pool mut dyn Write,
     report: TarReport,
 }
@@ -161,101 +150,100 @@ impl Archive<'_, '_, '_> {
         }
         (member.xattrs, member.device) = (xattrs, inode.device());
         member.link = inode.link_target_bytes().unwrap_or_default();
-        match inode.file().filter(|file| file.size > 0) {
-            Some(file) => self.add_file(member, inode, file, &entry.path().as_ref().into())?,
-            None => member.write(&mut self.chunk.bytes),
+        if inode.is_file() && inode.len() > 0 {
+            self.add_file(member, inode, &entry.path().as_ref().into())?;
+        } else {
+            member.write(&mut self.chunk.bytes);
         }
         self.send_if_full()
     }
 
-    fn add_file(
-        &mut self,
-        member: Member<'_>,
-        inode: &Metadata,
-        file: &FileBody,
-        path: &Arc<Path>,
-    ) -> Result<()> {
+    fn add_file(&mut self, member: Member<'_>, inode: &Metadata, path: &Arc<Path>) -> Result<()> {
         let named = |error: crate::BackhandError| error.for_path(path);
-        let (map, size) = self.layout(inode, file).map_err(named)?;
+        let (map, size) = self.layout(inode).map_err(named)?;
         self.lister.meter.output.spend(size).map_err(named)?;
-        let real_size = (!map.is_empty()).then_some(file.size);
+        let real_size = (!map.is_empty()).then_some(inode.len());
         let stored_size = size.saturating_add(map.len() as u64);
         Member { size: stored_size, real_size, ..member }.write(&mut self.chunk.bytes);
         self.chunk.bytes.extend(map);
-        for span in self.image.spans(inode).map_err(named)? {
-            let span = span.map_err(named)?;
-            if self.fills_holes || !span.block.is_hole() {
-                self.add_gap(span.len, Content::Block(span), path)?;
+        for piece in self.image.pieces(&inode.stored_file()?).map_err(named)? {
+            let piece = piece.map_err(named)?;
+            if let Storage::Tail(tail) = piece.storage {
+                self.lister.meter.fragment(tail.fragment)?;
             }
-        }
-        if let (Some(tail), len @ 1..) = (file.tail, file.tail_len(self.image.block_size())) {
-            self.lister.meter.fragment(tail.fragment)?;
-            self.add_gap(len, Content::Tail(tail), path)?;
+            if self.fills_holes || !piece.is_hole() {
+                self.add_gap(piece, path)?;
+            }
         }
         self.chunk.bytes.resize(self.chunk.bytes.len() + padding(size), 0);
         Ok(())
     }
 
     /// The sparse map, which is empty if no hole is kept, and the bytes of content.
-    fn layout(&mut self, inode: &Metadata, file: &FileBody) -> Result<(Vec<u8>, u64)> {
-        let spans = self.image.spans(inode)?;
+    fn layout(&mut self, inode: &Metadata) -> Result<(Vec<u8>, u64)> {
+        let pieces = self.image.pieces(&inode.stored_file()?)?;
         self.lister.meter.block_list(inode)?;
         if self.fills_holes {
-            return Ok((Vec::new(), file.size));
+            return Ok((Vec::new(), inode.len()));
         }
         let (mut lines, mut count, mut size, mut start) = (Vec::new(), 0_u64, 0, 0);
         let mut add_extent = |start: u64, end: u64| {
             (count, size) = (count + 1, size + (end - start));
             write!(lines, "{start}\n{}\n", end - start)
         };
-        for span in spans {
-            let span = span?;
-            if span.block.is_hole() {
-                if start < span.offset {
-                    add_extent(start, span.offset)?;
+        for piece in pieces {
+            let piece = piece?;
+            if piece.is_hole() {
+                if start < piece.offset {
+                    add_extent(start, piece.offset)?;
                 }
-                start = span.offset + span.len as u64;
+                start = piece.end();
             }
         }
         if start == 0 {
-            return Ok((Vec::new(), file.size));
+            return Ok((Vec::new(), inode.len()));
         }
         // Even if empty: readers take the file's length from the last extent.
-        add_extent(start, file.size)?;
+        add_extent(start, inode.len())?;
         let mut map = [format!("{count}\n").into_bytes(), lines].concat();
         map.resize(map.len() + padding(map.len() as u64), 0);
         Ok((map, size))
     }
 
-    fn add_gap(&mut self, len: usize, content: Content, path: &Arc<Path>) -> Result<()> {
+    fn add_gap(&mut self, piece: Piece, path: &Arc<Path>) -> Result<()> {
         let start = self.chunk.bytes.len();
-        self.chunk.bytes.resize(start + len, 0);
-        self.chunk.gaps.push((start..start + len, content, Arc::clone(path)));
+        self.chunk.bytes.resize(start + piece.len, 0);
+        self.chunk.gaps.push((start..start + piece.len, piece, Arc::clone(path)));
         self.send_if_full()
     }
 
     fn send_if_full(&mut self) -> Result<()> {
         // Threads that need the same fragment block wait for each other.
         let full = CHUNK_LEN.max(2 * self.image.block_size() as usize);
-        if self.chunk.bytes.len() >= full { self.send(self.backlog) } else { Ok(()) }
+        if self.chunk.bytes.len() >= full { self.send() } else { Ok(()) }
     }
 
-    /// Hands out the chunk, and writes finished ones until at most `pending` are left.
-    fn send(&mut self, pending: usize) -> Result<()> {
-        let (image, chunk) = (self.image, std::mem::take(&mut self.chunk));
-        self.tasks.submit(move || chunk.fill(image));
-        while self.tasks.len() > pending {
-            let mut bytes = self.tasks.take()?.unwrap_or_default();
-            self.sink.write_all(&bytes)?;
-            self.report.bytes += bytes.len() as u64;
-            bytes.clear();
-            self.chunk.bytes = bytes;
-        }
+    /// Hands the chunk to a worker, and writes the oldest one if too many are pending.
+    fn send(&mut self) -> Result<()> {
+        let image = self.image;
+        let chunk = std::mem::take(&mut self.chunk);
+        self.tasks.submit(move || chunk.fill(image))?.map_or(Ok(()), |bytes| self.write(bytes))
+    }
+
+    /// Writes a finished chunk, and reuses its buffer for the next.
+    fn write(&mut self, mut bytes: Vec<u8>) -> Result<()> {
+        self.sink.write_all(&bytes)?;
+        self.report.bytes += bytes.len() as u64;
+        bytes.clear();
+        self.chunk.bytes = bytes;
         Ok(())
     }
 
     fn finish(mut self) -> Result<TarReport> {
-        self.send(0)?;
+        self.send()?;
+        while let Some(bytes) = self.tasks.take()? {
+            self.write(bytes)?;
+        }
         let end = (self.report.bytes + 2 * BLOCK_LEN).next_multiple_of(RECORD_LEN);
         self.sink.write_all(&vec![0; (end - self.report.bytes) as usize])?;
         self.sink.flush()?;

@@ -6,7 +6,6 @@ use super::squarify::{Rect, squarify};
 use super::{Size, Usage, UsageEntry};
 use crate::error::Result;
 use crate::escape::escape;
-use crate::model::name;
 
 const WIDTH: f64 = 1200.0;
 const HEIGHT: f64 = 760.0;
@@ -57,7 +56,7 @@ impl Usage {
         let (size, stored) = (Size(root.size()), Size(root.stored()));
         let summary = format!("{} in all; {size} of files take {stored}", Size(total));
         let room = WIDTH * 0.75 - CHAR_WIDTH * (summary.len() + 8) as f64;
-        let title = fitted(&shown(title.as_bytes()), room).unwrap_or_default();
+        let title = fitted(&escape(title.as_bytes()), room).unwrap_or_default();
         let heading = xml(&format!("{title}: {summary}"));
         writeln!(
             out,
@@ -88,7 +87,7 @@ impl Usage {
             0 => vec![(Subject::Entry(root), root.stored())],
             _ => parts_of(root, canvas.area() / root.stored().max(1) as f64),
         };
-        // A selection is shown by itself, or the rest would dwarf it.
+        // A selection is escape by itself, or the rest would dwarf it.
         if self.unselected() == 0 {
             let other = |label: &str, tip: &str| Subject::Other(label.into(), tip.into());
             parts.push((other("metadata", "inodes, directories and tables"), self.metadata()));
@@ -111,7 +110,7 @@ fn parts_of(directory: UsageEntry<'_>, area_per_byte: f64) -> Vec<(Subject<'_>, 
         children.partition_point(|it| it.stored() as f64 * area_per_byte >= SMALLEST_AREA);
     let small = if visible + 1 < children.len() { children.split_off(visible) } else { Vec::new() };
     let label = format!("{} more", small.len());
-    let tip = format!("{} small entries of {}", small.len(), shown(&directory.path_bytes()));
+    let tip = format!("{} small entries of {}", small.len(), escape(&directory.path_bytes()));
     let rest = (Subject::Other(label, tip), small.iter().map(UsageEntry::stored).sum());
     children
         .into_iter()
@@ -153,9 +152,9 @@ impl<'u> Tile<'u> {
         let cost = format!("{stored} stored, {share:.1}% of the image");
         let (label, tip) = match &self.subject {
             Subject::Entry(entry) => {
-                let (path, size) = (shown(&entry.path_bytes()), Size(entry.size()));
+                let (path, size) = (escape(&entry.path_bytes()), Size(entry.size()));
                 let slash = if entry.is_dir() { "/" } else { "" };
-                (shown(entry.name_bytes()) + slash, format!("{path}\n{cost}\n{size} plain"))
+                (escape(entry.name_bytes()) + slash, format!("{path}\n{cost}\n{size} plain"))
             }
             Subject::Other(label, tip) => (label.clone(), format!("{tip}\n{cost}")),
         };
@@ -182,10 +181,6 @@ impl<'u> Tile<'u> {
         }
         Ok(writeln!(out, "</g>")?)
     }
-}
-
-fn shown(bytes: &[u8]) -> String {
-    escape(bytes).to_string()
 }
 
 /// The text, shortened to `width` pixels; `None` if too little of it would be left.

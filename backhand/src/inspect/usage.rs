@@ -1,11 +1,11 @@
 //! What each file and directory costs in the image.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::error::{BackhandError, Result};
 use crate::image::{DirEntry, Image, Meter};
-use crate::model::name;
+use crate::model::{HardLinks, Storage, Tail, name};
 
 /// The owner of what only files outside the selection use.
 const NOBODY: u32 = u32::MAX;
@@ -80,7 +80,7 @@ impl Image<'_> {
             },
             blocks: HashMap::new(),
             claims: Vec::new(),
-            linked: HashSet::new(),
+            linked: Default::default(),
         };
         let mut parents = Vec::new();
         for entry in self.walk() {
@@ -115,35 +115,35 @@ struct Tally<'i, 'a> {
     /// By position: a block's stored length, and the node that pays for it.
     blocks: HashMap<u64, (u32, u32)>,
     claims: Vec<Claim>,
-    /// Inodes with several names, and whether the name was selected.
-    linked: HashSet<(u64, bool)>,
+    /// The inodes met under a selected name, and those met under another.
+    linked: [HardLinks<()>; 2],
 }
 
 impl Tally<'_, '_> {
     fn add_file(&mut self, entry: &DirEntry, node: u32) -> Result<()> {
         let inode = &entry.metadata;
-        let file = inode.file().ok_or(BackhandError::NotAFile)?;
-        if inode.is_linkable() && !self.linked.insert((inode.reference, node == NOBODY)) {
+        let file = inode.stored_file()?;
+        if self.linked[usize::from(node == NOBODY)].is_repeat(inode) {
             return Ok(());
         }
         if let Some(node) = self.usage.nodes.get_mut(node as usize) {
-            node.size = file.size;
+            node.size = inode.len();
         }
-        if file.block_count(self.image.block_size()) > 0 {
-            let spans = self.image.spans(inode)?;
-            self.meter.block_list(inode)?;
-            for span in spans {
-                let block = span?.block;
-                if !block.is_hole() {
+        let pieces = self.image.pieces(&file)?;
+        self.meter.block_list(inode)?;
+        for piece in pieces {
+            let piece = piece?;
+            match piece.storage {
+                Storage::Hole => {}
+                Storage::Block(block) => {
                     let (_, payer) =
                         self.blocks.entry(block.position).or_insert((block.stored_len, node));
                     *payer = node.min(*payer);
                 }
+                Storage::Tail(Tail { fragment, offset }) => {
+                    self.claims.push(Claim { fragment, offset, len: piece.len as u32, node });
+                }
             }
-        }
-        if let (Some(tail), len @ 1..) = (file.tail, file.tail_len(self.image.block_size()) as u32)
-        {
-            self.claims.push(Claim { fragment: tail.fragment, offset: tail.offset, len, node });
         }
         Ok(())
     }

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::report::{Findings, sift};
 use super::streams::{Broken, StreamRules};
 use crate::error::Result;
-use crate::image::{Image, Span};
+use crate::image::Image;
 use crate::limits::Budget;
-use crate::model::{Block, Metadata};
-use crate::parallel::{Ordered, Pool};
+use crate::model::{Block, HardLinks, Metadata, Piece, Storage};
+use crate::parallel::{InOrder, Pool};
 
 /// About how many expanded bytes make one task.
 const BATCH_BYTES: usize = 512 << 10;
@@ -16,7 +16,7 @@ const BATCH_BYTES: usize = 512 << 10;
 const FRAGMENT_COST: u64 = 96;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Piece {
+enum BlockId {
     /// A data block and the length that it must expand to.
     Data(Block, u32),
     Fragment(u32),
@@ -28,15 +28,15 @@ type Outcome = Result<(usize, Broken), String>;
 pub(super) struct Content<'pool, 'env, 'a> {
     image: &'env Image<'a>,
     streams: Option<StreamRules>,
-    tasks: Ordered<'pool, 'env, Vec<(Piece, Outcome)>>,
-    backlog: usize,
-    batch: Vec<Piece>,
+    tasks: InOrder<'pool, 'env, Vec<(BlockId, Outcome)>>,
+
+    batch: Vec<BlockId>,
     output: Budget,
     data: HashSet<(Block, u32)>,
     /// How far into each fragment block the files reach.
     reach: HashMap<u32, u64>,
     fragment_lens: HashMap<u32, u64>,
-    damaged: HashMap<Piece, String>,
+    damaged: HashMap<BlockId, String>,
     has_damaged_list: bool,
     pub blocks: u64,
     pub bytes: u64,
@@ -51,8 +51,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         Self {
             image,
             streams,
-            tasks: Ordered::new(pool),
-            backlog: 4 * pool.threads(),
+            tasks: InOrder::new(pool, 4 * pool.threads()),
             batch: Vec::new(),
             output: image.output_budget(),
             data: HashSet::new(),
@@ -75,12 +74,14 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
     }
 
     fn add_blocks(&mut self, file: &Metadata, findings: &mut Findings) -> Result<()> {
-        for span in self.image.spans(file)? {
-            let Span { block, len, .. } = span?;
+        for piece in self.image.pieces(&file.stored_file()?)?.without_tail() {
+            let Piece { storage, len, .. } = piece?;
             findings.budget.spend(4)?;
-            if !block.is_hole() && self.data.insert((block, len as u32)) {
-                findings.budget.spend(2 * size_of::<Piece>() as u64)?;
-                self.add(Piece::Data(block, len as u32), findings)?;
+            if let Storage::Block(block) = storage
+                && self.data.insert((block, len as u32))
+            {
+                findings.budget.spend(2 * size_of::<BlockId>() as u64)?;
+                self.add(BlockId::Data(block, len as u32), findings)?;
             }
         }
         Ok(())
@@ -93,47 +94,46 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         }
         findings.budget.spend(FRAGMENT_COST)?;
         self.reach.insert(number, end);
-        self.add(Piece::Fragment(number), findings)
+        self.add(BlockId::Fragment(number), findings)
     }
 
-    fn add(&mut self, piece: Piece, findings: &mut Findings) -> Result<()> {
-        self.batch.push(piece);
+    fn add(&mut self, id: BlockId, findings: &mut Findings) -> Result<()> {
+        self.batch.push(id);
         if self.batch.len() * self.image.block_size() as usize >= BATCH_BYTES {
-            self.flush(self.backlog, findings)?;
+            self.send_batch(findings)?;
         }
         Ok(())
     }
 
-    /// Hands out the batch, and takes in results until at most `pending` are left.
-    fn flush(&mut self, pending: usize, findings: &mut Findings) -> Result<()> {
-        let (image, streams, batch) = (self.image, self.streams, std::mem::take(&mut self.batch));
-        self.tasks.submit(move || {
+    /// Hands the batch to a worker, and records the oldest one if too many are pending.
+    fn send_batch(&mut self, findings: &mut Findings) -> Result<()> {
+        let Self { image, streams, .. } = *self;
+        let batch = std::mem::take(&mut self.batch);
+        let oldest = self.tasks.submit(move || {
             let mut plain = vec![0; image.block_size() as usize];
-            let outcome = |piece| Ok((piece, sift(decode(image, streams, piece, &mut plain))?));
+            let outcome = |id| Ok((id, sift(decode(image, streams, id, &mut plain))?));
             batch.into_iter().map(outcome).collect()
-        });
-        while self.tasks.len() > pending {
-            for (piece, outcome) in self.tasks.take()?.unwrap_or_default() {
-                self.record(piece, outcome, findings)?;
-            }
-        }
-        Ok(())
+        })?;
+        oldest
+            .into_iter()
+            .flatten()
+            .try_for_each(|(id, outcome)| self.record(id, outcome, findings))
     }
 
-    fn record(&mut self, piece: Piece, outcome: Outcome, findings: &mut Findings) -> Result<()> {
+    fn record(&mut self, id: BlockId, outcome: Outcome, findings: &mut Findings) -> Result<()> {
         match outcome {
             Ok((len, broken)) => {
                 self.output.spend(len as u64)?;
                 (self.blocks, self.bytes) = (self.blocks + 1, self.bytes + len as u64);
                 broken.into_iter().for_each(|(rule, fault)| findings.flag(rule, None, fault));
-                if let Piece::Fragment(number) = piece {
+                if let BlockId::Fragment(number) = id {
                     self.fragment_lens.insert(number, len as u64);
                 }
             }
             Err(fault) => {
                 self.output.spend(self.image.block_size().into())?;
-                findings.budget.spend(2 * (size_of::<Piece>() + fault.len()) as u64)?;
-                self.damaged.insert(piece, fault);
+                findings.budget.spend(2 * (size_of::<BlockId>() + fault.len()) as u64)?;
+                self.damaged.insert(id, fault);
             }
         }
         Ok(())
@@ -141,7 +141,10 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
 
     /// Waits for every block. If any is damaged, a second walk names the files that depend on it.
     pub fn finish(&mut self, findings: &mut Findings) -> Result<()> {
-        self.flush(0, findings)?;
+        self.send_batch(findings)?;
+        while let Some(batch) = self.tasks.take()? {
+            batch.into_iter().try_for_each(|(id, outcome)| self.record(id, outcome, findings))?;
+        }
         let overreaches = |(number, len): (&u32, &u64)| self.reach.get(number) > Some(len);
         if self.damaged.is_empty()
             && !self.has_damaged_list
@@ -149,17 +152,13 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         {
             return Ok(());
         }
-        let mut linked = HashMap::new();
+        let mut linked = HardLinks::default();
         // The first walk has reported the entries that cannot be read.
         for entry in self.image.walk().flatten().filter(|entry| entry.metadata.is_file()) {
             let file = &entry.metadata;
-            let fault = match linked.get(&file.reference).cloned() {
-                Some(known) => known,
-                None => sift(self.first_fault(file, findings))?.unwrap_or_else(Some),
-            };
-            if file.is_linkable() {
-                linked.insert(file.reference, fault.clone());
-            }
+            let fault = linked.shared(file, || {
+                sift(self.first_fault(file, findings)).map(|it| it.unwrap_or_else(Some))
+            })?;
             if let Some(fault) = fault {
                 findings.damage(Some(&entry.path), fault)?;
             }
@@ -167,7 +166,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         let mut unused: Vec<_> = self.reach.iter().filter(|(_, reach)| **reach == 0).collect();
         unused.sort_unstable();
         for (&number, _) in unused {
-            if let Some(fault) = self.damaged.get(&Piece::Fragment(number)) {
+            if let Some(fault) = self.damaged.get(&BlockId::Fragment(number)) {
                 findings.damage(None, format!("fragment {number}, which no file uses: {fault}"))?;
             }
         }
@@ -175,17 +174,19 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
     }
 
     fn first_fault(&self, file: &Metadata, findings: &mut Findings) -> Result<Option<String>> {
-        for span in self.image.spans(file)? {
-            let span = span?;
+        for piece in self.image.pieces(&file.stored_file()?)?.without_tail() {
+            let Piece { storage, len, .. } = piece?;
             findings.budget.spend(4)?;
-            if let Some(fault) = self.damaged.get(&Piece::Data(span.block, span.len as u32)) {
+            if let Storage::Block(block) = storage
+                && let Some(fault) = self.damaged.get(&BlockId::Data(block, len as u32))
+            {
                 return Ok(Some(fault.clone()));
             }
         }
         let Some((number, end)) = tail_end(self.image, file) else { return Ok(None) };
         let is_outside = self.fragment_lens.get(&number).is_some_and(|len| end > *len);
         let outside = is_outside.then(|| format!("the file's end lies outside fragment {number}"));
-        Ok(outside.or_else(|| self.damaged.get(&Piece::Fragment(number)).cloned()))
+        Ok(outside.or_else(|| self.damaged.get(&BlockId::Fragment(number)).cloned()))
     }
 }
 
@@ -198,16 +199,19 @@ fn tail_end(image: &Image<'_>, file: &Metadata) -> Option<(u32, u64)> {
 fn decode(
     image: &Image<'_>,
     streams: Option<StreamRules>,
-    piece: Piece,
+    id: BlockId,
     plain: &mut [u8],
 ) -> Result<(usize, Broken)> {
-    let (block, len, room) = match piece {
-        Piece::Data(block, len) => {
+    let (block, len, room) = match id {
+        BlockId::Data(block, len) => {
             let len = len as usize;
-            image.read_span(&Span { block, offset: 0, len }, &mut plain[..len])?;
+            image.read_piece(
+                &Piece { offset: 0, len, storage: Storage::Block(block) },
+                &mut plain[..len],
+            )?;
             (block, len, len)
         }
-        Piece::Fragment(number) => {
+        BlockId::Fragment(number) => {
             let block = image.fragment_block(number)?;
             (block, image.expand(&block, plain, "a fragment block")?, plain.len())
         }

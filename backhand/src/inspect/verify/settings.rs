@@ -15,7 +15,6 @@ const PORTABLE_PADDING: u64 = 4096;
 const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let Some(firmware) = findings.absorb(Firmware::new(image))? else { return Ok(()) };
     if let missing @ 1.. = firmware.missing_bytes() {
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
@@ -23,8 +22,9 @@ pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Res
     }
     for wrong in findings.absorb(firmware.checksums())?.iter().flatten().filter(|it| !it.is_valid())
     {
-        let (name, at) = (wrong.name(), wrong.position());
-        let (stored, computed) = (hex(wrong.stored()), hex(wrong.computed()));
+        let name = wrong.name();
+        let at = wrong.position();
+        let [stored, computed] = [wrong.stored(), wrong.computed()].map(hex::encode);
         let fault = format!("the {name} at byte {at} of the file is {stored}, not {computed}");
         findings.push(CHECKSUM, None, fault);
     }

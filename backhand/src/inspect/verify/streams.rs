@@ -50,7 +50,8 @@ impl StreamRules {
             (Compressor::Xz, Some(Compressor::Xz)) => self.check_xz(&stored, &mut flag),
             (Compressor::Zstd, Some(Compressor::Zstd)) => self.check_zstd(&stored, &mut flag),
             (Compressor::Gzip, Some(Compressor::Gzip)) => {
-                if !stored.ends_with(&adler32(plain).to_be_bytes()) {
+                // A zlib stream ends with the Adler-32 of its content.
+                if !stored.ends_with(&adler2::adler32_slice(plain).to_be_bytes()) {
                     flag(TRAILING_BYTES.as_warning(), "goes on after its stream");
                 }
             }
@@ -100,20 +101,4 @@ impl StreamRules {
             flag(TRAILING_BYTES, "has more than one frame");
         }
     }
-}
-
-/// What a zlib stream of these bytes ends with.
-fn adler32(bytes: &[u8]) -> u32 {
-    const MODULUS: u32 = 65521;
-    /// The most bytes whose sums cannot overflow.
-    const RUN: usize = 5552;
-    let (mut low, mut high) = (1, 0);
-    for run in bytes.chunks(RUN) {
-        for &byte in run {
-            low += u32::from(byte);
-            high += low;
-        }
-        (low, high) = (low % MODULUS, high % MODULUS);
-    }
-    high << 16 | low
 }

@@ -5,7 +5,6 @@ use std::io::{self, BufRead, Read};
 use super::header::{BLOCK_LEN, Header, damaged, number, until_nul};
 use super::pax::{Extensions, decimal};
 use crate::error::{BackhandError, Result};
-use crate::model::name::path_of;
 use crate::model::{Device, Xattr};
 use crate::tree::is_zero;
 
