@@ -1,4 +1,4 @@
-//! Entries that git may have written anew beside probes that it has left alone.
+//! Recognises entries that git may have written anew, while it left the probes alone.
 //!
 //! `git stash`, `git pull` and `git checkout` make a file afresh, with git's mode, and a directory
 //! without its empty subdirectories. That looks like a `chmod` and a `rmdir`, except that the entry is
@@ -8,25 +8,23 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::probes::{self, HostMode};
-use super::{PROBES, TREE};
+use super::layout::{PROBES, TREE};
+use super::probes::{self, HostMode, birth_of};
 use crate::model::name;
 
-pub(super) struct Checkout {
+/// The git working tree that an unpacked directory lies in, or has come from.
+pub(super) struct GitCheckout {
     tree: PathBuf,
-    /// What was made later may be git's work. Without it, anything may.
+    /// What was made later may be git's work. `None` if the host keeps no birth times: then
+    /// anything may be.
     since: Option<SystemTime>,
     /// The read and write bits that git's umask leaves.
     allowed: u16,
 }
 
-pub(super) fn birth_of(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().and_then(|it| it.created()).ok()
-}
-
-impl Checkout {
-    /// Finds a repository around `directory`. A tree that has been replaced, and `lacks_empty`
-    /// directories altogether, may have come from one elsewhere.
+impl GitCheckout {
+    /// Finds a repository around `directory`. Without one, the tree still counts as git's work if it
+    /// was swapped for another that has none of the empty directories, which `lacks_empty` tells.
     pub fn find(directory: &Path, lacks_empty: impl FnOnce() -> bool) -> Option<Self> {
         let (real, tree) = (directory.canonicalize().ok()?, directory.join(TREE));
         let repository = real.ancestors().map(|it| it.join(".git")).find(|it| it.exists());
@@ -48,7 +46,7 @@ impl Checkout {
         birth.zip(self.since).is_none_or(|(birth, since)| birth > since)
     }
 
-    /// git keeps nothing of a mode but whether the owner may execute.
+    /// The mode that git would give an entry. It keeps nothing of a mode but whether the owner may execute.
     pub fn mode_for(&self, (_, unpacked): HostMode) -> u16 {
         if unpacked & 0o100 == 0 {
             self.allowed

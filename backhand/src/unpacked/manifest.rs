@@ -23,27 +23,30 @@ pub(super) const TYPES: [(u8, FileType); 7] = [
 /// about its entries that a directory of an ordinary user cannot hold.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Manifest {
-    /// Version 2 comes with probes.
+    /// A directory of version 1 has no probes.
     pub(super) version: u32,
-    pub(super) settings: Settings,
+    pub(super) settings: ManifestSettings,
     /// Sorted by path.
-    pub(super) entries: Vec<Record>,
+    pub(super) entries: Vec<ManifestEntry>,
 }
 
+/// The lines at the top, about the image as a whole.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Settings {
+pub(super) struct ManifestSettings {
     /// Where the filesystem lies in the original, and its dialect there.
     pub original: (u64, Kind),
     pub kind: Kind,
     pub compressor: Compressor,
     pub block_size: u32,
     pub time: u32,
-    /// Those of the original file, such as an AppImage.
+    /// The execute bits of the original file, which an AppImage needs to run.
     pub execute_bits: u32,
 }
 
+/// The line for one name in the image.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Record {
+pub(super) struct ManifestEntry {
+    /// Its number, counted from 1.
     pub line: usize,
     /// Absolute, without `.` or empty names.
     pub path: Vec<u8>,
@@ -51,11 +54,11 @@ pub(super) struct Record {
     pub header: NodeHeader,
     pub device: Option<Device>,
     pub xattrs: Vec<Xattr>,
-    /// The name whose line has the attributes of this inode.
+    /// For a hard link, the name whose line has the attributes of this inode.
     pub link: Option<Vec<u8>>,
 }
 
-impl Settings {
+impl ManifestSettings {
     pub fn write(&self, output: &mut dyn Write) -> io::Result<()> {
         let Self { original: (offset, original), kind, compressor, block_size, time, .. } = self;
         write!(
@@ -78,7 +81,7 @@ impl Settings {
     }
 }
 
-impl Record {
+impl ManifestEntry {
     pub fn write(&self, output: &mut dyn Write) -> io::Result<()> {
         let path = escape(&self.path);
         if let Some(first) = &self.link {
@@ -103,13 +106,13 @@ impl Record {
 }
 
 impl Manifest {
-    pub(super) fn find(&self, path: &[u8]) -> Option<&Record> {
+    pub(super) fn find(&self, path: &[u8]) -> Option<&ManifestEntry> {
         let index = self.entries.binary_search_by(|record| record.path[..].cmp(path)).ok()?;
         self.entries.get(index)
     }
 
     /// The record with the attributes of `path`, which for a hard link is another's.
-    pub(super) fn inode(&self, path: &[u8]) -> Option<&Record> {
+    pub(super) fn inode(&self, path: &[u8]) -> Option<&ManifestEntry> {
         let record = self.find(path)?;
         record.link.as_ref().map_or(Some(record), |first| self.find(first))
     }

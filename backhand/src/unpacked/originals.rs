@@ -2,23 +2,23 @@
 
 use std::collections::HashMap;
 
+use super::directory::Unpacked;
+use super::layout::{host_mode, is_on_disk};
 use super::probes::HostMode;
-use super::unpack::is_on_disk;
-use super::{Unpacked, host_mode};
 use crate::error::Result;
 use crate::model::Metadata;
 
-/// By the line that lists each.
-pub(super) type Originals = HashMap<usize, Original>;
+/// By the number of the manifest line that lists each.
+pub(super) type OriginalEntries = HashMap<usize, OriginalEntry>;
 
 /// A listed entry as the original has it.
-pub(super) struct Original {
+pub(super) struct OriginalEntry {
     pub metadata: Metadata,
     /// Whether it is a directory that had a file or a link on disk, at any depth.
     pub had_content: bool,
 }
 
-impl Original {
+impl OriginalEntry {
     pub fn is_empty_directory(&self) -> bool {
         self.metadata.is_dir() && !self.had_content
     }
@@ -29,9 +29,9 @@ impl Original {
 }
 
 impl Unpacked {
-    pub(super) fn originals(&self) -> Result<Originals> {
-        let mut found = Originals::new();
-        // The lines of the directories on the way, as far as they are yet to be marked.
+    pub(super) fn originals(&self) -> Result<OriginalEntries> {
+        let mut found = OriginalEntries::new();
+        // The lines of the directories above the entry. Each is taken out once it has `had_content`.
         let mut ancestors: Vec<Option<usize>> = Vec::new();
         for entry in self.original.walk() {
             let entry = entry?;
@@ -45,7 +45,7 @@ impl Unpacked {
                 }
             }
             found.extend(
-                line.map(|it| (it, Original { metadata: entry.metadata, had_content: false })),
+                line.map(|it| (it, OriginalEntry { metadata: entry.metadata, had_content: false })),
             );
         }
         Ok(found)

@@ -5,29 +5,31 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::manifest::Record;
-use super::originals::{Original, Originals};
+use super::directory::Unpacked;
+use super::layout::{MANIFEST, host_mode, is_on_disk};
+use super::manifest::ManifestEntry;
+use super::originals::{OriginalEntries, OriginalEntry};
 use super::parse::at_line;
-use super::unpack::is_on_disk;
+
 use super::verdicts::Verdicts;
 use super::words::quoted;
-use super::{MANIFEST, Unpacked, host_mode};
+
 use crate::draft::merge::Policy;
 use crate::draft::{Attributes, Editor, compare};
 use crate::error::{BackhandError, Result};
-use crate::model::{FileType, Xattr, name};
+use crate::model::{FileType, NodeHeader, Xattr, name};
 use crate::tree::{Name, NodeId, NodeKind, Tree, TreeNode};
 
-/// The tree on disk, on its way to being what the manifest says.
-struct Overlay<'o, 'a> {
+/// Lays the lines of the manifest over the nodes that were read from the tree on disk.
+struct ManifestOverlay<'o, 'a> {
     unpacked: &'o Unpacked,
     editor: &'o mut Editor<'a>,
     root: NodeId,
-    originals: &'o Originals,
+    originals: &'o OriginalEntries,
     verdicts: Verdicts<'o>,
-    /// The empty directories that a copy has dropped.
+    /// How many empty directories a copy had dropped, and the manifest has brought back.
     restored: u64,
-    /// What the nodes that have taken a line's attributes had on disk.
+    /// For each node that has been given a line's attributes, those that it had on disk.
     on_disk: HashMap<NodeId, Attributes>,
 }
 
@@ -40,17 +42,18 @@ impl Unpacked {
     /// If a line of the manifest does not suit the tree, or modes differ and nothing shows whether a
     /// `chmod` or a copy has changed them; see [`ignore_modes`](Self::ignore_modes).
     pub fn apply(&self, editor: &mut Editor<'_>) -> Result<()> {
+        let _span = tracing::debug_span!("apply_unpacked").entered();
         self.apply_settings(editor)?;
         let originals = self.originals()?;
         let verdicts = Verdicts::new(self, &originals);
         let root = if verdicts.is_tree_dropped() {
-            let header = crate::NodeHeader::new(host_mode(&self.original.root()?), 0, 0, 0);
+            let header = NodeHeader::new(host_mode(&self.original.root()?), 0, 0, 0);
             editor.writer.tree.add(TreeNode::new(header, NodeKind::empty_dir()))?
         } else {
             let options = editor.import_options().xattrs(false);
             editor.stage(&self.tree(), b"/", options)?
         };
-        let mut overlay = Overlay {
+        let mut overlay = ManifestOverlay {
             unpacked: self,
             editor,
             root,
@@ -79,7 +82,7 @@ impl Unpacked {
         Ok(())
     }
 
-    fn refuse(&self, record: &Record, fault: &str) -> BackhandError {
+    fn refuse(&self, record: &ManifestEntry, fault: &str) -> BackhandError {
         at_line(record.line, format_args!("{} {fault}", quoted(&record.path)))
             .for_path(self.directory.join(MANIFEST))
     }
@@ -93,7 +96,7 @@ fn place<'p>(tree: &Tree<'_>, root: NodeId, path: &'p [u8]) -> Option<(NodeId, &
     tree[parent].entries().map(|_| (parent, last))
 }
 
-impl Overlay<'_, '_> {
+impl ManifestOverlay<'_, '_> {
     fn find(&self, path: &[u8]) -> Option<NodeId> {
         let tree = &self.editor.writer.tree;
         name::components(path).try_fold(self.root, |directory, name| tree.get(directory, name))
@@ -101,8 +104,8 @@ impl Overlay<'_, '_> {
 
     fn lay(&mut self) -> Result<()> {
         let manifest = &self.unpacked.manifest;
-        // The names that are there of each inode that has several, by the line of the first.
-        let mut groups: HashMap<usize, Vec<&Record>> = HashMap::new();
+        // The remaining names of each hard-linked inode, by the line of its first name.
+        let mut groups: HashMap<usize, Vec<&ManifestEntry>> = HashMap::new();
         let linked: HashSet<_> =
             manifest.entries.iter().filter_map(|it| it.link.as_ref()).collect();
         for record in &manifest.entries {
@@ -129,19 +132,22 @@ impl Overlay<'_, '_> {
         self.relink(groups.into_values())
     }
 
-    /// Returns whether the entry is there.
-    fn lay_record(&mut self, record: &Record, inode: &Record) -> Result<bool> {
+    /// Applies one line, and returns whether its entry is there. `inode` is the line with the
+    /// attributes, which differs from `record` for a hard link.
+    fn lay_record(&mut self, record: &ManifestEntry, inode: &ManifestEntry) -> Result<bool> {
         let was = self.originals.get(&record.line);
         let same_type = was.filter(|was| was.metadata.file_type() == inode.file_type);
         let found = self.find(&record.path);
         let is_dropped = found.is_none()
-            && same_type.is_some_and(Original::is_empty_directory)
+            && same_type.is_some_and(OriginalEntry::is_empty_directory)
             && place(&self.editor.writer.tree, self.root, &record.path).is_some()
             && self.verdicts.is_dropped(record)?;
         let node = match found {
             Some(node) if self.editor.writer.tree[node].kind.file_type() == inode.file_type => node,
+            // The user has put something else in its place, and left the line as it was.
             Some(_) if same_type.is_some() => return Ok(false),
             Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
+            // The user has removed it.
             None if was.is_some() && is_on_disk(inode.file_type) && !is_dropped => {
                 return Ok(false);
             }
@@ -174,7 +180,7 @@ impl Overlay<'_, '_> {
         if !is_taken {
             wanted.apply(&mut tree[node]);
         } else if Attributes::of(&tree[node]) != wanted {
-            // A link on disk must not cost an entry the attributes on its own line.
+            // Two names are hard links on disk, but their lines differ: they become two inodes.
             let mut copy = tree[node].clone();
             wanted.apply(&mut copy);
             let copy = tree.add(copy)?;
@@ -186,7 +192,7 @@ impl Overlay<'_, '_> {
 
     /// The xattrs on a line. What the original has stays as it is, however odd. Otherwise the later
     /// of two with one name counts, as it would for `setfattr`.
-    fn xattrs_for(&self, inode: &Record) -> Result<Vec<Xattr>> {
+    fn xattrs_for(&self, inode: &ManifestEntry) -> Result<Vec<Xattr>> {
         let mut xattrs = inode.xattrs.clone();
         let mut names = HashSet::new();
         if xattrs.iter().all(|xattr| xattr.is_storable() && names.insert(&xattr.name)) {
@@ -211,7 +217,7 @@ impl Overlay<'_, '_> {
     }
 
     /// Makes what a line asks for and the tree lacks, unless it has no directory to be in.
-    fn create(&mut self, record: &Record, inode: &Record) -> Result<Option<NodeId>> {
+    fn create(&mut self, record: &ManifestEntry, inode: &ManifestEntry) -> Result<Option<NodeId>> {
         let kind = match (inode.file_type, inode.device) {
             (FileType::CharDevice, Some(device)) => NodeKind::CharDevice(device),
             (FileType::BlockDevice, Some(device)) => NodeKind::BlockDevice(device),
@@ -237,9 +243,9 @@ impl Overlay<'_, '_> {
         Ok(Some(node))
     }
 
-    /// Joins the names of an inode again where a copy of the tree has parted them, as long as they
-    /// are still the same.
-    fn relink<'r>(&mut self, groups: impl Iterator<Item = Vec<&'r Record>>) -> Result<()> {
+    /// Restores the hard links that a copy of the tree has turned into separate files, as long as those
+    /// still have the same content and attributes.
+    fn relink<'r>(&mut self, groups: impl Iterator<Item = Vec<&'r ManifestEntry>>) -> Result<()> {
         let mut groups: Vec<_> = groups.collect();
         groups.sort_by_key(|names| names[0].line);
         let (mut paths, mut pairs) = (Vec::new(), Vec::new());

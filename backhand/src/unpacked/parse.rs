@@ -1,22 +1,24 @@
 //! From text to a [`Manifest`].
 
-use super::manifest::{Manifest, Record, SIGNATURE, Settings, TYPES, VERSION};
+use super::manifest::{Manifest, ManifestEntry, ManifestSettings, SIGNATURE, TYPES, VERSION};
 use super::words::{number, quoted, unescape, unescape_value};
 use crate::error::{BackhandError, Result};
 use crate::kind::Kind;
 use crate::model::{Compressor, Device, FileType, MAX_BLOCK_SIZE, NodeHeader, Xattr, name};
 
-type Parsed<T> = Result<T, String>;
+/// The error is a message, to which the caller adds the line number.
+type LineResult<T> = Result<T, String>;
 
+/// What the lines so far have said.
 #[derive(Default)]
-struct Found {
+struct PartialManifest {
     original: Option<(u64, Kind)>,
     kind: Option<Kind>,
     compressor: Option<Compressor>,
     block_size: Option<u32>,
     time: Option<u32>,
     execute_bits: Option<u32>,
-    entries: Vec<Record>,
+    entries: Vec<ManifestEntry>,
 }
 
 pub(super) fn at_line(line: usize, fault: impl std::fmt::Display) -> BackhandError {
@@ -24,8 +26,12 @@ pub(super) fn at_line(line: usize, fault: impl std::fmt::Display) -> BackhandErr
 }
 
 impl Manifest {
-    /// Checks and reads the text of a manifest, without touching anything else. An error names
-    /// the line and the cause.
+    /// Checks and reads the text of a manifest, without touching anything else.
+    ///
+    /// # Errors
+    ///
+    /// If a line is invalid, a setting is missing, a path is listed twice or a hard link leads
+    /// nowhere. The message names the line and the cause.
     pub fn parse(text: &[u8]) -> Result<Self> {
         if text.iter().take(4).any(|byte| *byte == 0) {
             return Err(BackhandError::invalid("it is UTF-16, or not text: save it as UTF-8"));
@@ -39,12 +45,12 @@ impl Manifest {
         });
         let (line, words) = lines.next().unwrap_or((1, Vec::new()));
         let version = check_version(&words).map_err(|fault| at_line(line, fault))?;
-        let mut found = Found::default();
+        let mut found = PartialManifest::default();
         for (line, words) in lines {
             found.add(line, &words).map_err(|fault| at_line(line, fault))?;
         }
         let missing = |name| BackhandError::invalid(format!("the line for '{name}' is missing"));
-        let settings = Settings {
+        let settings = ManifestSettings {
             original: found.original.ok_or_else(|| missing("original"))?,
             kind: found.kind.ok_or_else(|| missing("kind"))?,
             compressor: found.compressor.ok_or_else(|| missing("compressor"))?,
@@ -64,7 +70,8 @@ impl Manifest {
         }
         for record in &self.entries {
             let Some(first) = &record.link else { continue };
-            let is_linkable = |it: &Record| it.link.is_none() && it.file_type != FileType::Dir;
+            let is_linkable =
+                |it: &ManifestEntry| it.link.is_none() && it.file_type != FileType::Dir;
             if !self.find(first).is_some_and(is_linkable) {
                 let fault = format!("{} needs a line of any type but d and h", quoted(first));
                 return Err(at_line(record.line, fault));
@@ -74,7 +81,7 @@ impl Manifest {
     }
 }
 
-fn check_version(words: &[&[u8]]) -> Parsed<u32> {
+fn check_version(words: &[&[u8]]) -> LineResult<u32> {
     match words {
         [signature, version] if *signature == SIGNATURE.as_bytes() => {
             match number(version, 10, u32::MAX, "a version")? {
@@ -88,8 +95,8 @@ fn check_version(words: &[&[u8]]) -> Parsed<u32> {
     }
 }
 
-impl Found {
-    fn add(&mut self, line: usize, words: &[&[u8]]) -> Parsed<()> {
+impl PartialManifest {
+    fn add(&mut self, line: usize, words: &[&[u8]]) -> LineResult<()> {
         match *words {
             [b"original", offset, kind] => set(&mut self.original, (value(offset)?, value(kind)?)),
             [b"kind", kind] => set(&mut self.kind, value(kind)?),
@@ -111,25 +118,25 @@ impl Found {
     }
 }
 
-fn set<T>(setting: &mut Option<T>, value: T) -> Parsed<()> {
+fn set<T>(setting: &mut Option<T>, value: T) -> LineResult<()> {
     setting.replace(value).map_or(Ok(()), |_| Err("this setting has a line already".into()))
 }
 
-fn value<T: std::str::FromStr<Err: std::fmt::Display>>(word: &[u8]) -> Parsed<T> {
+fn value<T: std::str::FromStr<Err: std::fmt::Display>>(word: &[u8]) -> LineResult<T> {
     String::from_utf8_lossy(word).parse().map_err(|error| format!("{}: {error}", quoted(word)))
 }
 
-fn block_size(word: &[u8]) -> Parsed<u32> {
+fn block_size(word: &[u8]) -> LineResult<u32> {
     let what = "a block size: a power of two in digits, up to 1048576";
     let size = number(word, 10, MAX_BLOCK_SIZE, what)?;
     if size.is_power_of_two() { Ok(size) } else { Err(format!("{size} is not {what}")) }
 }
 
-fn time(word: &[u8]) -> Parsed<u32> {
+fn time(word: &[u8]) -> LineResult<u32> {
     number(word, 10, u32::MAX, "a time in seconds since 1970")
 }
 
-fn path(word: &[u8]) -> Parsed<Vec<u8>> {
+fn path(word: &[u8]) -> LineResult<Vec<u8>> {
     let bytes = unescape(word)?;
     if !bytes.starts_with(b"/") {
         return Err(format!("the path {} does not begin with /", quoted(word)));
@@ -144,8 +151,8 @@ fn path(word: &[u8]) -> Parsed<Vec<u8>> {
     Ok(path)
 }
 
-fn record(line: usize, words: &[&[u8]]) -> Parsed<Record> {
-    let bare = |path, file_type, header| Record {
+fn record(line: usize, words: &[&[u8]]) -> LineResult<ManifestEntry> {
+    let bare = |path, file_type, header| ManifestEntry {
         line,
         path,
         file_type,
@@ -158,7 +165,7 @@ fn record(line: usize, words: &[&[u8]]) -> Parsed<Record> {
     let (mut record, options) = match (known, words) {
         (_, [b"h", own, first]) => {
             let record = bare(path(own)?, FileType::File, NodeHeader::default());
-            (Record { link: Some(path(first)?), ..record }, &[][..])
+            (ManifestEntry { link: Some(path(first)?), ..record }, &[][..])
         }
         (_, [b"h", ..]) => return Err("expected 'h PATH FIRST-PATH'".into()),
         (Some(file_type), [_, mode, uid, gid, mtime, own, options @ ..]) => {
@@ -192,7 +199,7 @@ fn split(word: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     Some((&word[..at], &word[at + 1..]))
 }
 
-fn add_option(record: &mut Record, word: &[u8]) -> Parsed<()> {
+fn add_option(record: &mut ManifestEntry, word: &[u8]) -> LineResult<()> {
     if let Some((major, minor)) = word.strip_prefix(b"device=").and_then(|it| split(it, b',')) {
         let part = |word| number(word, 10, u32::MAX, "a device number");
         let device = Device::new(part(major)?, part(minor)?).map_err(|error| error.to_string())?;

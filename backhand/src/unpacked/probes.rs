@@ -11,8 +11,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::checkout::birth_of;
-use super::{ORIGINAL, ORIGINAL_MODE, PROBES, TREE};
+use super::layout::{ORIGINAL, ORIGINAL_MODE, PROBES, TREE};
 use crate::model::FileType;
 
 const EMPTY: &str = "empty";
@@ -31,6 +30,10 @@ pub(super) type HostMode = (FileType, u16);
 
 fn probe_path(directory: &Path, (file_type, mode): HostMode) -> PathBuf {
     directory.join(PROBES).join(format!("{}-{mode:04o}", file_type.name()))
+}
+
+pub(super) fn birth_of(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|it| it.created()).ok()
 }
 
 fn mode_at(path: &Path) -> Option<u16> {
@@ -60,14 +63,14 @@ pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Resu
     }
     let mut note = File::create(probes.join(NOTE))?;
     io::Write::write_all(&mut note, NOTE_TEXT.as_bytes())?;
-    // No copy keeps a birth time, so these show later whether the tree and the probes are still the
-    // ones made here.
+    // A copy can keep modification times, but never a birth time. So record birth times as
+    // modification times: while the two agree, the tree and the probes are the ones made here.
     let empty = probes.join(EMPTY);
     birth_of(&directory.join(TREE)).map_or(Ok(()), |birth| note.set_modified(birth))?;
     mark_of(&empty).map_or(Ok(()), |mark| File::open(&empty)?.set_modified(mark))
 }
 
-/// A time that no copy gets by itself.
+/// A second before the birth of `path`: a modification time that no copy gets by itself.
 fn mark_of(path: &Path) -> Option<SystemTime> {
     birth_of(path)?.checked_sub(Duration::from_secs(1))
 }
@@ -76,6 +79,7 @@ fn has_time(probe: &Path, time: Option<SystemTime>) -> bool {
     time.is_some() && probe.metadata().and_then(|it| it.modified()).ok() == time
 }
 
+/// Whether the tree is the very directory that unpacking made.
 fn has_first_tree(directory: &Path) -> bool {
     has_time(&directory.join(PROBES).join(NOTE), birth_of(&directory.join(TREE)))
 }
@@ -97,6 +101,7 @@ pub(super) enum ModeVerdict {
     Unknown,
 }
 
+/// What copying has done to the directory, as the probes show it.
 pub(super) struct CopyEffects {
     /// What each mode has become.
     modes: HashMap<HostMode, u16>,
@@ -121,8 +126,8 @@ impl CopyEffects {
         }
     }
 
-    /// Version 1 of the manifest has no probes, and goes by the original: whoever can no longer read
-    /// that is taken to have lost all rights to a umask.
+    /// Version 1 of the manifest has no probes, so `original.bin` serves as the only one. If the group
+    /// or others can no longer read it, the copy is taken to have had a umask of 7 for them.
     pub fn guess(directory: &Path, modes: HashSet<HostMode>) -> Self {
         let found = directory.join(ORIGINAL).metadata();
         let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
@@ -136,6 +141,7 @@ impl CopyEffects {
         }
     }
 
+    /// Compares the mode that an entry was `unpacked` with to the one that it has `on_disk`.
     pub fn judge(&self, unpacked: HostMode, on_disk: u16) -> ModeVerdict {
         let own = self.own_bits(unpacked.0, on_disk);
         match self.copied(unpacked) {
@@ -154,6 +160,7 @@ impl CopyEffects {
         if file_type == FileType::Dir { on_disk & !self.inherited } else { on_disk }
     }
 
+    /// What the copy has made of a mode, if there is a probe for it.
     fn copied(&self, unpacked: HostMode) -> Option<u16> {
         self.modes.get(&unpacked).map(|mode| self.own_bits(unpacked.0, *mode))
     }

@@ -1,34 +1,36 @@
 //! From an image to the directory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::manifest::{Record, Settings};
-use super::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, Unpacked, host_mode, probes};
+use super::directory::Unpacked;
+use super::layout::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, host_mode, is_on_disk};
+use super::manifest::{ManifestEntry, ManifestSettings};
+use super::probes;
 use crate::error::{BackhandError, Result};
 use crate::host::extract::Extractor;
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
-use crate::model::{FileType, NodeHeader};
+use crate::model::{HardLinks, NodeHeader};
 use crate::output::AtomicFile;
 use crate::parallel::Parallelism;
 
-/// The rest exists in the manifest alone.
-pub(super) fn is_on_disk(file_type: FileType) -> bool {
-    matches!(file_type, FileType::Dir | FileType::File | FileType::Symlink)
-}
-
 impl Unpacked {
-    /// Fills `directory`, which must be empty or missing, and returns the number of entries. After
-    /// an error it is as it was.
+    /// Fills `directory`, which must be empty or missing, and returns the number of entries.
+    ///
+    /// # Errors
+    ///
+    /// If `directory` has anything in it, the image is damaged or passes a limit, or an entry cannot
+    /// be written. The directory is then as it was.
     pub fn unpack(
         image: &Image<'_>,
         directory: impl AsRef<Path>,
         parallelism: Parallelism,
     ) -> Result<u64> {
+        let _span = tracing::debug_span!("unpack").entered();
         let directory = directory.as_ref();
         let made =
             claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
@@ -42,7 +44,7 @@ impl Unpacked {
     }
 }
 
-/// Returns how many directories had to be made, counting its parents.
+/// Takes `directory` for this run. Returns how many directories had to be made, parents included.
 fn claim(directory: &Path) -> io::Result<usize> {
     let is_missing =
         |path: &&Path| !path.as_os_str().is_empty() && path.symlink_metadata().is_err();
@@ -81,6 +83,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
             ..it.metadata.header
         })
         .on_entry(|it| {
+            // The header is the one chosen above, so these are the modes on disk.
             let has_mode = !it.metadata.is_symlink();
             modes.extend(has_mode.then(|| (it.file_type(), it.metadata.header.permissions)));
         })
@@ -97,7 +100,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
 }
 
 fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
-    let settings = Settings {
+    let settings = ManifestSettings {
         original: (image.offset(), image.kind()),
         kind: image.kind(),
         compressor: image.compressor(),
@@ -106,7 +109,8 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
         execute_bits: image.input().as_input_file().map_or(0, |file| file.execute_bits),
     };
     settings.write(output)?;
-    let (mut first_names, mut budget, mut count) = (HashMap::new(), image.metadata_budget(), 0);
+    let (mut first_names, mut budget, mut count) =
+        (HardLinks::default(), image.metadata_budget(), 0);
     for entry in image.walk() {
         let entry = entry?;
         let record = record_of(image, &entry, &mut first_names, &mut budget);
@@ -120,15 +124,12 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
 fn record_of(
     image: &Image<'_>,
     entry: &DirEntry,
-    first_names: &mut HashMap<u64, Vec<u8>>,
+    first_names: &mut HardLinks<Vec<u8>>,
     budget: &mut Budget,
-) -> Result<Record> {
+) -> Result<ManifestEntry> {
     let (metadata, path) = (entry.metadata(), entry.path_bytes().to_vec());
-    let link = first_names.get(&metadata.id()).cloned();
-    if metadata.is_linkable() && link.is_none() {
-        first_names.insert(metadata.id(), path.clone());
-    }
-    Ok(Record {
+    let link = first_names.earlier(metadata, || path.clone()).cloned();
+    Ok(ManifestEntry {
         line: 0,
         file_type: metadata.file_type(),
         header: metadata.header,

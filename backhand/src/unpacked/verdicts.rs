@@ -2,22 +2,25 @@
 
 use std::cell::OnceCell;
 
-use super::checkout::Checkout;
-use super::manifest::Record;
-use super::originals::{Original, Originals};
+use super::checkout::GitCheckout;
+use super::directory::Unpacked;
+use super::layout::PROBES;
+use super::manifest::ManifestEntry;
+use super::originals::{OriginalEntries, OriginalEntry};
 use super::probes::{CopyEffects, HostMode, ModeVerdict};
 use super::words::quoted;
-use super::{PROBES, Unpacked};
+
 use crate::draft::Editor;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape_path;
 use crate::model::name;
 
+/// Decides for each changed mode and each missing empty directory whether it is the user's edit.
 pub(super) struct Verdicts<'u> {
     unpacked: &'u Unpacked,
-    originals: &'u Originals,
+    originals: &'u OriginalEntries,
     pub copy: CopyEffects,
-    checkout: Option<Checkout>,
+    checkout: Option<GitCheckout>,
     has_directory_from_git: OnceCell<bool>,
     /// Each mode so far, as it was unpacked and as it is on disk.
     modes: Vec<(HostMode, u16)>,
@@ -26,8 +29,8 @@ pub(super) struct Verdicts<'u> {
 /// The paths of the listed entries that `keep` accepts, and that are directories on disk.
 fn directories_on_disk<'u>(
     unpacked: &'u Unpacked,
-    originals: &'u Originals,
-    keep: fn(&Original) -> bool,
+    originals: &'u OriginalEntries,
+    keep: fn(&OriginalEntry) -> bool,
 ) -> impl Iterator<Item = &'u [u8]> {
     let listed = unpacked
         .manifest
@@ -40,19 +43,22 @@ fn directories_on_disk<'u>(
 }
 
 impl<'u> Verdicts<'u> {
-    pub fn new(unpacked: &'u Unpacked, originals: &'u Originals) -> Self {
+    pub fn new(unpacked: &'u Unpacked, originals: &'u OriginalEntries) -> Self {
         let (directory, has_probes) = (&unpacked.directory, unpacked.manifest.version > 1);
-        let modes = originals.values().map(Original::host_mode).collect();
+        let modes = originals.values().map(OriginalEntry::host_mode).collect();
         let copy = match has_probes {
             true => CopyEffects::read(directory, modes),
             false => CopyEffects::guess(directory, modes),
         };
         let lacks_empty = || {
-            directories_on_disk(unpacked, originals, Original::is_empty_directory).next().is_none()
+            directories_on_disk(unpacked, originals, OriginalEntry::is_empty_directory)
+                .next()
+                .is_none()
         };
-        // Once git has made the probes too, they tell all.
+        // If the empty probe is gone, git has made the probes too, and they show all that it does.
         let may_be_checked_out = has_probes && !copy.drops_empty_directories;
-        let checkout = may_be_checked_out.then(|| Checkout::find(directory, lacks_empty)).flatten();
+        let checkout =
+            may_be_checked_out.then(|| GitCheckout::find(directory, lacks_empty)).flatten();
         Self {
             unpacked,
             originals,
@@ -70,9 +76,9 @@ impl<'u> Verdicts<'u> {
             && !self.unpacked.tree().exists()
     }
 
-    /// Whether an empty directory is missing from its parent through a copy's doing.
-    pub fn is_dropped(&self, record: &Record) -> Result<bool> {
-        // git makes a directory only if it was missing, and then its empty neighbours may be too.
+    /// Whether an empty directory that is missing was dropped by a copy, and not removed by the user.
+    pub fn is_dropped(&self, record: &ManifestEntry) -> Result<bool> {
+        // If git has made any directory anew, it may have left out empty ones at the same time.
         let search = || {
             let mut all =
                 directories_on_disk(self.unpacked, self.originals, |it| it.metadata.is_dir());
@@ -98,7 +104,8 @@ impl<'u> Verdicts<'u> {
     ) -> Result<Option<u16>> {
         self.modes.push((unpacked, on_disk));
         let own = self.copy.own_bits(unpacked.0, on_disk);
-        let may_be_gits = |git: &Checkout| git.mode_for(unpacked) == own && git.may_have_made(path);
+        let may_be_gits =
+            |git: &GitCheckout| git.mode_for(unpacked) == own && git.may_have_made(path);
         let change = || {
             format!(
                 "the mode of {} has changed from {:04o} to {on_disk:04o}",
@@ -124,7 +131,7 @@ impl<'u> Verdicts<'u> {
         }
     }
 
-    /// Looks at all the modes together.
+    /// Fails if the modes, taken together, look like the work of a copy that the probes have missed.
     pub fn conclude(&self) -> Result<()> {
         if self.copy.looks_like_another_copy(&self.modes) {
             return Err(self.cannot_tell("most modes in the tree have changed alike"));

@@ -1,32 +1,17 @@
 //! Bytes as words of a manifest: readable where they are text, and never with a space in them.
 
-use std::fmt::Write;
+use crate::escape::{Notation, spell};
 
 /// Spells as `\xNN` whatever would not survive an editor or would end the word.
 pub(super) fn escape(bytes: &[u8]) -> String {
-    let mut word = String::with_capacity(bytes.len());
-    let spell = |word: &mut String, bytes: &[u8]| {
-        // Writing to a string cannot fail.
-        bytes.iter().for_each(|byte| _ = write!(word, "\\x{byte:02x}"));
-    };
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            if character.is_ascii_graphic() && character != '\\' || character.is_alphanumeric() {
-                word.push(character);
-            } else {
-                spell(&mut word, character.encode_utf8(&mut [0; 4]).as_bytes());
-            }
-        }
-        spell(&mut word, chunk.invalid());
-    }
-    word
+    spell(bytes, Notation::Hex, |it| it.is_ascii_graphic() && it != '\\' || it.is_alphanumeric())
 }
 
 pub(super) fn unescape(word: &[u8]) -> Result<Vec<u8>, String> {
     let mut parts = word.split(|byte| *byte == b'\\');
     let mut bytes = parts.next().unwrap_or_default().to_vec();
     for part in parts {
-        let digits = part.strip_prefix(b"x").and_then(|rest| from_hex(rest.get(..2)?));
+        let digits = part.strip_prefix(b"x").and_then(|rest| hex::decode(rest.get(..2)?).ok());
         bytes.extend(digits.ok_or_else(|| {
             format!("a backslash in {} is not followed by x and two hex digits", quoted(word))
         })?);
@@ -37,29 +22,21 @@ pub(super) fn unescape(word: &[u8]) -> Result<Vec<u8>, String> {
 
 /// An xattr's value: text if it is that, and `0x` with hex digits if not.
 pub(super) fn escape_value(value: &[u8]) -> String {
+    // Text values such as SELinux labels end in a NUL.
     let text = value.strip_suffix(&[0]).unwrap_or(value);
     if !value.starts_with(b"0x")
         && str::from_utf8(text).is_ok_and(|it| !it.contains(char::is_control))
     {
         return escape(value);
     }
-    value.iter().fold("0x".to_owned(), |mut word, byte| {
-        _ = write!(word, "{byte:02x}");
-        word
-    })
+    format!("0x{}", hex::encode(value))
 }
 
 pub(super) fn unescape_value(word: &[u8]) -> Result<Vec<u8>, String> {
     match word.strip_prefix(b"0x") {
-        Some(digits) => from_hex(digits).ok_or_else(|| format!("{} is not hex", quoted(word))),
+        Some(digits) => hex::decode(digits).map_err(|_| format!("{} is not hex", quoted(word))),
         None => unescape(word),
     }
-}
-
-fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let (pairs, []) = digits.as_chunks() else { return None };
-    pairs.iter().map(|[high, low]| Some((digit(*high)? << 4 | digit(*low)?) as u8)).collect()
 }
 
 /// The start of a word, for a message.
@@ -69,6 +46,7 @@ pub(super) fn quoted(word: &[u8]) -> String {
     format!("'{}'", shown.collect::<String>())
 }
 
+/// Reads a number of at most `max`. `what` describes it for the message.
 pub(super) fn number(word: &[u8], radix: u32, max: u32, what: &str) -> Result<u32, String> {
     let digits = str::from_utf8(word).ok().filter(|digits| !digits.starts_with('+'));
     let number = digits.and_then(|digits| u32::from_str_radix(digits, radix).ok());

@@ -3,19 +3,21 @@
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustix::fs::{self, AtFlags, Gid, Mode, Stat, Timespec, Timestamps, Uid};
 use rustix::io::Errno;
 
-use super::job::Job;
-use super::{ExtractReport, ProblemKind};
+use super::directories::HostDir;
+use super::extraction::{Extraction, NewEntry};
+use super::report::{ExtractReport, ProblemKind};
 use crate::error::{BackhandError, Result};
-use crate::model::{Metadata, Xattr, name};
+use crate::model::{FileType, Metadata, Xattr, name};
 use crate::sys::{self, XattrOwner};
 
 const SET_ID_BITS: u16 = 0o6000;
 
-/// The mode to create an entry with: its own, as far as that is safe and leaves room for the rest.
+/// The mode to create an entry with: as close to its final one as is safe, which often saves a `chmod`.
 pub(super) fn creation_mode(metadata: &Metadata) -> Mode {
     let own = metadata.header.permissions & 0o777;
     // Nobody else may put a link into a directory while we work. Setting an xattr needs the right to
@@ -25,18 +27,52 @@ pub(super) fn creation_mode(metadata: &Metadata) -> Mode {
     Mode::from_raw_mode(bits.into())
 }
 
+/// How system calls reach an entry on the host.
 #[derive(Clone, Copy)]
-pub(super) enum Target<'t> {
+pub(super) enum EntryHandle<'t> {
     Open(BorrowedFd<'t>),
     /// A link or a special file, which cannot be opened: its directory and its name.
     Named(BorrowedFd<'t>, &'t [u8]),
 }
 
-/// Gives a new entry its attributes. `path` is asked for only when it is needed.
+/// The owner and the permission bits that an entry has on the host.
+#[derive(Clone, Copy)]
+pub(super) struct OwnerAndMode {
+    owner: (u32, u32),
+    mode: u16,
+}
+
+/// What new entries in one directory turn out to have. The umask, a setgid directory and a default
+/// ACL all have a say, so the host must be asked. But they treat alike all entries of one type and
+/// creation mode, so only the first of those costs a `stat`.
+#[derive(Default)]
+pub(super) struct InitialAttributes {
+    directory: Option<Arc<HostDir>>,
+    known: Vec<((FileType, Mode), OwnerAndMode)>,
+}
+
+impl InitialAttributes {
+    /// `target` must be `item` as it was just created, with no attribute set yet.
+    pub fn of(&mut self, item: &NewEntry, target: EntryHandle<'_>) -> Option<OwnerAndMode> {
+        if !self.directory.as_ref().is_some_and(|it| Arc::ptr_eq(it, &item.parent)) {
+            self.directory = Some(Arc::clone(&item.parent));
+            self.known.clear();
+        }
+        let key = (item.metadata.file_type(), creation_mode(&item.metadata));
+        if let Some((_, known)) = self.known.iter().find(|(other, _)| *other == key) {
+            return Some(*known);
+        }
+        target.owner_and_mode().inspect(|found| self.known.push((key, *found)))
+    }
+}
+
+/// Gives an entry its attributes, but for what it has at `present`. `path` gives its path in the
+/// image, and is called only when that is needed.
 pub(super) fn restore(
-    job: &Job<'_>,
+    extraction: &Extraction<'_>,
     done: &mut ExtractReport,
-    target: Target<'_>,
+    target: EntryHandle<'_>,
+    present: Option<OwnerAndMode>,
     metadata: &Metadata,
     path: &dyn Fn() -> Vec<u8>,
 ) -> Result<()> {
@@ -44,70 +80,76 @@ pub(super) fn restore(
     let check = |action, outcome: io::Result<()>| match outcome {
         Ok(()) => Ok(true),
         Err(error) => {
-            let error = BackhandError::host(action, job.host_path(&path()), error);
-            job.problem(&path(), ProblemKind::Attribute, error, None).map(|()| false)
+            let error = BackhandError::host(action, extraction.host_path(&path()), error);
+            extraction.problem(&path(), ProblemKind::Attribute, error, None).map(|()| false)
         }
     };
-    // Asking costs less than setting, and sees what the umask, a setgid directory or a default ACL has
-    // made of the entry. But fakeroot calls a file root's only until it first records anything for it.
-    let present = (!sys::is_interposed()).then(|| target.stat().ok()).flatten();
 
     // The owner comes first, because changing it clears capabilities and set-id bits.
     let owner = (header.uid, header.gid);
-    let has_owner = if job.user.0 == 0 {
-        present.is_some_and(|it| (it.st_uid, it.st_gid) == owner)
+    let has_owner = if extraction.user.0 == 0 {
+        present.is_some_and(|it| it.owner == owner)
             || check("set the owner of", target.chown(header.uid, header.gid))?
     } else {
-        done.owners_not_restored += u64::from(owner != job.user);
+        done.owners_not_restored += u64::from(owner != extraction.user);
         false
     };
-    if metadata.has_xattrs() && !job.settings.skip_xattrs {
-        restore_xattrs(job, target, metadata, path)?;
+    if metadata.has_xattrs() && !extraction.settings.skip_xattrs {
+        restore_xattrs(extraction, target, metadata, path)?;
     }
     if !metadata.is_symlink() {
+        // With the wrong owner, a set-id bit would grant the rights of whoever extracts.
         let wanted = if has_owner { header.permissions } else { header.permissions & !SET_ID_BITS };
         done.set_id_bits_dropped += u64::from(wanted != header.permissions);
-        if present.is_none_or(|it| it.st_mode & 0o7777 != wanted.into()) {
+        if present.is_none_or(|it| it.mode != wanted) {
             check("set the mode of", target.chmod(wanted))?;
         }
     }
-    check("set the time of", target.set_time(job.settings.mtime.unwrap_or(header.mtime))).map(drop)
+    check("set the time of", target.set_time(extraction.settings.mtime.unwrap_or(header.mtime)))
+        .map(drop)
 }
 
 fn restore_xattrs(
-    job: &Job<'_>,
-    target: Target<'_>,
+    extraction: &Extraction<'_>,
+    target: EntryHandle<'_>,
     metadata: &Metadata,
     path: &dyn Fn() -> Vec<u8>,
 ) -> Result<()> {
-    let mut cost = job.image.metadata_budget();
-    let stored = |index| job.image.stored_xattr_set(index, &mut cost);
+    let mut cost = extraction.image.metadata_budget();
+    let stored = |index| extraction.image.stored_xattr_set(index, &mut cost);
     let xattrs = metadata.xattr_index.map_or(Ok(Vec::new()), stored);
-    job.spend(cost.spent())?;
+    extraction.spend(cost.spent())?;
     let xattrs = match xattrs {
         Ok(xattrs) => xattrs,
-        Err(error) => return job.problem(&path(), ProblemKind::Damaged, error, None),
+        Err(error) => return extraction.problem(&path(), ProblemKind::Damaged, error, None),
     };
-    let host_path = || job.host_path(&path());
+    let host_path = || extraction.host_path(&path());
     let set = |xattr: &Xattr| match xattr.is_foreign() {
         true => Err(io::Error::other("its namespace is unknown")),
         false => target.set_xattr(xattr, &host_path),
     };
     for xattr in xattrs {
         let name = xattr.shown_name();
-        if job.settings.xattr_filter.as_ref().is_none_or(|keep| keep(&name))
+        if extraction.settings.xattr_filter.as_ref().is_none_or(|keep| keep(&name))
             && let Err(cause) = set(&xattr)
         {
             let named = format!("{}: {cause}", name.escape_ascii());
             let cause = io::Error::new(cause.kind(), named);
             let error = BackhandError::host("set an xattr of", host_path(), cause);
-            job.problem(&path(), ProblemKind::Xattr, error, Some(name))?;
+            extraction.problem(&path(), ProblemKind::Xattr, error, Some(name))?;
         }
     }
     Ok(())
 }
 
-impl Target<'_> {
+impl EntryHandle<'_> {
+    /// `None` if it cannot be known. fakeroot shows a file as root's only until it first records
+    /// anything for it, so under such a library everything has to be set.
+    pub fn owner_and_mode(self) -> Option<OwnerAndMode> {
+        let stat = (!sys::is_interposed()).then(|| self.stat().ok())??;
+        Some(OwnerAndMode { owner: (stat.st_uid, stat.st_gid), mode: stat.st_mode as u16 & 0o7777 })
+    }
+
     fn stat(self) -> rustix::io::Result<Stat> {
         match self {
             Self::Open(file) => fs::fstat(file),
@@ -148,6 +190,7 @@ impl Target<'_> {
     }
 
     fn set_xattr(self, xattr: &Xattr, host_path: &dyn Fn() -> PathBuf) -> io::Result<()> {
+        // No portable call sets an xattr by directory handle and name, so a path is needed.
         let path = match self {
             Self::Open(file) => return XattrOwner::Open(file).set(xattr),
             Self::Named(parent, name) => match sys::path_of_handle(parent) {

@@ -1,4 +1,4 @@
-//! Handles on the directories below the destination.
+//! DirHandles on the directories below the destination.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -13,7 +13,7 @@ const FLAGS: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CL
 
 /// A directory that exists on the host. It is opened when needed, so that any number of them cost
 /// a few descriptors.
-pub(super) struct Dir {
+pub(super) struct HostDir {
     /// The absolute path within the image.
     pub path: Box<[u8]>,
     /// Its device and inode numbers on the host.
@@ -25,17 +25,17 @@ fn identity_of(stat: &Stat) -> (u64, u64) {
     (stat.st_dev as u64, stat.st_ino as u64)
 }
 
-impl Dir {
+impl HostDir {
     pub fn new(path: Vec<u8>, stat: &Stat) -> Self {
         Self { path: path.into(), identity: identity_of(stat) }
     }
 
-    /// The destination itself, whose handle the job keeps.
+    /// The destination itself, whose handle stays open throughout.
     pub fn root() -> Self {
         Self { path: (*b"/").into(), identity: (0, 0) }
     }
 
-    /// Never gives a directory that a link leads to.
+    /// Opens it below `root`. It fails if a symbolic link has been put in its place or on the way.
     pub fn open(&self, root: BorrowedFd<'_>) -> io::Result<OwnedFd> {
         // Opening the whole path at once follows links on the way, so the result is checked.
         if let Ok(opened) = sys::open_at(root, &self.path[1..], FLAGS)
@@ -43,7 +43,8 @@ impl Dir {
         {
             return Ok(opened);
         }
-        // A mismatch need not be a link: FAT and some network filesystems renumber their inodes.
+        // A mismatch need not be a link: FAT and some network filesystems renumber their inodes. So
+        // go name by name, following none.
         let start = openat(root, ".", FLAGS, Mode::empty())?;
         let step = |parent, name| openat(parent, name, FLAGS, Mode::empty());
         Ok(name::components(&self.path).try_fold(start, step)?)
@@ -51,17 +52,17 @@ impl Dir {
 }
 
 /// Keeps the directory that was used last open.
-pub(super) struct Handles<'j> {
-    root: BorrowedFd<'j>,
-    latest: Option<(Arc<Dir>, OwnedFd)>,
+pub(super) struct DirHandles<'e> {
+    root: BorrowedFd<'e>,
+    latest: Option<(Arc<HostDir>, OwnedFd)>,
 }
 
-impl<'j> Handles<'j> {
-    pub fn new(root: &'j OwnedFd) -> Self {
+impl<'e> DirHandles<'e> {
+    pub fn new(root: &'e OwnedFd) -> Self {
         Self { root: root.as_fd(), latest: None }
     }
 
-    pub fn get(&mut self, dir: &Arc<Dir>) -> io::Result<BorrowedFd<'_>> {
+    pub fn get(&mut self, dir: &Arc<HostDir>) -> io::Result<BorrowedFd<'_>> {
         if *dir.path == *b"/" {
             return Ok(self.root);
         }

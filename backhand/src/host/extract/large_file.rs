@@ -10,46 +10,57 @@ use rustix::fs;
 use rustix::io::Errno;
 
 use super::create::{create_file, remove};
-use super::directories::Handles;
-use super::job::{Item, Job, Worker};
+use super::directories::DirHandles;
+use super::extraction::{Extraction, NewEntry};
+use super::worker::Worker;
 use crate::error::{BackhandError, Result};
-use crate::image::{Span, tail_in};
+use crate::image::PieceBuffer;
+use crate::model::Piece;
 use crate::sync::lock;
 
 /// The first thread that needs the file creates it, and the last to let go finishes it. If it is
 /// dropped unfinished, it is removed.
-pub(super) struct LargeFile<'j> {
-    job: &'j Job<'j>,
-    item: Item,
-    state: Mutex<State>,
+pub(super) struct LargeFile<'e> {
+    extraction: &'e Extraction<'e>,
+    item: NewEntry,
+    state: Mutex<LargeFileState>,
 }
 
 #[derive(Default)]
-struct State {
+struct LargeFileState {
     /// The open file and its name, which is a temporary one while it waits to replace another.
     created: Option<(Arc<File>, Box<[u8]>)>,
     failure: Option<BackhandError>,
-    /// What has been counted as progress, and how far it reaches.
+    /// The bytes written so far. The rest of the file is holes.
     written: u64,
+    /// Where the furthest write ended.
     end: u64,
 }
 
-impl<'j> LargeFile<'j> {
-    pub fn new(job: &'j Job<'j>, item: Item) -> Arc<Self> {
-        Arc::new(Self { job, item, state: Mutex::default() })
+impl<'e> LargeFile<'e> {
+    pub fn new(extraction: &'e Extraction<'e>, item: NewEntry) -> Arc<Self> {
+        Arc::new(Self { extraction, item, state: Mutex::default() })
     }
 
     /// Does all the work for a file on this thread.
-    pub fn write_whole(worker: &mut Worker<'j>, item: Item) -> Result<()> {
-        let spans =
-            worker.job.image.spans(&item.metadata).and_then(Iterator::collect::<Result<Vec<_>>>);
-        let file = Self::new(worker.job, item);
-        let mut spans = spans.map_err(|error| file.fail(error)).unwrap_or_default();
-        spans.retain(|span| !span.block.is_hole());
-        file.write(worker, &spans);
+    pub fn write_whole(worker: &mut Worker<'e>, item: NewEntry) -> Result<()> {
+        let file = Self::new(worker.extraction, item);
+        match file.blocks().and_then(Iterator::collect::<Result<Vec<_>>>) {
+            Ok(mut blocks) => {
+                blocks.retain(|block| !block.is_hole());
+                file.write(worker, &blocks);
+            }
+            Err(error) => file.fail(error),
+        }
         file.release(worker)
     }
 
+    /// Its blocks and holes. The tail is written by whoever finishes the file.
+    pub fn blocks(&self) -> Result<impl Iterator<Item = Result<Piece>> + use<'e>> {
+        Ok(self.extraction.image.pieces(&self.item.metadata.stored_file()?)?.without_tail())
+    }
+
+    /// Keeps the first error, which is reported when the last thread lets go.
     pub fn fail(&self, error: BackhandError) {
         lock(&self.state).failure.get_or_insert(error);
     }
@@ -65,7 +76,7 @@ impl<'j> LargeFile<'j> {
                 };
                 match create(&item.name) {
                     // The old file stays until the new one is known to be whole.
-                    Err(Errno::EXIST) if self.job.settings.overwrite => {
+                    Err(Errno::EXIST) if self.extraction.settings.overwrite => {
                         let (process, number) =
                             (std::process::id(), TEMPORARIES.fetch_add(1, Relaxed));
                         create(format!(".backhand-{process}-{number}").as_bytes())
@@ -74,7 +85,8 @@ impl<'j> LargeFile<'j> {
                 }
                 .map_err(Into::into)
             });
-            state.created = Some(created.map_err(|error| self.job.cannot("create", item, error))?);
+            state.created =
+                Some(created.map_err(|error| self.extraction.cannot("create", item, error))?);
         }
         Ok(state
             .created
@@ -83,34 +95,34 @@ impl<'j> LargeFile<'j> {
             .map(|(file, _)| Arc::clone(file)))
     }
 
-    fn put(&self, worker: &mut Worker<'_>, bytes: &[u8], offset: u64) -> Result<bool> {
-        let Some(file) = self.open(worker)? else { return Ok(false) };
+    fn put(&self, worker: &mut Worker<'_>, bytes: &[u8], offset: u64) -> Result<()> {
+        let Some(file) = self.open(worker)? else { return Ok(()) };
         file.write_all_at(bytes, offset)
-            .map_err(|error| self.job.cannot("write", &self.item, error))?;
+            .map_err(|error| self.extraction.cannot("write", &self.item, error))?;
         let mut state = lock(&self.state);
         state.written += bytes.len() as u64;
         state.end = state.end.max(offset + bytes.len() as u64);
-        worker.done.created.add_content(bytes.len() as u64, self.job.image.block_size());
-        Ok(true)
+        worker.done.created.add_content(bytes.len() as u64, self.extraction.image.block_size());
+        Ok(())
     }
 
     /// Decodes and writes some of the blocks.
-    pub fn write(&self, worker: &mut Worker<'_>, spans: &[Span]) {
+    pub fn write(&self, worker: &mut Worker<'_>, blocks: &[Piece]) {
         thread_local! {
             static PLAIN: RefCell<Vec<u8>> = RefCell::default();
         }
         let mut buffer = PLAIN.take();
-        buffer.resize(self.job.image.block_size() as usize, 0);
-        for span in spans {
-            if self.job.is_stopped() || lock(&self.state).failure.is_some() {
+        buffer.resize(self.extraction.image.block_size() as usize, 0);
+        for block in blocks {
+            if self.extraction.is_stopped() || lock(&self.state).failure.is_some() {
                 break;
             }
-            let plain = &mut buffer[..span.len];
+            let plain = &mut buffer[..block.len];
             if let Err(error) = self
-                .job
+                .extraction
                 .image
-                .read_span(span, plain)
-                .and_then(|()| self.put(worker, plain, span.offset))
+                .read_piece(block, plain)
+                .and_then(|()| self.put(worker, plain, block.offset))
             {
                 self.fail(error);
             }
@@ -120,29 +132,27 @@ impl<'j> LargeFile<'j> {
 
     /// Lets go of the file, and finishes it if nobody else holds it.
     pub fn release(self: Arc<Self>, worker: &mut Worker<'_>) -> Result<()> {
-        let Some(this) = Arc::into_inner(self).filter(|this| !this.job.is_stopped()) else {
+        let Some(this) = Arc::into_inner(self).filter(|this| !this.extraction.is_stopped()) else {
             return Ok(());
         };
         let failure = lock(&this.state).failure.take();
         match failure.map_or_else(|| this.complete(worker), Err) {
             Ok((file, holes)) => worker.finish_entry(&this.item, file.as_deref(), holes),
-            Err(error) => this.job.lose(&this.item, error),
+            Err(error) => this.extraction.lose(&this.item, error),
         }
     }
 
     /// Adds the tail and a final hole, and puts the file in place. Returns it and the size of its holes.
     fn complete(&self, worker: &mut Worker<'_>) -> Result<(Option<Arc<File>>, u64)> {
-        let (job, item) = (self.job, &self.item);
+        let (extraction, item) = (self.extraction, &self.item);
         let body = item.metadata.file().ok_or(BackhandError::NotAFile)?;
-        let tail_len = body.tail_len(job.image.block_size());
-        if let Some(tail) = body.tail.filter(|_| tail_len > 0) {
-            let fragment = job.image.fragment(tail.fragment)?;
-            self.put(worker, tail_in(&fragment, tail, tail_len)?, body.size - tail_len as u64)?;
+        if let Some(tail) = body.tail_piece(extraction.image.block_size()) {
+            self.put(worker, PieceBuffer::default().load(extraction.image, &tail)?, tail.offset)?;
         }
         let file = self.open(worker)?;
         let mut state = lock(&self.state);
         if let Some(file) = file.as_ref().filter(|_| state.end < body.size) {
-            file.set_len(body.size).map_err(|error| job.cannot("write", item, error))?;
+            file.set_len(body.size).map_err(|error| extraction.cannot("write", item, error))?;
         }
         if let Some((_, name)) = state.created.as_ref().filter(|(_, name)| *name != item.name) {
             let replaced = worker.handles.get(&item.parent).and_then(|parent| {
@@ -150,7 +160,7 @@ impl<'j> LargeFile<'j> {
                 remove(parent, &item.name)?;
                 Ok(fs::renameat(parent, &**name, parent, &*item.name)?)
             });
-            replaced.map_err(|error| job.cannot("replace", item, error))?;
+            replaced.map_err(|error| extraction.cannot("replace", item, error))?;
         }
         state.created = None;
         Ok((file, body.size - state.written))
@@ -161,7 +171,7 @@ impl Drop for LargeFile<'_> {
     fn drop(&mut self) {
         if let Some((_, name)) = lock(&self.state).created.take() {
             // The error that left it unfinished is the one to report.
-            let _ = Handles::new(&self.job.root)
+            let _ = DirHandles::new(&self.extraction.root)
                 .get(&self.item.parent)
                 .and_then(|parent| Ok(remove(parent, &name)?));
         }

@@ -1,25 +1,28 @@
 //! Walks the image, makes its directories, and deals the rest out as tasks.
 //!
-//! A task is a few blocks of a large file, or small files that share a fragment block, so that
-//! each block is decoded once. Small files are gathered in windows, which bounds the memory.
+//! SquashFS compresses small files together, in fragment blocks, and not always in path order. So a
+//! task is either a few blocks of a large file, or small files that share a fragment block, and each
+//! block is decoded once. Small files are gathered a window at a time, which bounds the memory.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::create::Unfinished;
-use super::directories::Dir;
-use super::job::{Item, Job, Worker};
+use super::chooser::EntryChooser;
+use super::create::{FirstName, UnfinishedDir};
+use super::directories::HostDir;
+use super::extraction::{Extraction, NewEntry};
 use super::large_file::LargeFile;
-use super::{ProblemKind, Selection};
+use super::report::ProblemKind;
+use super::small_entries;
+use super::worker::Worker;
 use crate::error::{BackhandError, Result};
 use crate::image::{DirEntry, Meter};
-use crate::model::name;
-use crate::parallel::{Ordered, Pool};
+use crate::model::{HardLinks, Piece, name};
+use crate::parallel::{InOrder, Pool};
 
 /// How many small entries are gathered before they are dealt out.
 const WINDOW: usize = 40_000;
-/// The same while the other threads have had nothing to do.
+/// A smaller window for when no task is pending, so that the other threads do not wait long.
 const FIRST_WINDOW: usize = 4096;
 const ENTRIES_PER_TASK: usize = 256;
 /// Splitting a fragment's files would only make one thread wait while another decodes.
@@ -29,49 +32,48 @@ const BYTES_PER_TASK: usize = 256 << 10;
 const FEW_BLOCKS: u64 = 8;
 const MAX_PENDING_TASKS: usize = 2048;
 
-/// The first name of an inode that has several.
-type FirstName = Arc<(Arc<Dir>, Box<[u8]>)>;
-
-struct Scheduler<'p, 'j> {
-    job: &'j Job<'j>,
-    worker: Worker<'j>,
-    tasks: Ordered<'p, 'j, ()>,
+struct Scheduler<'p, 'e> {
+    extraction: &'e Extraction<'e>,
+    worker: Worker<'e>,
+    tasks: InOrder<'p, 'e, ()>,
     threads: usize,
     /// The directories on the way to the current entry.
-    ancestors: Vec<Arc<Dir>>,
-    unfinished: Vec<Unfinished>,
-    by_fragment: BTreeMap<Option<u32>, Vec<Item>>,
+    ancestors: Vec<Arc<HostDir>>,
+    unfinished: Vec<UnfinishedDir>,
+    /// The window of small entries, by the fragment block that they need, and how many they are.
+    by_fragment: BTreeMap<Option<u32>, Vec<NewEntry>>,
     gathered: usize,
-    first_names: HashMap<u64, FirstName>,
-    hard_links: Vec<(Item, FirstName)>,
+    first_names: HardLinks<Arc<FirstName>>,
+    hard_links: Vec<(NewEntry, Arc<FirstName>)>,
     meter: Meter,
 }
 
-pub(super) fn run<'j>(
-    job: &'j Job<'j>,
-    pool: &Pool<'j>,
-    selection: &mut Selection<'_>,
+pub(super) fn run<'e>(
+    extraction: &'e Extraction<'e>,
+    pool: &Pool<'e>,
+    chooser: &mut EntryChooser<'_>,
 ) -> Result<()> {
     let mut scheduler = Scheduler {
-        job,
-        worker: Worker::new(job),
-        tasks: Ordered::new(pool),
+        extraction,
+        worker: Worker::new(extraction),
+        tasks: InOrder::new(pool, MAX_PENDING_TASKS),
         threads: pool.threads(),
         ancestors: Vec::new(),
         unfinished: Vec::new(),
         by_fragment: BTreeMap::new(),
         gathered: 0,
-        first_names: HashMap::new(),
+        first_names: HardLinks::default(),
         hard_links: Vec::new(),
-        meter: Meter::new(job.image),
+        meter: Meter::new(extraction.image),
     };
-    let mut walk = job.image.walk();
-    while !job.is_stopped()
-        && let Some(entry) = selection.next(&mut walk)
+    let span = tracing::debug_span!("entries").entered();
+    let mut walk = extraction.image.walk();
+    while !extraction.is_stopped()
+        && let Some(entry) = chooser.next(&mut walk)
     {
         match entry {
             Ok(entry) => {
-                if let Some(callback) = &mut selection.on_entry {
+                if let Some(callback) = &mut chooser.on_entry {
                     callback(&entry);
                 }
                 if !scheduler.add(entry)? {
@@ -81,25 +83,28 @@ pub(super) fn run<'j>(
             Err(error) => {
                 let path =
                     error.path().map(|path| name::bytes_of(path).to_vec()).unwrap_or_default();
-                job.problem(&path, ProblemKind::Damaged, error, None)?;
+                extraction.problem(&path, ProblemKind::Damaged, error, None)?;
             }
         }
     }
     drop(walk);
-    scheduler.finish()
+    scheduler.finish_entries()?;
+    drop(span);
+    scheduler.make_hard_links()?;
+    scheduler.finish_directories()
 }
 
-impl<'j> Scheduler<'_, 'j> {
+impl<'e> Scheduler<'_, 'e> {
     fn submit(
         &mut self,
-        task: impl FnOnce(&mut Worker<'j>) -> Result<()> + Send + 'j,
+        task: impl FnOnce(&mut Worker<'e>) -> Result<()> + Send + 'e,
     ) -> Result<()> {
-        let job = self.job;
+        let extraction = self.extraction;
         self.tasks.submit(move || {
-            let mut worker = Worker::new(job);
-            task(&mut worker).inspect(|()| worker.publish()).inspect_err(|_| job.stop())
-        });
-        self.wait_until_pending(MAX_PENDING_TASKS)
+            let mut worker = Worker::new(extraction);
+            task(&mut worker).inspect(|()| worker.publish()).inspect_err(|_| extraction.stop())
+        })?;
+        Ok(())
     }
 
     fn wait_until_pending(&mut self, count: usize) -> Result<()> {
@@ -114,47 +119,42 @@ impl<'j> Scheduler<'_, 'j> {
         self.ancestors.truncate(entry.depth());
         let Some(parent) = self.ancestors.last().cloned() else {
             self.worker.done.created.directories += 1;
-            self.enter(Unfinished { dir: Arc::new(Dir::root()), metadata: entry.metadata });
+            self.enter(UnfinishedDir { dir: Arc::new(HostDir::root()), metadata: entry.metadata });
             return Ok(true);
         };
-        let item = Item { parent, name: entry.name_bytes().into(), metadata: entry.metadata };
+        let item = NewEntry { parent, name: entry.name_bytes().into(), metadata: entry.metadata };
         if item.metadata.is_dir() {
             return match self.worker.make_directory(&item) {
                 Ok(made) => {
                     self.enter(made);
                     Ok(true)
                 }
-                Err(error) => self.job.lose(&item, error).map(|()| false),
+                Err(error) => self.extraction.lose(&item, error).map(|()| false),
             };
         }
-        if item.metadata.is_linkable() {
-            match self.first_names.entry(item.metadata.id()) {
-                Entry::Occupied(first) => {
-                    self.hard_links.push((item, Arc::clone(first.get())));
-                    return Ok(true);
-                }
-                Entry::Vacant(slot) => {
-                    slot.insert(Arc::new((Arc::clone(&item.parent), item.name.clone())))
-                }
-            };
+        let own_name =
+            || Arc::new(FirstName { parent: Arc::clone(&item.parent), name: item.name.clone() });
+        if let Some(first) = self.first_names.earlier(&item.metadata, own_name) {
+            self.hard_links.push((item, Arc::clone(first)));
+            return Ok(true);
         }
         self.add_content(item).map(|()| true)
     }
 
-    fn enter(&mut self, directory: Unfinished) {
+    fn enter(&mut self, directory: UnfinishedDir) {
         self.ancestors.push(Arc::clone(&directory.dir));
         self.unfinished.push(directory);
     }
 
-    fn add_content(&mut self, item: Item) -> Result<()> {
+    fn add_content(&mut self, item: NewEntry) -> Result<()> {
         let file = item.metadata.file().copied().unwrap_or_default();
-        let block_size = self.job.image.block_size();
+        let block_size = self.extraction.image.block_size();
         self.meter.output.spend(file.tail_len(block_size) as u64)?;
         match file.block_count(block_size) {
             0 => {}
             // Written on its own, it would have its fragment block decoded a second time.
             blocks @ ..=FEW_BLOCKS
-                if file.tail.is_some() && !self.job.image.caches_every_fragment() =>
+                if file.tail.is_some() && !self.extraction.image.caches_every_fragment() =>
             {
                 self.meter.output.spend(blocks * u64::from(block_size))?;
             }
@@ -173,39 +173,36 @@ impl<'j> Scheduler<'_, 'j> {
         Ok(())
     }
 
-    fn add_large_file(&mut self, item: Item) -> Result<()> {
-        let (job, path) = (self.job, item.path());
+    fn add_large_file(&mut self, item: NewEntry) -> Result<()> {
+        let (extraction, path) = (self.extraction, item.path());
         let past_limit = |error: BackhandError| error.for_entry(&path);
-        let spans = job.image.spans(&item.metadata);
-        let file = LargeFile::new(job, item);
+
+        let file = LargeFile::new(extraction, item);
         let (mut batch, mut batch_bytes, mut listed) = (Vec::new(), 0, 0);
-        for span in spans.map_err(|error| file.fail(error)).into_iter().flatten() {
+        for block in file.blocks().map_err(|error| file.fail(error)).into_iter().flatten() {
+            // Each takes four bytes of the block list.
             listed += 4;
-            match span {
-                Ok(span) if span.block.is_hole() => {}
-                Ok(span) => {
-                    self.meter.output.spend(span.len as u64).map_err(past_limit)?;
+            match block {
+                Ok(block) if block.is_hole() => {}
+                Ok(block) => {
+                    self.meter.output.spend(block.len as u64).map_err(past_limit)?;
                     if batch_bytes >= BYTES_PER_TASK {
                         self.submit_blocks(Arc::clone(&file), std::mem::take(&mut batch))?;
                         batch_bytes = 0;
                     }
-                    batch_bytes += span.len;
-                    batch.push(span);
+                    batch_bytes += block.len;
+                    batch.push(block);
                 }
                 Err(error) => file.fail(error),
             }
         }
-        job.spend(listed).map_err(past_limit)?;
+        extraction.spend(listed).map_err(past_limit)?;
         self.submit_blocks(file, batch)
     }
 
-    fn submit_blocks(
-        &mut self,
-        file: Arc<LargeFile<'j>>,
-        spans: Vec<crate::image::Span>,
-    ) -> Result<()> {
+    fn submit_blocks(&mut self, file: Arc<LargeFile<'e>>, blocks: Vec<Piece>) -> Result<()> {
         self.submit(move |worker| {
-            file.write(worker, &spans);
+            file.write(worker, &blocks);
             file.release(worker)
         })
     }
@@ -226,8 +223,9 @@ impl<'j> Scheduler<'_, 'j> {
                 if let Some((fragment, items)) = batches[at].take() {
                     let is_last = items.len() < ENTRIES_PER_FRAGMENT_TASK;
                     self.submit(move |worker| {
-                        worker.make_small_entries(items, fragment)?;
-                        let image = worker.job.image;
+                        small_entries::create(worker, items, fragment)?;
+                        // Make room in the cache for blocks that are still wanted.
+                        let image = worker.extraction.image;
                         let spent = fragment.filter(|_| is_last && !image.caches_every_fragment());
                         spent.into_iter().for_each(|number| image.forget_fragment(number));
                         Ok(())
@@ -239,30 +237,39 @@ impl<'j> Scheduler<'_, 'j> {
     }
 
     /// Does `work` on all of `items` in parallel, and waits for it.
-    fn for_each<T: Send + 'j>(
+    fn for_each<T: Send + 'e>(
         &mut self,
         items: Vec<T>,
-        work: fn(&mut Worker<'j>, &T) -> Result<()>,
+        work: fn(&mut Worker<'e>, &T) -> Result<()>,
     ) -> Result<()> {
         for batch in in_batches(items, ENTRIES_PER_TASK / 4) {
             self.submit(move |worker| {
-                let job = worker.job;
-                batch.iter().take_while(|_| !job.is_stopped()).try_for_each(|item| {
-                    job.image.cancellation().check().and_then(|()| work(worker, item))
+                let extraction = worker.extraction;
+                batch.iter().take_while(|_| !extraction.is_stopped()).try_for_each(|item| {
+                    extraction.image.cancellation().check().and_then(|()| work(worker, item))
                 })
             })?;
         }
         self.wait_until_pending(0)
     }
 
-    fn finish(mut self) -> Result<()> {
+    fn finish_entries(&mut self) -> Result<()> {
         self.worker.publish();
         self.deal_small_entries()?;
-        self.wait_until_pending(0)?;
-        let hard_links = std::mem::take(&mut self.hard_links);
-        self.for_each(hard_links, |worker, (item, first)| worker.make_hard_link(item, first))?;
+        self.wait_until_pending(0)
+    }
 
-        // A directory that its owner cannot enter would block the way to those below it.
+    fn make_hard_links(&mut self) -> Result<()> {
+        let _span = tracing::debug_span!("hard_links", count = self.hard_links.len()).entered();
+        let hard_links = std::mem::take(&mut self.hard_links);
+        self.for_each(hard_links, |worker, (item, first)| worker.make_hard_link(item, first))
+    }
+
+    /// This comes last, because creating an entry changes its directory's time.
+    fn finish_directories(&mut self) -> Result<()> {
+        let _span = tracing::debug_span!("directories", count = self.unfinished.len()).entered();
+        // A directory that its owner cannot enter would block the way to those below it, so such
+        // ones are done at the end, from the bottom up.
         let (open, closed): (Vec<_>, Vec<_>) = std::mem::take(&mut self.unfinished)
             .into_iter()
             .partition(|it| it.metadata.header.permissions & 0o500 == 0o500);

@@ -10,8 +10,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{getegid, geteuid};
 
-use super::directories::{Dir, Handles};
-use super::{Counts, ExtractReport, OnError, Problem, ProblemKind};
+use super::directories::HostDir;
+use super::report::{Counts, ExtractReport, OnError, Problem, ProblemKind};
 use crate::error::{BackhandError, Result};
 use crate::image::Image;
 use crate::limits::Budget;
@@ -21,7 +21,7 @@ use crate::sync::lock;
 type Callback<'a, T, R = ()> = Option<Box<dyn Fn(&T) -> R + Send + Sync + 'a>>;
 
 #[derive(Default)]
-pub(super) struct Settings<'a> {
+pub(super) struct ExtractSettings<'a> {
     pub overwrite: bool,
     pub skip_xattrs: bool,
     pub mtime: Option<u32>,
@@ -32,13 +32,13 @@ pub(super) struct Settings<'a> {
 }
 
 /// An entry to create.
-pub(super) struct Item {
-    pub parent: Arc<Dir>,
+pub(super) struct NewEntry {
+    pub parent: Arc<HostDir>,
     pub name: Box<[u8]>,
     pub metadata: Metadata,
 }
 
-impl Item {
+impl NewEntry {
     /// The path within the image.
     pub fn path(&self) -> Vec<u8> {
         let mut path = self.parent.path.to_vec();
@@ -47,25 +47,26 @@ impl Item {
     }
 }
 
-pub(super) struct Job<'a> {
+/// One run of an [`Extractor`](crate::Extractor).
+pub(super) struct Extraction<'a> {
     pub image: &'a Image<'a>,
-    pub settings: &'a Settings<'a>,
+    pub settings: &'a ExtractSettings<'a>,
     /// The effective uid and gid.
     pub user: (u32, u32),
     pub root: OwnedFd,
     destination: &'a Path,
     stopped: AtomicBool,
     report: Mutex<ExtractReport>,
-    /// What xattrs and problems may still cost.
+    /// What is left of the `max-metadata` limit, for block lists, xattrs and the list of problems.
     budget: Mutex<Budget>,
     /// The inodes with several names that could not be created, and why.
     lost: Mutex<HashMap<u64, (ProblemKind, BackhandError)>>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Extraction<'a> {
     pub fn new(
         image: &'a Image<'a>,
-        settings: &'a Settings<'a>,
+        settings: &'a ExtractSettings<'a>,
         destination: &'a Path,
     ) -> Result<Self> {
         let open =
@@ -101,6 +102,7 @@ impl<'a> Job<'a> {
         lock(&self.budget).spend(bytes)
     }
 
+    /// Where the absolute `path` of the image lies on the host.
     pub fn host_path(&self, path: &[u8]) -> PathBuf {
         match path {
             [_, relative @ ..] if !relative.is_empty() => {
@@ -124,6 +126,7 @@ impl<'a> Job<'a> {
             self.stop();
             return Err(error);
         }
+        // An image can have a problem in every entry, so the memory of the list counts too.
         self.spend((2 * size_of::<Problem>() + 2 * path.as_os_str().len()) as u64)?;
         let problem = Problem { path, kind, xattr, error };
         if let Some(callback) = &self.settings.on_problem {
@@ -133,8 +136,8 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Reports an entry that is not there, which takes its hard links with it.
-    pub fn lose(&self, item: &Item, error: BackhandError) -> Result<()> {
+    /// Reports an entry that could not be created. Its other names will fail for the same reason.
+    pub fn lose(&self, item: &NewEntry, error: BackhandError) -> Result<()> {
         let kind = match &error {
             BackhandError::Host { error, .. } => match Errno::from_io_error(error) {
                 Some(Errno::PERM) if item.metadata.device().is_some() => {
@@ -156,38 +159,25 @@ impl<'a> Job<'a> {
     }
 
     /// Why the inode of `item` was not created, if it was not.
-    pub fn loss_of(&self, item: &Item) -> Option<(ProblemKind, BackhandError)> {
+    pub fn loss_of(&self, item: &NewEntry) -> Option<(ProblemKind, BackhandError)> {
         lock(&self.lost).get(&item.metadata.id()).map(|(kind, error)| (*kind, error.duplicate()))
+    }
+
+    /// Adds a task's counts to the report.
+    pub fn add_progress(&self, done: &ExtractReport) {
+        let mut report = lock(&self.report);
+        report.created.add(&done.created);
+        report.owners_not_restored += done.owners_not_restored;
+        report.set_id_bits_dropped += done.set_id_bits_dropped;
+        // Called under the lock, so that the counts never seem to go back.
+        if let Some(callback) = &self.settings.on_progress {
+            callback(&report.created);
+        }
     }
 
     pub fn into_report(self) -> ExtractReport {
         let mut report = std::mem::take(&mut *lock(&self.report));
         report.problems.sort_by(|a, b| a.path.cmp(&b.path));
         report
-    }
-}
-
-/// One task's view of the job: its directory handle, and counts that are yet to be reported.
-pub(super) struct Worker<'j> {
-    pub job: &'j Job<'j>,
-    pub handles: Handles<'j>,
-    pub done: ExtractReport,
-}
-
-impl<'j> Worker<'j> {
-    pub fn new(job: &'j Job<'j>) -> Self {
-        Self { job, handles: Handles::new(&job.root), done: ExtractReport::default() }
-    }
-
-    pub fn publish(&mut self) {
-        let done = std::mem::take(&mut self.done);
-        let mut report = lock(&self.job.report);
-        report.created.add(&done.created);
-        report.owners_not_restored += done.owners_not_restored;
-        report.set_id_bits_dropped += done.set_id_bits_dropped;
-        // Called under the lock, so that the counts never seem to go back.
-        if let Some(callback) = &self.job.settings.on_progress {
-            callback(&report.created);
-        }
     }
 }
