@@ -47,6 +47,7 @@ pub mod text;
 mod tree;
 #[cfg(unix)]
 mod unpacked;
+mod ustar;
 
 pub use cancel::Cancellation;
 pub use compression::FilesystemCompressor;

@@ -13,19 +13,19 @@ mod capability;
 mod diff;
 mod info;
 mod list;
-mod pax;
+
 mod same_content;
 mod size;
 mod squarify;
-mod tar;
+
 mod treemap;
 mod usage;
 mod verify;
 
+pub use crate::tar::export::{TarOptions, TarReport};
 pub use diff::{Change, DiffOptions, Difference};
 pub use info::Info;
 pub use list::{ListOptions, ListedEntry};
 pub use size::Size;
-pub use tar::{TarOptions, TarReport};
 pub use usage::{Usage, UsageEntry};
 pub use verify::{Finding, Severity, Target, VerifyOptions, VerifyReport};

@@ -1,3 +1,4 @@
 //! A tar archive, in and out.
 
+pub(crate) mod export;
 pub(crate) mod import;

@@ -1,7 +1,6 @@
 //! A tar archive, read once from start to end.
 
-mod header;
-mod pax;
+mod member;
 mod reader;
 
 use std::collections::HashMap;
@@ -15,7 +14,8 @@ use crate::tree::Found;
 use crate::tree::import_merge::{Merger, Slot, absolute};
 use crate::tree::{Content, NodeId, NodeKind, Tree};
 use crate::tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
-use reader::{Extent, Kind, Member, Reader};
+use member::{Member, MemberKind, SparseExtent};
+use reader::ArchiveReader;
 
 const BUFFER_LEN: usize = 64 << 10;
 
@@ -44,7 +44,8 @@ pub(crate) fn import(
     base: &[u8],
     options: &ImportOptions<'_>,
 ) -> Result<ImportReport> {
-    let mut reader = Reader::new(BufReader::with_capacity(BUFFER_LEN, input), options.ignore_zeros);
+    let mut reader =
+        ArchiveReader::new(BufReader::with_capacity(BUFFER_LEN, input), options.ignore_zeros);
     let mut importer = Importer {
         merger: Merger::new(tree, options),
         options,
@@ -85,13 +86,13 @@ impl Importer<'_, '_, '_> {
     fn add(&mut self, name: &[u8], member: Member, data: &mut dyn Read) -> Result<()> {
         let path = self.path_in_image(name)?;
         let kind = match member.kind {
-            Kind::HardLink(target) => return self.add_link(&path, &target),
-            Kind::File { len, extents } => NodeKind::File(self.keep(len, &extents, data)?),
-            Kind::Symlink(target) => NodeKind::symlink(&target)?,
-            Kind::CharDevice(device) => NodeKind::CharDevice(device),
-            Kind::BlockDevice(device) => NodeKind::BlockDevice(device),
-            Kind::Directory => NodeKind::empty_dir(),
-            Kind::Fifo => NodeKind::Fifo,
+            MemberKind::HardLink(target) => return self.add_link(&path, &target),
+            MemberKind::File { len, extents } => NodeKind::File(self.keep(len, &extents, data)?),
+            MemberKind::Symlink(target) => NodeKind::symlink(&target)?,
+            MemberKind::CharDevice(device) => NodeKind::CharDevice(device),
+            MemberKind::BlockDevice(device) => NodeKind::BlockDevice(device),
+            MemberKind::Directory => NodeKind::empty_dir(),
+            MemberKind::Fifo => NodeKind::Fifo,
         };
         let found = Found {
             mode: member.mode,
@@ -132,7 +133,7 @@ impl Importer<'_, '_, '_> {
         self.merger.link(slot, node)
     }
 
-    fn keep(&mut self, len: u64, extents: &[Extent], data: &mut dyn Read) -> Result<Content> {
+    fn keep(&mut self, len: u64, extents: &[SparseExtent], data: &mut dyn Read) -> Result<Content> {
         let (mut file, mut end) = (self.merger.tree.spool.begin(), 0);
         for extent in extents {
             file.skip(extent.offset - end)?;

@@ -2,53 +2,34 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::header::{BLOCK_LEN, Header, damaged, number, until_nul};
-use super::pax::{Extensions, decimal};
+use super::member::{Member, MemberKind, SparseExtent};
 use crate::error::{BackhandError, Result};
-use crate::model::{Device, Xattr};
+use crate::model::Device;
 use crate::tree::is_zero;
+use crate::ustar::field::{self, number, until_nul};
+use crate::ustar::pax::{PaxFields, decimal};
+use crate::ustar::{BLOCK_LEN, TarHeader, damaged, type_flag};
 
 /// Bounds what the records, long names and sparse map of one member may take in memory.
 const MAX_EXTENSION_LEN: u64 = 16 << 20;
 
-pub(super) struct Member {
-    pub path: Vec<u8>,
-    pub kind: Kind,
-    pub mode: u16,
-    pub uid: u64,
-    pub gid: u64,
-    pub user: Vec<u8>,
-    pub group: Vec<u8>,
-    pub mtime: i64,
-    pub xattrs: Vec<Xattr>,
-}
+/// The types of header whose data is about other members, or about the archive.
+const DESCRIBES_OTHERS: [u8; 6] = [
+    type_flag::EXTENDED,
+    type_flag::SOLARIS_EXTENDED,
+    type_flag::GLOBAL,
+    type_flag::GNU_LONG_NAME,
+    type_flag::GNU_LONG_LINK,
+    type_flag::GNU_VOLUME_LABEL,
+];
 
-pub(super) enum Kind {
-    /// The extents ascend, and their bytes are what [`Reader`] yields next.
-    File {
-        len: u64,
-        extents: Vec<Extent>,
-    },
-    HardLink(Vec<u8>),
-    Symlink(Vec<u8>),
-    CharDevice(Device),
-    BlockDevice(Device),
-    Directory,
-    Fifo,
-}
-
-pub(super) struct Extent {
-    pub offset: u64,
-    pub len: u64,
-}
-
-/// Reads as the data of the current member.
-pub(super) struct Reader<R> {
+/// Steps from member to member. As a [`Read`], it yields the data of the current one.
+pub(super) struct ArchiveReader<R> {
     input: R,
     position: u64,
     /// Where the current member's data ends.
     data_end: u64,
-    globals: Extensions,
+    globals: PaxFields,
     ignore_zeros: bool,
 }
 
@@ -56,7 +37,7 @@ fn truncated() -> BackhandError {
     BackhandError::invalid("the tar archive is truncated")
 }
 
-impl<R: BufRead> Read for Reader<R> {
+impl<R: BufRead> Read for ArchiveReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.data_end - self.position).min(buffer.len() as u64) as usize;
         if wanted == 0 {
@@ -68,32 +49,37 @@ impl<R: BufRead> Read for Reader<R> {
     }
 }
 
-impl<R: BufRead> Reader<R> {
+impl<R: BufRead> ArchiveReader<R> {
     pub fn new(input: R, ignore_zeros: bool) -> Self {
-        Self { input, position: 0, data_end: 0, globals: Extensions::default(), ignore_zeros }
+        Self { input, position: 0, data_end: 0, globals: PaxFields::default(), ignore_zeros }
     }
 
     pub fn next_member(&mut self) -> Result<Option<Member>> {
         let mut extensions = self.globals.clone();
-        let (mut budget, mut is_announced) = (MAX_EXTENSION_LEN, false);
+        let mut budget = MAX_EXTENSION_LEN;
+        // Whether an extension has been read that needs a member to follow.
+        let mut is_announced = false;
         while let Some(header) = self.next_header()? {
             let flag = header.type_flag();
-            if !b"xXgLKV".contains(&flag) {
+            if !DESCRIBES_OTHERS.contains(&flag) {
                 let path = extensions.sparse_path.take().or(extensions.path.take());
                 let path = path.unwrap_or_else(|| header.path());
                 let member = self.member(&header, &path, extensions);
                 return member.map(Some).map_err(|error| error.for_entry(&path));
             }
-            budget = budget.checked_sub(header.size()?).ok_or_else(too_large)?;
-            self.start_data(header.size()?)?;
+            let size = header.number(field::SIZE)?;
+            budget = budget.checked_sub(size).ok_or_else(too_large)?;
+            self.start_data(size)?;
             let mut data = Vec::new();
             self.read_to_end(&mut data)?;
-            is_announced |= !b"gV".contains(&flag);
+            is_announced |= !matches!(flag, type_flag::GLOBAL | type_flag::GNU_VOLUME_LABEL);
             match flag {
-                b'L' => extensions.path = Some(until_nul(&data).to_vec()),
-                b'K' => extensions.link = Some(until_nul(&data).to_vec()),
-                b'g' => self.globals.read(&data).and_then(|()| extensions.read(&data))?,
-                b'V' => {}
+                type_flag::GNU_LONG_NAME => extensions.path = Some(until_nul(&data).to_vec()),
+                type_flag::GNU_LONG_LINK => extensions.link = Some(until_nul(&data).to_vec()),
+                type_flag::GLOBAL => {
+                    self.globals.read(&data).and_then(|()| extensions.read(&data))?
+                }
+                type_flag::GNU_VOLUME_LABEL => {}
                 _ => extensions.read(&data)?,
             }
         }
@@ -134,15 +120,15 @@ impl<R: BufRead> Reader<R> {
         Ok(())
     }
 
-    fn block(&mut self) -> Result<Header> {
+    fn block(&mut self) -> Result<TarHeader> {
         self.start_data(BLOCK_LEN as u64)?;
         let mut block = [0; BLOCK_LEN];
         self.read_exact(&mut block)?;
-        Ok(Header(block))
+        Ok(TarHeader(block))
     }
 
     /// An archive that stops without a block of zeros may have lost members, so that is an error.
-    fn next_header(&mut self) -> Result<Option<Header>> {
+    fn next_header(&mut self) -> Result<Option<TarHeader>> {
         self.skip_data()?;
         let not_tar = || BackhandError::invalid("the input is not a tar archive");
         let mut has_ended = false;
@@ -174,25 +160,31 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
-    fn member(&mut self, header: &Header, path: &[u8], mut pax: Extensions) -> Result<Member> {
-        let size = pax.size.map_or_else(|| header.size(), Ok)?;
-        let link = pax.link.take().unwrap_or_else(|| header.link().to_vec());
+    fn member(&mut self, header: &TarHeader, path: &[u8], mut pax: PaxFields) -> Result<Member> {
+        let size = pax.size.map_or_else(|| header.number(field::SIZE), Ok)?;
+        let link = pax.link.take().unwrap_or_else(|| header.text(field::LINK).to_vec());
         let device = || {
-            let major = pax.major.map_or_else(|| header.major(), Ok)?;
-            Device::new(major, pax.minor.map_or_else(|| header.minor(), Ok)?)
+            let major = pax.major.map_or_else(|| header.number(field::MAJOR), Ok)?;
+            Device::new(major, pax.minor.map_or_else(|| header.number(field::MINOR), Ok)?)
         };
         let kind = match header.type_flag() {
-            b'1' => Kind::HardLink(link),
-            b'2' => Kind::Symlink(link),
-            b'3' => Kind::CharDevice(device()?),
-            b'4' => Kind::BlockDevice(device()?),
-            b'5' => Kind::Directory,
-            b'6' => Kind::Fifo,
-            // GNU's incremental archives list a directory's names as its data.
-            b'D' => self.start_data(size).map(|()| Kind::Directory)?,
-            0 | b'0' if path.ends_with(b"/") => self.start_data(size).map(|()| Kind::Directory)?,
-            0 | b'0' | b'7' => self.file(size, &mut pax)?,
-            b'S' => self.old_sparse_file(header, size)?,
+            type_flag::HARD_LINK => MemberKind::HardLink(link),
+            type_flag::SYMLINK => MemberKind::Symlink(link),
+            type_flag::CHAR_DEVICE => MemberKind::CharDevice(device()?),
+            type_flag::BLOCK_DEVICE => MemberKind::BlockDevice(device()?),
+            type_flag::DIRECTORY => MemberKind::Directory,
+            type_flag::FIFO => MemberKind::Fifo,
+            type_flag::GNU_DUMP_DIRECTORY => {
+                self.start_data(size).map(|()| MemberKind::Directory)?
+            }
+            // Before ustar, only the slash at its end marked a directory.
+            type_flag::OLD_FILE | type_flag::FILE if path.ends_with(b"/") => {
+                self.start_data(size).map(|()| MemberKind::Directory)?
+            }
+            type_flag::OLD_FILE | type_flag::FILE | type_flag::CONTIGUOUS_FILE => {
+                self.file(size, &mut pax)?
+            }
+            type_flag::GNU_SPARSE_FILE => self.old_sparse_file(header, size)?,
             other => {
                 let what =
                     format!("tar members of type '{}' are not supported", other.escape_ascii());
@@ -203,16 +195,16 @@ impl<R: BufRead> Reader<R> {
             path: path.to_vec(),
             kind,
             xattrs: pax.take_xattrs(),
-            mode: header.mode()?,
-            uid: pax.uid.map_or_else(|| header.uid(), Ok)?,
-            gid: pax.gid.map_or_else(|| header.gid(), Ok)?,
-            user: pax.user.unwrap_or_else(|| header.user().to_vec()),
-            group: pax.group.unwrap_or_else(|| header.group().to_vec()),
-            mtime: pax.mtime.map_or_else(|| header.mtime(), Ok)?,
+            mode: (header.number::<u64>(field::MODE)? & 0o7777) as u16,
+            uid: pax.uid.map_or_else(|| header.number(field::UID), Ok)?,
+            gid: pax.gid.map_or_else(|| header.number(field::GID), Ok)?,
+            user: pax.user.unwrap_or_else(|| header.text(field::USER).to_vec()),
+            group: pax.group.unwrap_or_else(|| header.text(field::GROUP).to_vec()),
+            mtime: pax.mtime.map_or_else(|| header.number(field::MTIME), Ok)?,
         })
     }
 
-    fn file(&mut self, size: u64, pax: &mut Extensions) -> Result<Kind> {
+    fn file(&mut self, size: u64, pax: &mut PaxFields) -> Result<MemberKind> {
         self.start_data(size)?;
         match (pax.real_size, pax.sparse_version) {
             (None, None) if pax.sparse_map.is_empty() => self.extents(size, &[0, size]),
@@ -222,7 +214,7 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
-    fn old_sparse_file(&mut self, header: &Header, size: u64) -> Result<Kind> {
+    fn old_sparse_file(&mut self, header: &TarHeader, size: u64) -> Result<MemberKind> {
         let mut map = Vec::new();
         let mut take = |(fields, continues): (&[u8], bool)| {
             for field in fields.chunks(12).take_while(|field| field[0] != 0) {
@@ -235,7 +227,7 @@ impl<R: BufRead> Reader<R> {
             continues = take(self.block()?.further_extents())?;
         }
         self.start_data(size)?;
-        self.extents(header.real_size()?, &map)
+        self.extents(header.number(field::REAL_SIZE)?, &map)
     }
 
     /// Format 1.0: a count and that many pairs, a number a line, padded to whole blocks.
@@ -260,7 +252,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// Checks that the map ascends within the file and accounts for exactly the data that follows.
-    fn extents(&self, len: u64, map: &[u64]) -> Result<Kind> {
+    fn extents(&self, len: u64, map: &[u64]) -> Result<MemberKind> {
         let (pairs, odd) = map.as_chunks();
         let (mut end, mut stored) = (0, 0);
         for &[offset, extent_len] in pairs {
@@ -271,8 +263,8 @@ impl<R: BufRead> Reader<R> {
         if !odd.is_empty() || stored != self.data_end - self.position {
             return Err(bad_map());
         }
-        let extents = pairs.iter().map(|&[offset, len]| Extent { offset, len }).collect();
-        Ok(Kind::File { len, extents })
+        let extents = pairs.iter().map(|&[offset, len]| SparseExtent { offset, len }).collect();
+        Ok(MemberKind::File { len, extents })
     }
 }
 

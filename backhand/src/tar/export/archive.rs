@@ -1,67 +1,31 @@
-//! An image as a pax archive.
+//! Lays the archive out on the calling thread, and has workers decode the content into it.
 
 use std::io::Write;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::list::{ListedEntry, Lister};
-use super::pax::{BLOCK_LEN, Member, padding, type_flag};
+use super::member::MemberHeader;
+use super::options::{TarOptions, TarReport};
 use crate::error::Result;
-use crate::image::Image;
-use crate::model::{FileType, Metadata, Piece, Storage};
-use crate::parallel::{InOrder, Parallelism};
+use crate::image::{DirEntry, Image, Meter};
+use crate::model::{FileType, HardLinks, Metadata, Piece, Storage};
+use crate::parallel::InOrder;
+use crate::ustar::{BLOCK_LEN, padding, type_flag};
 
 /// About how much of the archive one task makes.
 const CHUNK_LEN: usize = 512 << 10;
 /// Archives end on a multiple of this, as tar's own do.
-const RECORD_LEN: u64 = 20 * BLOCK_LEN;
-
-/// How [`Image::write_tar`] writes.
-#[derive(Debug, Clone, Default)]
-pub struct TarOptions {
-    fills_holes: bool,
-    parallelism: Parallelism,
-}
-
-impl TarOptions {
-    /// Keeps holes, and uses all processors.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Whether files with holes take GNU's sparse format 1.0, as they do by default. Otherwise
-    /// their zeros are written out, and count against the output limit.
-    #[must_use]
-    pub fn sparse(self, sparse: bool) -> Self {
-        Self { fills_holes: !sparse, ..self }
-    }
-
-    /// Sets the threads that decode.
-    #[must_use]
-    pub fn parallelism(self, parallelism: Parallelism) -> Self {
-        Self { parallelism, ..self }
-    }
-}
-
-/// What [`Image::write_tar`] wrote, and what it could not.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TarReport {
-    /// The number of members.
-    pub entries: u64,
-    /// The length of the archive.
-    pub bytes: u64,
-    /// The sockets, which tar cannot hold and which were left out.
-    pub sockets: Vec<PathBuf>,
-    /// How many xattrs were left out because their namespace is unknown.
-    pub unknown_xattrs: u64,
-}
+const RECORD_LEN: u64 = 20 * BLOCK_LEN as u64;
 
 impl Image<'_> {
     /// Streams the tree to `sink` as a pax archive, with numeric owners, devices, hard links and
     /// xattrs. Names begin with `./`, which is also the root's. After an error the archive is
     /// incomplete.
+    ///
+    /// # Errors
+    ///
+    /// If the image is damaged or passes a [limit](crate::Limits), or `sink` fails.
     ///
     /// ```
     /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
@@ -71,19 +35,20 @@ impl Image<'_> {
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
     pub fn write_tar(&self, mut sink: impl Write, options: &TarOptions) -> Result<TarReport> {
+        let _span = tracing::debug_span!("write_tar").entered();
         options.parallelism.run(|pool| {
-            let mut archive = Archive {
+            let mut archive = ArchiveWriter {
                 image: self,
-                lister: Lister::new(self),
+                meter: Meter::new(self),
+                first_names: HardLinks::default(),
                 fills_holes: options.fills_holes,
-                chunk: Chunk::default(),
+                chunk: ArchiveChunk::default(),
                 tasks: InOrder::new(pool, 2 * pool.threads()),
                 sink: &mut sink,
                 report: TarReport::default(),
             };
             for entry in self.walk() {
-                let listed = archive.lister.complete(entry?)?;
-                archive.add(&listed)?;
+                archive.add(&entry?)?;
             }
             archive.finish()
         })
@@ -92,12 +57,12 @@ impl Image<'_> {
 
 /// A stretch of the archive, whose gaps a worker fills with content.
 #[derive(Default)]
-struct Chunk {
+struct ArchiveChunk {
     bytes: Vec<u8>,
     gaps: Vec<(Range<usize>, Piece, Arc<Path>)>,
 }
 
-impl Chunk {
+impl ArchiveChunk {
     fn fill(mut self, image: &Image<'_>) -> Result<Vec<u8>> {
         for (range, piece, path) in self.gaps {
             image
@@ -108,20 +73,24 @@ impl Chunk {
     }
 }
 
-struct Archive<'pool, 'env, 'a> {
+struct ArchiveWriter<'pool, 'env, 'a> {
     image: &'env Image<'a>,
-    lister: Lister<'env, 'a>,
+    meter: Meter,
+    first_names: HardLinks<Vec<u8>>,
     fills_holes: bool,
-    chunk: Chunk,
+    chunk: ArchiveChunk,
     tasks: InOrder<'pool, 'env, Vec<u8>>,
 
     sink: &'pool mut dyn Write,
     report: TarReport,
 }
 
-impl Archive<'_, '_, '_> {
-    fn add(&mut self, ListedEntry { entry, xattrs, hard_link_to, .. }: &ListedEntry) -> Result<()> {
+impl ArchiveWriter<'_, '_, '_> {
+    fn add(&mut self, entry: &DirEntry) -> Result<()> {
         let inode = &entry.metadata;
+        let xattrs =
+            self.meter.xattrs(self.image, inode).map_err(|it| it.for_entry(&entry.path))?;
+        let hard_link_to = self.first_names.earlier(inode, || entry.path.clone());
         let type_flag = match inode.file_type() {
             FileType::Socket => {
                 self.report.sockets.push(entry.path().into_owned());
@@ -138,17 +107,20 @@ impl Archive<'_, '_, '_> {
         self.report.entries += 1;
         let slash: &[u8] = if inode.is_dir() && entry.depth > 0 { b"/" } else { b"" };
         let name = &[b".", entry.path_bytes(), slash].concat();
-        let mut member = Member { name, type_flag, header: inode.header, ..Member::default() };
+        let mut member =
+            MemberHeader { name, type_flag, header: inode.header, ..MemberHeader::default() };
         if let Some(first) = hard_link_to {
-            Member { link: &[b".", &first[..]].concat(), ..member }.write(&mut self.chunk.bytes);
+            MemberHeader { link: &[b".", &first[..]].concat(), ..member }
+                .write(&mut self.chunk.bytes);
             return self.send_if_full();
         }
         if let Some(index) = inode.xattr_index {
-            // The lister has paid for this set already.
+            // Reading `xattrs` has counted this set against the limit already.
             let stored = self.image.stored_xattr_set(index, &mut self.image.metadata_budget())?;
             self.report.unknown_xattrs += stored.iter().filter(|it| it.is_foreign()).count() as u64;
         }
-        (member.xattrs, member.device) = (xattrs, inode.device());
+        member.xattrs = &xattrs;
+        member.device = inode.device();
         member.link = inode.link_target_bytes().unwrap_or_default();
         if inode.is_file() && inode.len() > 0 {
             self.add_file(member, inode, &entry.path().as_ref().into())?;
@@ -158,18 +130,23 @@ impl Archive<'_, '_, '_> {
         self.send_if_full()
     }
 
-    fn add_file(&mut self, member: Member<'_>, inode: &Metadata, path: &Arc<Path>) -> Result<()> {
+    fn add_file(
+        &mut self,
+        member: MemberHeader<'_>,
+        inode: &Metadata,
+        path: &Arc<Path>,
+    ) -> Result<()> {
         let named = |error: crate::BackhandError| error.for_path(path);
         let (map, size) = self.layout(inode).map_err(named)?;
-        self.lister.meter.output.spend(size).map_err(named)?;
+        self.meter.output.spend(size).map_err(named)?;
         let real_size = (!map.is_empty()).then_some(inode.len());
         let stored_size = size.saturating_add(map.len() as u64);
-        Member { size: stored_size, real_size, ..member }.write(&mut self.chunk.bytes);
+        MemberHeader { size: stored_size, real_size, ..member }.write(&mut self.chunk.bytes);
         self.chunk.bytes.extend(map);
         for piece in self.image.pieces(&inode.stored_file()?).map_err(named)? {
             let piece = piece.map_err(named)?;
             if let Storage::Tail(tail) = piece.storage {
-                self.lister.meter.fragment(tail.fragment)?;
+                self.meter.fragment(tail.fragment)?;
             }
             if self.fills_holes || !piece.is_hole() {
                 self.add_gap(piece, path)?;
@@ -179,16 +156,20 @@ impl Archive<'_, '_, '_> {
         Ok(())
     }
 
-    /// The sparse map, which is empty if no hole is kept, and the bytes of content.
+    /// The sparse map, which is empty if no hole is kept, and the number of bytes of content.
+    ///
+    /// In GNU's format 1.0 the map precedes the data: the number of extents, and then each one's
+    /// offset and length, as decimal lines.
     fn layout(&mut self, inode: &Metadata) -> Result<(Vec<u8>, u64)> {
         let pieces = self.image.pieces(&inode.stored_file()?)?;
-        self.lister.meter.block_list(inode)?;
+        self.meter.block_list(inode)?;
         if self.fills_holes {
             return Ok((Vec::new(), inode.len()));
         }
         let (mut lines, mut count, mut size, mut start) = (Vec::new(), 0_u64, 0, 0);
         let mut add_extent = |start: u64, end: u64| {
-            (count, size) = (count + 1, size + (end - start));
+            count += 1;
+            size += end - start;
             write!(lines, "{start}\n{}\n", end - start)
         };
         for piece in pieces {
@@ -218,7 +199,7 @@ impl Archive<'_, '_, '_> {
     }
 
     fn send_if_full(&mut self) -> Result<()> {
-        // Threads that need the same fragment block wait for each other.
+        // A chunk spans several fragment blocks, or the workers would all wait for the same one.
         let full = CHUNK_LEN.max(2 * self.image.block_size() as usize);
         if self.chunk.bytes.len() >= full { self.send() } else { Ok(()) }
     }
@@ -239,12 +220,13 @@ impl Archive<'_, '_, '_> {
         Ok(())
     }
 
+    /// Writes what is pending, and then at least two blocks of zeros, which end an archive.
     fn finish(mut self) -> Result<TarReport> {
         self.send()?;
         while let Some(bytes) = self.tasks.take()? {
             self.write(bytes)?;
         }
-        let end = (self.report.bytes + 2 * BLOCK_LEN).next_multiple_of(RECORD_LEN);
+        let end = (self.report.bytes + 2 * BLOCK_LEN as u64).next_multiple_of(RECORD_LEN);
         self.sink.write_all(&vec![0; (end - self.report.bytes) as usize])?;
         self.sink.flush()?;
         Ok(TarReport { bytes: end, ..self.report })

@@ -6,12 +6,13 @@ use std::str::FromStr;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 
-use super::header::damaged;
+use super::field::damaged;
 use crate::error::Result;
 use crate::model::Xattr;
 
+/// What records and GNU's long names say about one member. Each value overrides the header's field.
 #[derive(Clone, Default)]
-pub(super) struct Extensions {
+pub(crate) struct PaxFields {
     pub path: Option<Vec<u8>>,
     pub link: Option<Vec<u8>>,
     pub size: Option<u64>,
@@ -37,7 +38,7 @@ pub(super) struct Extensions {
     pub sparse_version: Option<u64>,
 }
 
-impl Extensions {
+impl PaxFields {
     /// Takes in records of the form `LENGTH KEY=VALUE\n`.
     pub fn read(&mut self, mut records: &[u8]) -> Result<()> {
         while !matches!(records, [] | [0, ..]) {
@@ -50,6 +51,7 @@ impl Extensions {
         Ok(())
     }
 
+    /// `None` means that the value is malformed. Unknown keys are ignored.
     fn set(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
         // An empty value takes back an earlier record.
         let text = || Some(value.to_vec()).filter(|value| !value.is_empty());
@@ -90,14 +92,13 @@ impl Extensions {
     }
 
     fn set_xattr(&mut self, key: &[u8], value: &[u8]) -> Option<()> {
-        let (name, value) = if let Some(name) = key.strip_prefix(b"SCHILY.xattr.") {
+        if let Some(name) = key.strip_prefix(b"SCHILY.xattr.") {
             self.schily_xattrs.insert(name.to_vec(), value.to_vec());
-            return Some(());
         } else if let Some(name) = key.strip_prefix(b"LIBARCHIVE.xattr.") {
             self.libarchive_names.insert(name.to_vec());
-            (percent_decode(name, |_| true), BASE64.decode(value).ok()?)
+            self.xattrs.insert(percent_decode(name, |_| true), BASE64.decode(value).ok()?);
         } else {
-            // The ACLs get their xattr names so that their loss is reported.
+            // SquashFS cannot hold ACLs. They get their xattr names so that their loss is reported.
             let name: &[u8] = match key {
                 b"RHT.security.selinux" => b"security.selinux",
                 b"SCHILY.acl.access" => b"system.posix_acl_access",
@@ -105,9 +106,7 @@ impl Extensions {
                 _ => return Some(()),
             };
             self.xattrs.entry(name.to_vec()).or_insert_with(|| value.to_vec());
-            return Some(());
-        };
-        self.xattrs.insert(name, value);
+        }
         Some(())
     }
 }
@@ -121,10 +120,11 @@ fn split(records: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     Some((&pair[..equals], &pair[equals + 1..], rest))
 }
 
-pub(super) fn decimal<T: FromStr>(digits: &[u8]) -> Option<T> {
+pub(crate) fn decimal<T: FromStr>(digits: &[u8]) -> Option<T> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
+/// `Some(None)` for an empty value, and `None` for a malformed one.
 fn optional<T: FromStr>(digits: &[u8]) -> Option<Option<T>> {
     if digits.is_empty() { Some(None) } else { decimal(digits).map(Some) }
 }
@@ -133,11 +133,13 @@ fn optional<T: FromStr>(digits: &[u8]) -> Option<Option<T>> {
 fn percent_decode(mut text: &[u8], is_escape: fn(&[u8]) -> bool) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(text.len());
     while let [first, rest @ ..] = text {
-        let digit = |at: usize| char::from(*rest.get(at)?).to_digit(16);
-        if let (b'%', Some(high), Some(low)) = (first, digit(0), digit(1))
-            && is_escape(&rest[..2])
+        let mut byte = [0];
+        if *first == b'%'
+            && let Some(digits) = rest.get(..2)
+            && is_escape(digits)
+            && hex::decode_to_slice(digits, &mut byte).is_ok()
         {
-            decoded.push((high * 16 + low) as u8);
+            decoded.extend(byte);
             text = &rest[2..];
         } else {
             decoded.push(*first);
@@ -145,4 +147,34 @@ fn percent_decode(mut text: &[u8], is_escape: fn(&[u8]) -> bool) -> Vec<u8> {
         }
     }
     decoded
+}
+
+/// Appends `LENGTH KEY=VALUE`, where the length counts its own digits.
+pub(crate) fn push_record(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
+    let digits = |number: usize| number.ilog10() as usize + 1;
+    let rest = key.len() + value.len() + 3;
+    let len = rest + digits(rest + digits(rest));
+    out.extend([len.to_string().as_bytes(), b" ", key, b"=", value, b"\n"].concat());
+}
+
+/// The key of an xattr's record. An `=` would end the key, so it is escaped as GNU tar does.
+pub(crate) fn xattr_key(name: &[u8]) -> Vec<u8> {
+    let mut key = b"SCHILY.xattr.".to_vec();
+    for &byte in name {
+        match byte {
+            b'=' => key.extend(b"%3D"),
+            b'%' => key.extend(b"%25"),
+            _ => key.push(byte),
+        }
+    }
+    key
+}
+
+#[test]
+fn a_record_counts_its_own_length() {
+    for len in 0..1100 {
+        let mut record = Vec::new();
+        push_record(&mut record, b"k", &vec![b'v'; len]);
+        assert!(record.starts_with(format!("{} k=", record.len()).as_bytes()), "{len}");
+    }
 }
