@@ -49,7 +49,7 @@ impl Decoder {
     /// Whether a block that begins so could teach anything new.
     pub fn could_learn_from(&self, start: &[u8]) -> bool {
         self.own.is_none()
-            && match signed_by(start) {
+            && match compressor_by_signature(start) {
                 Some(compressor) => !self.has_seen(compressor),
                 None if self.has_seen(Compressor::Lzma) => !self.lzma.is_sure(),
                 None => !self.unsigned().is_some_and(|declared| self.has_seen(declared)),
@@ -110,7 +110,7 @@ impl Decoder {
         plain: &mut [u8],
     ) -> Result<(Compressor, usize), Unexplained> {
         let mut first_error = None;
-        for compressor in self.unsigned().into_iter().chain(signed_by(stored)) {
+        for compressor in self.unsigned().into_iter().chain(compressor_by_signature(stored)) {
             let decoded = match compressor {
                 Compressor::Gzip => gzip::decode(stored, plain),
                 Compressor::Xz => xz::decode(stored, plain),
@@ -139,7 +139,7 @@ impl Decoder {
 }
 
 /// The compressor whose signature begins the block.
-pub(crate) fn signed_by(stored: &[u8]) -> Option<Compressor> {
+pub(crate) fn compressor_by_signature(stored: &[u8]) -> Option<Compressor> {
     if xz::has_signature(stored) {
         Some(Compressor::Xz)
     } else if zstd::has_signature(stored) {

@@ -10,7 +10,7 @@ use crate::model::METADATA_SIZE;
 
 /// What a block holds. Metadata takes a small dictionary and no branch filter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum BlockRole {
     Data,
     Metadata,
 }
@@ -68,13 +68,13 @@ impl Encoder {
     }
 
     /// Returns `None` if the block is best stored plain.
-    pub fn encode(&self, plain: &[u8], role: Role) -> Result<Option<Vec<u8>>> {
+    pub fn encode(&self, plain: &[u8], role: BlockRole) -> Result<Option<Vec<u8>>> {
         let stored = match (&self.own, &self.options) {
             (Some(own), _) => Some(own.encode(plain)?),
             (_, CompressionOptions::Gzip(options)) => gzip::encode(plain, options)?,
             (_, CompressionOptions::Lzo(options)) => lzo::encode(plain, options)?,
             (_, CompressionOptions::Lz4(options)) => lz4::encode(plain, options)?,
-            (_, CompressionOptions::Zstd(options)) if role == Role::Metadata => {
+            (_, CompressionOptions::Zstd(options)) if role == BlockRole::Metadata => {
                 let compression_level = options.compression_level.min(self.max_zstd_metadata_level);
                 zstd::encode(plain, &Zstd { compression_level })?
             }
@@ -90,11 +90,11 @@ impl Encoder {
         Ok(stored.filter(|stored| (1..plain.len()).contains(&stored.len())))
     }
 
-    fn xz_for(&self, options: &Xz, role: Role) -> Xz {
+    fn xz_for(&self, options: &Xz, role: BlockRole) -> Xz {
         let smallest = METADATA_SIZE as u32;
         let (filters, dictionary) = match role {
-            Role::Metadata => (0, smallest),
-            Role::Data => {
+            BlockRole::Metadata => (0, smallest),
+            BlockRole::Data => {
                 let largest = self.block_size.max(smallest);
                 (options.filters, options.lzma.dictionary_size.unwrap_or(largest).min(largest))
             }

@@ -1,6 +1,6 @@
 //! LZMA1 blocks in any framing.
 
-use super::encoder::Role;
+use super::encoder::BlockRole;
 use super::lzma_stream::{self, Ending};
 use crate::compression::{Compressor, Lzma};
 use crate::error::{BackhandError, Result};
@@ -120,9 +120,9 @@ impl LzmaStyle {
     }
 
     /// Copies the habits of an image from whole stored blocks. `None` if none of them is LZMA.
-    pub fn learn(framing: Framing, samples: &[(Role, Vec<u8>)]) -> Option<Self> {
+    pub fn learn(framing: Framing, samples: &[(BlockRole, Vec<u8>)]) -> Option<Self> {
         let mut plain = vec![0; MAX_BLOCK_SIZE as usize];
-        let usable: Vec<(Role, &[u8], Ending)> = samples
+        let usable: Vec<(BlockRole, &[u8], Ending)> = samples
             .iter()
             .filter_map(|(role, stored)| {
                 let header = stored.get(..framing.header_len)?;
@@ -135,7 +135,7 @@ impl LzmaStyle {
             (!framing.is_opaque() || *header == any_header)
                 && properties_in(&framing, header).is_some_and(|it| it.lc + it.lp <= 4)
         });
-        let header_for = |wanted: Role| {
+        let header_for = |wanted: BlockRole| {
             usable.iter().find(|(role, ..)| *role == wanted).map_or(any_header, |it| it.1).to_vec()
         };
         let size_endian = framing.size_field.and_then(|(at, width)| {
@@ -146,8 +146,8 @@ impl LzmaStyle {
             framing,
             end_marker: ending.end_marker,
             size_endian: size_endian.map_or(Endian::Little, |(_, endian)| endian),
-            data_header: header_for(Role::Data),
-            metadata_header: header_for(Role::Metadata),
+            data_header: header_for(BlockRole::Data),
+            metadata_header: header_for(BlockRole::Metadata),
         })
     }
 
@@ -162,13 +162,14 @@ impl LzmaStyle {
     pub(super) fn encode(
         &self,
         plain: &[u8],
-        role: Role,
+        role: BlockRole,
         effort: &Lzma,
     ) -> Result<Option<Vec<u8>>> {
         if !self.can_be_imitated {
             return Ok(None);
         }
-        let header = if role == Role::Data { &self.data_header } else { &self.metadata_header };
+        let header =
+            if role == BlockRole::Data { &self.data_header } else { &self.metadata_header };
         let LzmaProperties { lc, lp, pb } =
             properties_in(&self.framing, header).filter(|it| it.lc + it.lp <= 4).ok_or_else(
                 || BackhandError::Unsupported("cannot write LZMA with lc + lp above 4".into()),

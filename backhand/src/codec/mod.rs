@@ -20,8 +20,8 @@ mod xz;
 mod zstd;
 mod zstd_frame;
 
-pub(crate) use decoder::{Decoder, signed_by};
-pub(crate) use encoder::{Encoder, Role};
+pub(crate) use decoder::{Decoder, compressor_by_signature};
+pub(crate) use encoder::{BlockRole, Encoder};
 pub(crate) use lzma::LzmaStyle;
 pub(crate) use xz::XzHeader;
 pub(crate) use zstd_frame::ZstdFrame;

@@ -12,10 +12,10 @@ const OUT_OF_LINE: u16 = 0x100;
 const MAX_VALUE_LEN: u32 = 1 << 16;
 
 /// The length of the table's header, and of each entry of the table.
-pub(crate) const SPAN_LEN: usize = 16;
+pub(crate) const SET_RECORD_LEN: usize = 16;
 
 records! {
-    struct StoredSpan { start: u64, count: u32, size: u32 }
+    struct StoredSet { start: u64, count: u32, size: u32 }
     struct Key { code: u16, name_len: u16 }
     struct ValueLen { len: u32 }
 }
@@ -23,31 +23,31 @@ records! {
 /// An entry of the xattr table: a reference to an inode's pairs, their number and their size.
 /// The table's header has the same shape, with the position of all pairs and the number of entries.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Span {
+pub(crate) struct XattrSetRecord {
     pub start: u64,
     pub count: u32,
     pub size: u32,
 }
 
-impl Span {
+impl XattrSetRecord {
     pub fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Self> {
-        let StoredSpan { start, count, size } = StoredSpan::read(source, endian)?;
+        let StoredSet { start, count, size } = StoredSet::read(source, endian)?;
         Ok(Self { start, count, size })
     }
 
     pub fn write(self, out: &mut Vec<u8>, endian: Endian) -> Result<()> {
-        StoredSpan { start: self.start, count: self.count, size: self.size }.write(out, endian)
+        StoredSet { start: self.start, count: self.count, size: self.size }.write(out, endian)
     }
 }
 
-pub(crate) enum Value<B> {
+pub(crate) enum XattrValue<B> {
     Inline(B),
     /// A reference, from the start of the pairs, to the length of the real value.
     Elsewhere(u64),
 }
 
 /// The whole name and the value.
-type Pair = (Vec<u8>, Value<Vec<u8>>);
+type Pair = (Vec<u8>, XattrValue<Vec<u8>>);
 
 pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Result<Pair> {
     let key = Key::read(source, endian)?;
@@ -57,8 +57,8 @@ pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Resul
     }
     let bytes = read_value(source, endian)?;
     let value = match (key.code & OUT_OF_LINE, bytes.len()) {
-        (0, _) => Value::Inline(bytes),
-        (_, 8) => Value::Elsewhere(integer(&bytes, endian)),
+        (0, _) => XattrValue::Inline(bytes),
+        (_, 8) => XattrValue::Elsewhere(integer(&bytes, endian)),
         _ => {
             return Err(BackhandError::damaged(
                 Damage::Xattr,
@@ -92,13 +92,13 @@ pub(crate) fn write_key(
     Ok(())
 }
 
-pub(crate) fn write_value(out: &mut Vec<u8>, endian: Endian, value: Value<&[u8]>) {
+pub(crate) fn write_value(out: &mut Vec<u8>, endian: Endian, value: XattrValue<&[u8]>) {
     match value {
-        Value::Inline(bytes) => {
+        XattrValue::Inline(bytes) => {
             put_integer(out, bytes.len() as u64, 4, endian);
             out.extend_from_slice(bytes);
         }
-        Value::Elsewhere(reference) => {
+        XattrValue::Elsewhere(reference) => {
             put_integer(out, 8, 4, endian);
             put_integer(out, reference, 8, endian);
         }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::Image;
-use crate::codec::{Decoder, LzmaStyle, Role, XzHeader};
+use crate::codec::{BlockRole, Decoder, LzmaStyle, XzHeader};
 use crate::compression::{CompressionOptions, Compressor};
 use crate::error::{BackhandError, Result};
 use crate::format::options;
@@ -17,7 +17,7 @@ const SAMPLED_ENTRIES: usize = 4096;
 
 /// A compressed block and its first bytes.
 pub(super) struct Sample {
-    role: Role,
+    role: BlockRole,
     block: Block,
     start: [u8; 64],
 }
@@ -124,10 +124,11 @@ impl Image<'_> {
                 xz.filters |= header.filters;
                 let is_telling = header.filters == 0 || !is_unfiltered_known;
                 if let Some(it) = header.properties.filter(|it| is_telling && it.lc + it.lp <= 4) {
-                    is_unfiltered_known |= header.filters == 0 && role == Role::Data;
+                    is_unfiltered_known |= header.filters == 0 && role == BlockRole::Data;
                     (xz.lzma.lc, xz.lzma.lp, xz.lzma.pb) = (it.lc, it.lp, it.pb);
                 }
-                dictionary = dictionary.max((role == Role::Data).then_some(header.dictionary_size));
+                dictionary =
+                    dictionary.max((role == BlockRole::Data).then_some(header.dictionary_size));
             }
             let smaller =
                 dictionary.filter(|size| (METADATA_SIZE as u32..self.block_size()).contains(size));
@@ -144,7 +145,7 @@ impl Image<'_> {
             return Ok(None);
         }
         let mut blocks = Vec::new();
-        for role in [Role::Metadata, Role::Data] {
+        for role in [BlockRole::Metadata, BlockRole::Data] {
             // The shortest blocks tell as much as any, and decode fastest.
             let mut samples: Vec<_> =
                 self.samples().blocks.iter().filter(|it| it.role == role).collect();
@@ -163,7 +164,7 @@ impl Image<'_> {
     }
 
     fn is_self_describing(sample: &Sample) -> bool {
-        crate::codec::signed_by(&sample.start).is_some()
+        crate::codec::compressor_by_signature(&sample.start).is_some()
     }
 
     /// Takes the sample, decoding only the blocks that can teach the decoder something. Damage is
@@ -173,9 +174,9 @@ impl Image<'_> {
             let (mut plain, sieve) = (Vec::new(), Sieve::default());
             let learner = self.with_learning_decoder();
             let metadata =
-                self.metadata_sample(&sieve).into_iter().map(|block| (Role::Metadata, block));
+                self.metadata_sample(&sieve).into_iter().map(|block| (BlockRole::Metadata, block));
             let blocks = metadata
-                .chain(self.data_sample(&sieve).into_iter().map(|block| (Role::Data, block)));
+                .chain(self.data_sample(&sieve).into_iter().map(|block| (BlockRole::Data, block)));
             let samples =
                 blocks.filter(|(_, block)| block.compressed).filter_map(|(role, block)| {
                     let mut start = [0; 64];

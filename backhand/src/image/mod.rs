@@ -83,7 +83,7 @@ struct Caches {
     /// Damage is kept too, so that the files of a damaged block do not each decode it again.
     fragments: Cache<Result<Arc<Vec<u8>>>>,
     ids: OnceLock<tables::Ids>,
-    xattr_header: OnceLock<crate::format::xattr::Span>,
+    xattr_header: OnceLock<crate::format::xattr::XattrSetRecord>,
 }
 
 impl Caches {

@@ -5,7 +5,7 @@
 
 use super::Image;
 use crate::error::{BackhandError, Result};
-use crate::format::xattr::SPAN_LEN;
+use crate::format::xattr::SET_RECORD_LEN;
 use crate::model::METADATA_SIZE;
 
 /// Each lookup walks back through the table, so only a short one is worth it.
@@ -32,8 +32,8 @@ impl Image<'_> {
             (index, 4 * u64::from(superblock.id_count))
         } else if index == superblock.frag_table {
             (index, self.dialect().fragment_entry_len() as u64 * u64::from(superblock.frag_count))
-        } else if Some(index) == superblock.xattr_table.checked_add(SPAN_LEN as u64) {
-            (superblock.xattr_table, SPAN_LEN as u64 * u64::from(self.xattr_set_count()?))
+        } else if Some(index) == superblock.xattr_table.checked_add(SET_RECORD_LEN as u64) {
+            (superblock.xattr_table, SET_RECORD_LEN as u64 * u64::from(self.xattr_set_count()?))
         } else {
             return Ok(None);
         };

@@ -2,7 +2,7 @@
 
 use super::Image;
 use crate::error::{BackhandError, Damage, Result};
-use crate::format::xattr::{self, SPAN_LEN, Span, Value};
+use crate::format::xattr::{self, SET_RECORD_LEN, XattrSetRecord, XattrValue};
 use crate::limits::{self, Budget};
 use crate::model::{ABSENT, MetaPosition, Metadata, Xattr, flag};
 
@@ -10,14 +10,14 @@ const TABLE: &str = "the xattr table";
 
 impl Image<'_> {
     /// The position of the pairs and the number of sets, if the image has any.
-    pub(crate) fn xattr_header(&self) -> Result<Option<Span>> {
+    pub(crate) fn xattr_header(&self) -> Result<Option<XattrSetRecord>> {
         let table = self.superblock().xattr_table;
         if table == ABSENT || self.0.caches.xattr_header.get().is_some() {
             return Ok(self.0.caches.xattr_header.get().copied());
         }
-        let mut bytes = [0; SPAN_LEN];
+        let mut bytes = [0; SET_RECORD_LEN];
         self.window().read(&mut bytes, table, TABLE)?;
-        let header = Span::read(&mut &bytes[..], self.dialect().endian)?;
+        let header = XattrSetRecord::read(&mut &bytes[..], self.dialect().endian)?;
         Ok(Some(*self.0.caches.xattr_header.get_or_init(|| header)))
     }
 
@@ -68,17 +68,17 @@ impl Image<'_> {
                 )
             })?;
         let endian = self.dialect().endian;
-        let table_index = self.superblock().xattr_table + SPAN_LEN as u64;
-        let byte = u64::from(index) * SPAN_LEN as u64;
-        let set = Span::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
+        let table_index = self.superblock().xattr_table + SET_RECORD_LEN as u64;
+        let byte = u64::from(index) * SET_RECORD_LEN as u64;
+        let set = XattrSetRecord::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
 
         let at = |reference| self.cursor(MetaPosition::of(header.start, reference), "an xattr");
         let (mut cursor, mut xattrs) = (at(set.start), Vec::new());
         for _ in 0..set.count {
             let (name, value) = xattr::read_pair(&mut cursor, endian)?;
             let value = match value {
-                Value::Inline(value) => value,
-                Value::Elsewhere(reference) => xattr::read_value(&mut at(reference), endian)?,
+                XattrValue::Inline(value) => value,
+                XattrValue::Elsewhere(reference) => xattr::read_value(&mut at(reference), endian)?,
             };
             let xattr = Xattr { name, value };
             budget.spend(limits::xattr_cost(&xattr))?;

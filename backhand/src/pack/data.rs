@@ -12,7 +12,7 @@ use super::reuse::Reuse;
 use super::settings::Recipe;
 use super::tails::TailPacker;
 use super::{ProgressCallback, WriteStats};
-use crate::codec::Role;
+use crate::codec::BlockRole;
 use crate::error::{BackhandError, Result};
 use crate::format::tables::size_word;
 use crate::image::Meter;
@@ -339,7 +339,7 @@ impl<'t> Writer<'_, '_, '_, '_, 't> {
 
 impl Encoded {
     fn push(&mut self, recipe: &Recipe, plain: &[u8], compress: bool) -> Result<()> {
-        let stored = if compress { recipe.encoder.encode(plain, Role::Data)? } else { None };
+        let stored = if compress { recipe.encoder.encode(plain, BlockRole::Data)? } else { None };
         self.words.push(size_word(
             stored.as_ref().map_or(plain.len(), Vec::len) as u32,
             stored.is_some(),

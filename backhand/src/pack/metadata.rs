@@ -2,7 +2,7 @@
 
 use super::output::Output;
 use super::settings::Recipe;
-use crate::codec::Role;
+use crate::codec::BlockRole;
 use crate::error::Result;
 use crate::model::METADATA_SIZE;
 use crate::parallel::{Ordered, Pool};
@@ -53,8 +53,11 @@ impl<'p, 't> MetadataTable<'p, 't> {
         for start in (0..len).step_by(METADATA_SIZE) {
             let plain = self.pending[start..len.min(start + METADATA_SIZE)].to_vec();
             self.tasks.submit(move || {
-                let stored =
-                    if compress { recipe.encoder.encode(&plain, Role::Metadata)? } else { None };
+                let stored = if compress {
+                    recipe.encoder.encode(&plain, BlockRole::Metadata)?
+                } else {
+                    None
+                };
                 let (payload, mut block) = (stored.as_ref().unwrap_or(&plain), Vec::new());
                 recipe.kind.dialect.write_metadata_header(
                     &mut block,

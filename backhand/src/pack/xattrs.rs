@@ -6,7 +6,7 @@ use super::metadata::MetadataTable;
 use super::output::Output;
 use super::settings::Recipe;
 use crate::error::{BackhandError, Result};
-use crate::format::xattr::{self, Span, Value};
+use crate::format::xattr::{self, XattrSetRecord, XattrValue};
 use crate::model::ABSENT;
 use crate::parallel::Pool;
 use crate::tree::{XattrSetId, XattrSets};
@@ -48,7 +48,7 @@ impl XattrTable {
         for set in self.sets.iter().map(|id| sets.stored(*id)) {
             let size: usize = set.iter().map(|it| it.name.len() + 1 + it.value.len()).sum();
             let (count, size) = (set.len() as u32, size.try_into().unwrap_or(u32::MAX));
-            spans.push(Span { start: pairs.len(), count, size });
+            spans.push(XattrSetRecord { start: pairs.len(), count, size });
             for it in set {
                 let key = it
                     .split_name()
@@ -59,19 +59,20 @@ impl XattrTable {
                 if earlier.is_none() && it.value.len() > REFERENCE_LEN {
                     values.insert(&it.value, pairs.len());
                 }
-                let value = earlier.map_or(Value::Inline(&it.value[..]), Value::Elsewhere);
+                let value =
+                    earlier.map_or(XattrValue::Inline(&it.value[..]), XattrValue::Elsewhere);
                 xattr::write_value(&mut pairs.pending, endian, value);
                 pairs.submit_full_blocks()?;
             }
         }
         let mut table = MetadataTable::new(recipe, compress, pool);
         for span in &spans {
-            Span { start: pairs.reference(span.start)?, ..*span }
+            XattrSetRecord { start: pairs.reference(span.start)?, ..*span }
                 .write(&mut table.pending, endian)?;
             table.submit_full_blocks()?;
         }
         let mut header = Vec::new();
-        Span { start: pairs.write(out)?.0, count: spans.len() as u32, size: 0 }
+        XattrSetRecord { start: pairs.write(out)?.0, count: spans.len() as u32, size: 0 }
             .write(&mut header, endian)?;
         table.write_indexed(out, header)
     }

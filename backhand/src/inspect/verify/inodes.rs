@@ -12,7 +12,7 @@ use super::rules::{
 use crate::error::{BackhandError, Result};
 use crate::format::RecordSource;
 use crate::format::tables::integer;
-use crate::format::xattr::{SPAN_LEN, Span};
+use crate::format::xattr::{SET_RECORD_LEN, XattrSetRecord};
 use crate::image::{DirEntry, Image};
 use crate::model::{Body, MetaPosition};
 
@@ -168,9 +168,10 @@ fn check_xattrs(
     findings: &mut Findings,
 ) -> Result<(), BackhandError> {
     let xattrs = image.xattr_set(index, &mut findings.budget)?;
-    let table = image.superblock().xattr_table + SPAN_LEN as u64;
-    let mut cursor = image.table_cursor(table, u64::from(index) * SPAN_LEN as u64, "an xattr")?;
-    let stored = u64::from(Span::read(&mut cursor, image.dialect().endian)?.count);
+    let table = image.superblock().xattr_table + SET_RECORD_LEN as u64;
+    let mut cursor =
+        image.table_cursor(table, u64::from(index) * SET_RECORD_LEN as u64, "an xattr")?;
+    let stored = u64::from(XattrSetRecord::read(&mut cursor, image.dialect().endian)?.count);
     if stored > xattrs.len() as u64 {
         findings.flag(XATTR_NAMESPACE, path, "an xattr of an unknown namespace stays hidden");
     }

@@ -4,7 +4,7 @@ use super::rules::{
     CODEC, GROWN_BLOCK, Rule, TRAILING_BYTES, Target, XZ_CHECK, XZ_DICTIONARY, XZ_FILTER,
     ZSTD_TRAILER, ZSTD_WINDOW,
 };
-use crate::codec::{XzHeader, ZstdFrame, signed_by};
+use crate::codec::{XzHeader, ZstdFrame, compressor_by_signature};
 use crate::compression::Xz;
 use crate::error::Result;
 use crate::image::Image;
@@ -46,7 +46,7 @@ impl StreamRules {
             let fault = "is longer than its content, which fails with SQUASHFS_FILE_DIRECT";
             flag(GROWN_BLOCK.as_warning(), fault);
         }
-        match (self.compressor, signed_by(&stored)) {
+        match (self.compressor, compressor_by_signature(&stored)) {
             (Compressor::Xz, Some(Compressor::Xz)) => self.check_xz(&stored, &mut flag),
             (Compressor::Zstd, Some(Compressor::Zstd)) => self.check_zstd(&stored, &mut flag),
             (Compressor::Gzip, Some(Compressor::Gzip)) => {

@@ -4,7 +4,7 @@ use super::report::{Findings, sift};
 use super::rules::{FRAGMENT_GAP, TABLE_INDEX, TABLE_ORDER};
 use super::streams::StreamRules;
 use crate::error::{BackhandError, Damage, Result};
-use crate::format::xattr::SPAN_LEN;
+use crate::format::xattr::SET_RECORD_LEN;
 use crate::image::Image;
 use crate::model::{ABSENT, METADATA_SIZE};
 
@@ -41,12 +41,13 @@ impl Tables<'_, '_> {
         let id_len =
             if image.dialect().has_one_id_table() { len(it.id_count.into(), 4) } else { 0 };
         let xattr_header = self.findings.absorb(image.xattr_header())?.flatten();
-        let xattr_len = xattr_header.map_or(0, |header| len(header.count, SPAN_LEN));
+        let xattr_len = xattr_header.map_or(0, |header| len(header.count, SET_RECORD_LEN));
 
         let fragments = self.lookup("the fragment table", it.frag_table, 0, fragment_len)?;
         let exports = self.lookup("the export table", it.export_table, 0, export_len)?;
         let ids = self.lookup("the id table", it.id_table, 0, id_len)?;
-        let xattrs = self.lookup("the xattr table", it.xattr_table, SPAN_LEN as u64, xattr_len)?;
+        let xattrs =
+            self.lookup("the xattr table", it.xattr_table, SET_RECORD_LEN as u64, xattr_len)?;
         let intact = Intact { fragments: fragments.is_some(), exports: exports.is_some() };
         if !self.findings.has_targets() || self.findings.has_damage() {
             return Ok(intact);
