@@ -3,10 +3,10 @@
 //!
 //!     cargo run --example custom_codec
 
-use std::io::{self, Cursor};
+use std::io::Cursor;
 
 use backhand::kind::{Codec, Kind};
-use backhand::{BackhandError, FilesystemWriter, Image, NodeHeader, OpenOptions};
+use backhand::{BackhandError, Damage, FilesystemWriter, Image, NodeHeader, OpenOptions};
 
 /// Stores each run of equal bytes as its length and its value.
 struct RunLength;
@@ -19,8 +19,9 @@ impl Codec for RunLength {
 
     // `stored` comes from the image, so nothing about it can be trusted.
     fn decode(&self, stored: &[u8], plain: &mut [u8]) -> Result<usize, BackhandError> {
-        let damaged = |what| io::Error::new(io::ErrorKind::InvalidData, what);
-        let (runs, []) = stored.as_chunks() else { return Err(damaged("half a run").into()) };
+        // Verifying lists such an error as damage, and goes on.
+        let damaged = |what| BackhandError::damaged(Damage::Undecodable, what);
+        let (runs, []) = stored.as_chunks() else { return Err(damaged("half a run")) };
         let mut len = 0;
         for &[count, value] in runs {
             let end = len + usize::from(count);

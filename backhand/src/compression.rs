@@ -192,6 +192,7 @@ impl CompressionOptions {
     }
 }
 
+/// An xz header can express only 2^n and 3 * 2^n, and a metadata block needs 8 KiB.
 pub(crate) fn is_xz_dictionary(size: u32) -> bool {
     size >= 8192 && matches!(size >> size.trailing_zeros(), 1 | 3)
 }
@@ -212,7 +213,11 @@ pub struct FilesystemCompressor {
 }
 
 impl FilesystemCompressor {
-    /// Fails if the options are out of range or belong to another compressor.
+    /// `compressor` with `options`, or with its defaults.
+    ///
+    /// # Errors
+    ///
+    /// If the options are out of range or belong to another compressor.
     pub fn new(compressor: Compressor, options: Option<CompressionOptions>) -> Result<Self> {
         let options = options.unwrap_or(CompressionOptions::default_for(compressor));
         let mismatch = (options.compressor() != compressor).then_some("they are for another codec");

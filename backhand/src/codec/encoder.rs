@@ -2,24 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{LzmaStyle, gzip, lz4, lzo, xz, zstd};
+use super::{BlockRole, LzmaStyle, gzip, lz4, lzo, xz, zstd};
 use crate::compression::{CompressionOptions, Lzma, Xz, Zstd};
 use crate::error::Result;
 use crate::kind::{Codec, Kind, LzmaProperties};
 use crate::model::METADATA_SIZE;
 
-/// What a block holds. Metadata takes a small dictionary and no branch filter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BlockRole {
-    Data,
-    Metadata,
-}
-
 pub(crate) struct Encoder {
     options: CompressionOptions,
     block_size: u32,
     lzma_style: Option<LzmaStyle>,
-    own: Option<Arc<dyn Codec>>,
+    /// The caller's codec, which replaces all built-in ones.
+    custom: Option<Arc<dyn Codec>>,
     aligns_to_filters: bool,
     max_zstd_metadata_level: i32,
 }
@@ -33,16 +27,20 @@ impl Encoder {
         mut lzma_style: Option<LzmaStyle>,
     ) -> Result<Self> {
         if kind.codec.is_none() {
-            options.compressor().require()?;
+            // A codec that only reads is refused later, since the image may need no new block.
+            if !options.compressor().can_read() {
+                return Err(options.compressor().not_compiled_in());
+            }
             if let (CompressionOptions::Lzma(tuning), None) = (&options, &lzma_style) {
                 lzma_style = Some(LzmaStyle::fresh(&kind.dialect, tuning, block_size)?);
             }
         }
+        tracing::debug!(%kind, ?options, block_size, "chose an encoder");
         Ok(Self {
             options,
             block_size,
             lzma_style,
-            own: kind.codec.clone(),
+            custom: kind.codec.clone(),
             aligns_to_filters: false,
             max_zstd_metadata_level: i32::MAX,
         })
@@ -62,15 +60,18 @@ impl Encoder {
         Self { max_zstd_metadata_level: if allowed { 8 } else { i32::MAX }, ..self }
     }
 
-    /// Whether no block can be compressed in the way that the image needs.
+    /// Whether every new block is stored uncompressed, because the image's LZMA cannot be imitated.
     pub fn stores_plain(&self) -> bool {
         self.lzma_style.as_ref().is_some_and(|style| !style.can_be_imitated)
     }
 
     /// Returns `None` if the block is best stored plain.
     pub fn encode(&self, plain: &[u8], role: BlockRole) -> Result<Option<Vec<u8>>> {
-        let stored = match (&self.own, &self.options) {
-            (Some(own), _) => Some(own.encode(plain)?),
+        let stored = match (&self.custom, &self.options) {
+            (Some(custom), _) => Some(custom.encode(plain)?),
+            (_, options) if !options.compressor().can_write() => {
+                return Err(options.compressor().not_compiled_in());
+            }
             (_, CompressionOptions::Gzip(options)) => gzip::encode(plain, options)?,
             (_, CompressionOptions::Lzo(options)) => lzo::encode(plain, options)?,
             (_, CompressionOptions::Lz4(options)) => lz4::encode(plain, options)?,
@@ -87,9 +88,12 @@ impl Encoder {
                 None => None,
             },
         };
+        // Linux and unsquashfs refuse a block that has grown, and a length of zero means a hole.
         Ok(stored.filter(|stored| (1..plain.len()).contains(&stored.len())))
     }
 
+    /// Linux allocates one dictionary when it mounts, and refuses a stream that declares a larger one.
+    /// Without options that is the block size, but at least 8 KiB.
     fn xz_for(&self, options: &Xz, role: BlockRole) -> Xz {
         let smallest = METADATA_SIZE as u32;
         let (filters, dictionary) = match role {
@@ -102,24 +106,3 @@ impl Encoder {
         Xz { filters, lzma: Lzma { dictionary_size: Some(dictionary), ..options.lzma } }
     }
 }
-
-/// Stands in for a codec whose feature is off.
-#[allow(unused_macros, reason = "unused when every feature is on")]
-macro_rules! missing_codec {
-    ($compressor:ident, $options:ty) => {
-        mod backend {
-            use $crate::compression::Compressor;
-            use $crate::error::Result;
-
-            pub fn decode(_: &[u8], _: &mut [u8]) -> Result<usize> {
-                Err(Compressor::$compressor.not_compiled_in())
-            }
-
-            pub fn encode(_: &[u8], _: &$options) -> Result<Option<Vec<u8>>> {
-                Err(Compressor::$compressor.not_compiled_in())
-            }
-        }
-    };
-}
-#[allow(unused_imports, reason = "unused when every feature is on")]
-pub(super) use missing_codec;

@@ -1,9 +1,11 @@
-//! Deflate in zlib framing: libdeflate for speed, zlib-rs for what it lacks.
+//! What SquashFS calls gzip: deflate in zlib framing. libdeflate is used for speed, and zlib-rs for
+//! the options that it lacks.
 
 pub(super) use backend::{decode, encode};
 
 /// Whether a block begins as a zlib stream does.
 pub(super) fn has_signature(stored: &[u8]) -> bool {
+    // RFC 1950: method 8 is deflate, the window is at most 32 KiB, and 31 divides the two bytes.
     matches!(*stored, [method, flags, ..]
         if method & 0x8f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31))
 }
@@ -35,6 +37,7 @@ mod backend {
     }
 
     pub fn encode(plain: &[u8], options: &Gzip) -> Result<Option<Vec<u8>>> {
+        // libdeflate has neither smaller windows nor strategies.
         if options.window_size != 15 || options.strategies > 1 {
             return Ok(super::encode_with_zlib(plain, options));
         }
@@ -45,6 +48,7 @@ mod backend {
                 let checked = CompressionLvl::new(level as i32).unwrap_or_default();
                 (level, libdeflater::Compressor::new(checked))
             });
+            // A block that does not fit in this would not be stored compressed anyway.
             let mut stored = vec![0; plain.len()];
             let len = encoder.zlib_compress(plain, &mut stored).ok();
             stored.truncate(len.unwrap_or(0));
@@ -83,7 +87,7 @@ mod backend {
 }
 
 #[cfg(not(any(feature = "gzip", feature = "gzip-rust")))]
-super::encoder::missing_codec!(Gzip, crate::compression::Gzip);
+super::availability::missing_codec!(Gzip, crate::compression::Gzip);
 
 /// Tries each chosen strategy and keeps the smallest result.
 #[cfg(any(feature = "gzip", feature = "gzip-rust"))]

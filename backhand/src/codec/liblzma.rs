@@ -15,23 +15,23 @@ use crate::error::Result;
 const FILTER_LZMA1_EXTENDED: sys::lzma_vli = sys::LZMA_FILTER_LZMA1 + 1;
 
 /// A stream that is set up again for each block, which keeps its allocations.
-struct Stream(Box<sys::lzma_stream>);
+struct LzmaContext(Box<sys::lzma_stream>);
 
-impl Default for Stream {
+impl Default for LzmaContext {
     fn default() -> Self {
         // SAFETY: all zeros is liblzma's documented initial state.
         Self(Box::new(unsafe { mem::zeroed() }))
     }
 }
 
-impl Drop for Stream {
+impl Drop for LzmaContext {
     fn drop(&mut self) {
         // SAFETY: the stream is zeroed or was set up by liblzma, and is not used again.
         unsafe { sys::lzma_end(&mut *self.0) }
     }
 }
 
-impl Stream {
+impl LzmaContext {
     /// Codes all of `input`, and returns the length of the output or liblzma's status.
     fn finish(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize, sys::lzma_ret> {
         (self.0.next_in, self.0.avail_in) = (input.as_ptr(), input.len());
@@ -49,27 +49,26 @@ impl Stream {
 }
 
 thread_local! {
-    static DECODER: RefCell<Stream> = RefCell::default();
-    static ENCODER: RefCell<Stream> = RefCell::default();
+    static DECODER: RefCell<LzmaContext> = RefCell::default();
+    static ENCODER: RefCell<LzmaContext> = RefCell::default();
 }
 
 #[cfg(feature = "xz")]
-pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
+pub(super) fn decode_xz(stored: &[u8], plain: &mut [u8], memory_limit: u64) -> Result<usize> {
     use crate::compression::Compressor::Xz;
 
     DECODER.with_borrow_mut(|stream| {
         // SAFETY: the stream is zeroed or was set up by liblzma.
-        let status =
-            unsafe { sys::lzma_stream_decoder(&mut *stream.0, super::xz::MEMORY_LIMIT, 0) };
+        let status = unsafe { sys::lzma_stream_decoder(&mut *stream.0, memory_limit, 0) };
         let result =
             if status == sys::LZMA_OK { stream.finish(stored, plain) } else { Err(status) };
         result.map_err(|status| match status {
             sys::LZMA_BUF_ERROR => Xz.undecodable("it is cut short or expands too far"),
             // The header that asks for these has a checksum, so they are no damage.
             sys::LZMA_MEM_ERROR | sys::LZMA_MEMLIMIT_ERROR => {
-                Xz.beyond("its dictionary is too large")
+                Xz.unsupported("its dictionary is too large")
             }
-            sys::LZMA_OPTIONS_ERROR => Xz.beyond("it uses an unknown filter"),
+            sys::LZMA_OPTIONS_ERROR => Xz.unsupported("it uses an unknown filter"),
             _ => Xz.undecodable("the data is invalid"),
         })
     })
@@ -86,6 +85,7 @@ pub(super) fn decode_lzma(
     const ALLOW_END_MARKER: u32 = 1;
     // SAFETY: all zeros is a valid value of this C struct.
     let mut options: sys::lzma_options_lzma = unsafe { mem::zeroed() };
+    // Headers declare up to 16 MiB, but no match reaches further back than the block is long.
     options.dict_size = (plain.len() as u32).next_power_of_two().max(4096);
     [options.lc, options.lp, options.pb] =
         [properties.lc, properties.lp, properties.pb].map(u32::from);
@@ -107,9 +107,9 @@ pub(super) fn decode_lzma(
     })
 }
 
-/// What wraps the compressed data.
+/// What the encoder is to produce.
 #[derive(Clone, Copy)]
-pub(super) enum Container {
+pub(super) enum StreamFormat {
     /// An xz stream, with the id of a branch filter.
     #[cfg(feature = "xz")]
     Xz(Option<u8>),
@@ -121,7 +121,7 @@ pub(super) fn encode(
     plain: &[u8],
     tuning: &Lzma,
     dictionary: u32,
-    container: Container,
+    container: StreamFormat,
 ) -> Result<Option<Vec<u8>>> {
     // SAFETY: all zeros is a valid value of this C struct, which the preset then fills. Its
     // extension flags stay zero, which asks the extended LZMA1 filter for no end marker.
@@ -135,9 +135,9 @@ pub(super) fn encode(
     (options.lc, options.lp, options.pb) = (tuning.lc.into(), tuning.lp.into(), tuning.pb.into());
     let (branch, id): (Option<u8>, _) = match container {
         #[cfg(feature = "xz")]
-        Container::Xz(branch) => (branch, sys::LZMA_FILTER_LZMA2),
+        StreamFormat::Xz(branch) => (branch, sys::LZMA_FILTER_LZMA2),
         #[cfg(feature = "lzma")]
-        Container::RawLzma { end_marker } => {
+        StreamFormat::RawLzma { end_marker } => {
             (None, if end_marker { sys::LZMA_FILTER_LZMA1 } else { FILTER_LZMA1_EXTENDED })
         }
     };
@@ -151,11 +151,14 @@ pub(super) fn encode(
         let status = unsafe {
             match container {
                 #[cfg(feature = "xz")]
-                Container::Xz(_) => {
+                StreamFormat::Xz(_) => {
+                    // Linux does not take CRC64, which is the usual check of xz.
                     sys::lzma_stream_encoder(&mut *stream.0, chain.as_ptr(), sys::LZMA_CHECK_CRC32)
                 }
                 #[cfg(feature = "lzma")]
-                Container::RawLzma { .. } => sys::lzma_raw_encoder(&mut *stream.0, chain.as_ptr()),
+                StreamFormat::RawLzma { .. } => {
+                    sys::lzma_raw_encoder(&mut *stream.0, chain.as_ptr())
+                }
             }
         };
         let mut stored = vec![0; plain.len()];

@@ -1,4 +1,4 @@
-//! Bare LZ4 blocks.
+//! Bare LZ4 blocks, with no frame, magic or length.
 
 pub(super) use backend::{decode, encode};
 
@@ -12,7 +12,7 @@ mod backend {
 
     const HIGH_LEVEL: c_int = 12;
 
-    /// Never more than the slice holds.
+    /// The length as C takes it. Clamping is sound, as it never claims more than the slice holds.
     fn len(bytes: &[u8]) -> c_int {
         bytes.len().try_into().unwrap_or(c_int::MAX)
     }
@@ -62,4 +62,4 @@ mod backend {
 }
 
 #[cfg(not(any(feature = "lz4", feature = "lz4-rust")))]
-super::encoder::missing_codec!(Lz4, crate::compression::Lz4);
+super::availability::missing_codec!(Lz4, crate::compression::Lz4);

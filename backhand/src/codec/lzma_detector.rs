@@ -1,18 +1,21 @@
 //! Works out the LZMA framing of one image: the header that its writer put before each stream.
 //!
-//! A framing is settled by the first block that ends cleanly under that framing and no other.
+//! Nothing in an image names its framing, so framings are tried on blocks: first those in
+//! `Framing::LISTED`, then, in a search, any header length with any lc, lp and pb. A framing is settled
+//! by the first block that ends cleanly under that framing and no other.
 
 use super::lzma;
 use crate::error::{BackhandError, Result};
 use crate::kind::{Framing, LzmaProperties, PropertySource};
 
-/// How many searches for an unlisted framing one image gets, and how many a failed one counts as.
+/// A search decodes a block up to some thousand times, so an image gets a budget of them. One that
+/// succeeds costs 1, and one that fails costs more, lest a damaged image take forever.
 const SEARCHES: u8 = 60;
 const FAILED_SEARCH: u8 = 16;
 /// At how many places in a block a search lets the stream begin.
 const SEARCHED_STARTS: usize = 12;
-/// A shorter block may decode alike under several lc, lp and pb.
-const TELLING_LEN: usize = 256;
+/// A block of this length confirms a guess of lc, lp and pb. A shorter one may decode under several.
+const CONFIRMING_LEN: usize = 256;
 
 #[derive(Clone)]
 pub(super) struct LzmaDetector {
@@ -21,16 +24,18 @@ pub(super) struct LzmaDetector {
     framing: Option<Framing>,
     /// Framings that decoded a block and are not the settled one. They keep that block readable.
     unsettled: Vec<Framing>,
-    has_seen_telling_block: bool,
+    has_seen_long_block: bool,
     searches_left: u8,
     /// Whether liblzma, which is faster than our decoder, takes the way in which the streams end.
     suits_liblzma: Option<bool>,
 }
 
 /// A framing under which a block ends cleanly.
-struct Fit {
+struct FramingFit {
     framing: Framing,
+    /// The expanded length.
     len: usize,
+    /// Whether no other framing that was tried fits too.
     is_alone: bool,
 }
 
@@ -40,7 +45,7 @@ impl LzmaDetector {
             is_named: named.is_some(),
             framing: named,
             unsettled: Vec::new(),
-            has_seen_telling_block: false,
+            has_seen_long_block: false,
             searches_left: if may_search { SEARCHES } else { 0 },
             suits_liblzma: None,
         }
@@ -52,7 +57,7 @@ impl LzmaDetector {
 
     /// Whether more blocks are unlikely to change the framing.
     pub fn is_sure(&self) -> bool {
-        self.framing.is_some() && (self.has_seen_telling_block || !self.has_guessed_properties())
+        self.framing.is_some() && (self.has_seen_long_block || !self.has_guessed_properties())
     }
 
     /// Whether lc, lp and pb stand in no header, so that a later block may correct them.
@@ -100,9 +105,10 @@ impl LzmaDetector {
         if self.framing.is_none() {
             len = best_fit(Framing::LISTED.into_iter(), stored, plain)?.map(|it| self.adopt(it));
         } else if self.has_guessed_properties() {
-            let telling = Framing::LISTED.into_iter().filter(has_properties_in_header);
+            // A header that states its properties is better evidence than a guess.
+            let explicit = Framing::LISTED.into_iter().filter(has_properties_in_header);
             let mut spare = vec![0; plain.len()];
-            if let Some(fit) = best_fit(telling, stored, &mut spare)?.filter(|it| it.is_alone) {
+            if let Some(fit) = best_fit(explicit, stored, &mut spare)?.filter(|it| it.is_alone) {
                 plain.copy_from_slice(&spare);
                 len = Some(self.adopt(fit));
             }
@@ -117,7 +123,7 @@ impl LzmaDetector {
             let mut spare = vec![0; plain.len()];
             self.suits_liblzma = Some(lzma::decode_quickly(&framing, stored, &mut spare) == len);
         }
-        self.has_seen_telling_block |= stored.len() >= TELLING_LEN;
+        self.has_seen_long_block |= stored.len() >= CONFIRMING_LEN;
         Ok(len)
     }
 
@@ -128,6 +134,7 @@ impl LzmaDetector {
         // The range coder's first byte is always zero.
         let starts = lengths.filter(|&at| stored.get(at) == Some(&0));
         let framings = starts.rev().take(SEARCHED_STARTS).flat_map(|header_len| {
+            // Each valid properties byte, but for those whose tables would take megabytes.
             let models =
                 (0..225).filter_map(LzmaProperties::from_byte).filter(|it| it.lc + it.lp <= 8);
             models.map(move |properties| Framing::skipping(header_len, properties))
@@ -137,8 +144,9 @@ impl LzmaDetector {
         Ok(found?.map(|fit| self.adopt(fit)))
     }
 
-    /// A framing that fits alone becomes the settled one. One that has just failed cannot stay so.
-    fn adopt(&mut self, Fit { framing, len, is_alone }: Fit) -> usize {
+    /// Settles on a framing that fits alone. Otherwise none is settled, since the former one has just
+    /// failed. Returns the expanded length.
+    fn adopt(&mut self, FramingFit { framing, len, is_alone }: FramingFit) -> usize {
         tracing::debug!(?framing, is_alone, "found an LZMA framing");
         let former = std::mem::replace(&mut self.framing, is_alone.then_some(framing));
         self.suits_liblzma = None;
@@ -164,13 +172,13 @@ fn best_fit(
     framings: impl Iterator<Item = Framing>,
     stored: &[u8],
     plain: &mut [u8],
-) -> Result<Option<Fit>> {
-    let mut found: Option<(Fit, Vec<u8>)> = None;
+) -> Result<Option<FramingFit>> {
+    let mut found: Option<(FramingFit, Vec<u8>)> = None;
     for framing in framings {
         let Some(len) = fits(&framing, stored, plain) else { continue };
         let content = &plain[..len];
         match &mut found {
-            None => found = Some((Fit { framing, len, is_alone: true }, content.to_vec())),
+            None => found = Some((FramingFit { framing, len, is_alone: true }, content.to_vec())),
             Some((fit, first)) if content.starts_with(first) || first.starts_with(content) => {
                 fit.is_alone = false;
             }

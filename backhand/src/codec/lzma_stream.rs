@@ -10,22 +10,24 @@ use std::hint::select_unpredictable;
 use super::back_reference::copy_match;
 use crate::kind::LzmaProperties;
 
+/// How likely the next bit is to be clear, out of 2^11. Each bit moves it a 32nd of the way.
 type Probability = u16;
 const PROBABILITY_BITS: u32 = 11;
 const EVEN: Probability = 1 << (PROBABILITY_BITS - 1);
 const END_MARKER: u32 = u32::MAX;
-/// The states below this one follow a literal.
+/// The states below this one follow a literal, and the others a match.
 const AFTER_MATCH: usize = 7;
 
 /// How a stream ended.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Ending {
+pub(super) struct StreamEnd {
     pub written: usize,
     pub end_marker: bool,
     /// The input bytes that the stream left unread.
     pub unread: usize,
 }
 
+/// The arithmetic decoder. Each bit splits `range` by its probability, and `code` lies in one part.
 struct RangeCoder<'a> {
     input: &'a [u8],
     /// Passes the end of the input when that runs out; zeros are read there.
@@ -98,6 +100,7 @@ impl RangeCoder<'_> {
         node - N
     }
 
+    /// Reads a value of `bits` bits, lowest first.
     #[inline(always)]
     fn reverse_tree<const N: usize>(&mut self, tree: &mut [Probability; N], bits: u32) -> u32 {
         let (mut node, mut value) = (1, 0);
@@ -109,6 +112,7 @@ impl RangeCoder<'_> {
         value
     }
 
+    /// Reads bits that are as likely set as clear, and so have no probability.
     #[inline(always)]
     fn even_bits(&mut self, bits: u32) -> u32 {
         (0..bits).fold(0, |value, _| {
@@ -147,8 +151,9 @@ impl RangeCoder<'_> {
     }
 
     #[inline(always)]
-    fn distance(&mut self, model: &mut Model, length: usize) -> u32 {
+    fn distance(&mut self, model: &mut SymbolModel, length: usize) -> u32 {
         let slot = self.tree(&mut model.slots[(length - 2).min(3)]) as u32;
+        // The slot gives the top two bits of the distance, and how many more follow.
         if slot < 4 {
             return slot;
         }
@@ -179,7 +184,9 @@ const FRESH_LENGTHS: LengthModel = LengthModel {
     long: [EVEN; 256],
 };
 
-struct Model {
+/// The probabilities of everything but literals. Arrays by state have 16 rows for the 12 states, so
+/// that `% 16` can replace the bounds check.
+struct SymbolModel {
     is_match: [[Probability; 16]; 16],
     is_long_repeat: [[Probability; 16]; 16],
     /// By state: whether a match repeats a distance, then which of the last four.
@@ -191,7 +198,7 @@ struct Model {
     repeat_lengths: LengthModel,
 }
 
-const FRESH_MODEL: Model = Model {
+const FRESH_MODEL: SymbolModel = SymbolModel {
     is_match: [[EVEN; 16]; 16],
     is_long_repeat: [[EVEN; 16]; 16],
     repeats: [[EVEN; 4]; 16],
@@ -208,7 +215,7 @@ pub(super) fn decode(
     input: &[u8],
     output: &mut [u8],
     properties: LzmaProperties,
-) -> Option<Ending> {
+) -> Option<StreamEnd> {
     thread_local! {
         static LITERALS: RefCell<Vec<LiteralTrees>> = RefCell::default();
     }
@@ -228,11 +235,13 @@ fn decode_symbols(
     output: &mut [u8],
     literals: &mut [LiteralTrees],
     LzmaProperties { lc, lp, pb }: LzmaProperties,
-) -> Option<Ending> {
+) -> Option<StreamEnd> {
+    // lp and pb say how many low bits of the position, and lc how many high bits of the previous byte,
+    // choose the probabilities. The state, from 0 to 11, recalls the sorts of the last few symbols.
     let (literal_mask, position_mask) = ((1 << lp) - 1, (1 << pb) - 1);
     let mut model = FRESH_MODEL;
     let (mut state, mut written, mut previous) = (0, 0, 0);
-    // Distances are stored less one.
+    // The last four distances, each less one.
     let mut recent = [0u32; 4];
     // The last place at which a stream without a marker could have ended. After its true end such
     // a stream yields a few more zeros, which is harmless where the length is not known.
@@ -243,7 +252,7 @@ fn decode_symbols(
                 return clean_end;
             };
             if unread == 0 || written == output.len() {
-                clean_end = Some(Ending { written, end_marker: false, unread });
+                clean_end = Some(StreamEnd { written, end_marker: false, unread });
             }
         }
         let position_state = written & position_mask;
@@ -267,6 +276,7 @@ fn decode_symbols(
             continue;
         }
 
+        // A match, at a new distance or at one of the last four.
         let after_literal = state < AFTER_MATCH;
         let repeats = &mut model.repeats[state % 16];
         let length;
@@ -277,12 +287,12 @@ fn decode_symbols(
             // One writer cuts off the last four bytes of the marker, which blurs only its low bits.
             let is_cut_short = written == output.len() && coder.position > coder.input.len();
             if is_cut_short && length == 2 && recent[0] | 0xffff == END_MARKER {
-                return Some(Ending { written, end_marker: false, unread: 0 });
+                return Some(StreamEnd { written, end_marker: false, unread: 0 });
             }
             if recent[0] == END_MARKER {
                 let unread =
                     coder.input.len().checked_sub(coder.position).filter(|_| coder.code == 0);
-                return unread.map(|unread| Ending { written, end_marker: true, unread });
+                return unread.map(|unread| StreamEnd { written, end_marker: true, unread });
             }
         } else {
             let mut single_byte = false;

@@ -26,4 +26,4 @@ mod backend {
 }
 
 #[cfg(not(feature = "lzo"))]
-super::encoder::missing_codec!(Lzo, crate::compression::Lzo);
+super::availability::missing_codec!(Lzo, crate::compression::Lzo);

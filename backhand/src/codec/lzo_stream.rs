@@ -5,13 +5,13 @@ use super::back_reference::{STEP, copy_match};
 /// The distance that long-range matches count from. Exactly this distance ends the stream.
 const FAR: usize = 0x4000;
 
-struct Stream<'a> {
+struct LzoCursor<'a> {
     input: &'a [u8],
     output: &'a mut [u8],
     written: usize,
 }
 
-impl Stream<'_> {
+impl LzoCursor<'_> {
     #[inline(always)]
     fn byte(&mut self) -> Option<usize> {
         self.input.split_off_first().map(|byte| usize::from(*byte))
@@ -54,9 +54,10 @@ impl Stream<'_> {
 
 /// Returns the expanded length, or `None` unless the stream is valid and fits.
 pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Option<usize> {
-    let mut stream = Stream { input, output, written: 0 };
+    let mut stream = LzoCursor { input, output, written: 0 };
     // How many literals came last, up to 4. It gives the smallest instructions their meaning.
     let mut state = 0;
+    // Only the first byte can announce literals in this way.
     if *input.first()? > 17 {
         let count = stream.byte()? - 17;
         stream.literals(count)?;
@@ -64,6 +65,8 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Option<usize> {
     }
     loop {
         let instruction = stream.byte()?;
+        // The instruction's highest set bit picks the form: a short match within 2 KiB, any match within
+        // 16 KiB, one within 48 KiB, or else a run of literals or a tiny match.
         let (length, distance, low_bits) = if instruction >= 64 {
             (
                 (instruction >> 5) + 1,
@@ -94,6 +97,7 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Option<usize> {
         }
         copy_match(stream.output, stream.written, distance, length);
         stream.written += length;
+        // Up to three literals follow each match.
         state = low_bits & 3;
         stream.literals(state)?;
     }

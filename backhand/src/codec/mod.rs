@@ -1,11 +1,22 @@
-//! One block in, one block out. Each thread keeps its own codec contexts and reuses them.
+//! One block in, one block out.
 //!
-//! A codec's `decode` returns the expanded length. Its `encode` returns `None` for a block that
-//! would not shrink.
+//! SquashFS compresses each block on its own, so that any can be read without the others. A block is
+//! *stored* as it lies in the image, and *plain* once expanded. The rest of the library goes through
+//! `Decoder` and `Encoder`.
+//!
+//! Each compressor has a file, in which Cargo features pick a `backend`. Its `decode` returns the
+//! expanded length, and its `encode` returns `None` for a block that would not shrink. Each thread
+//! keeps its own contexts and reuses them.
+//!
+//! LZMA takes several files, because vendors added it before the format had it, each with a header of
+//! their own: `lzma_detector` finds out which, and `lzma_style` imitates it.
 
+mod availability;
 mod back_reference;
+mod block_role;
 mod decoder;
 mod encoder;
+mod errors;
 mod gzip;
 #[cfg(any(feature = "xz", feature = "lzma"))]
 mod liblzma;
@@ -13,53 +24,18 @@ mod lz4;
 mod lzma;
 mod lzma_detector;
 mod lzma_stream;
+mod lzma_style;
 mod lzo;
 #[cfg(feature = "lzo")]
 mod lzo_stream;
 mod xz;
+mod xz_header;
 mod zstd;
 mod zstd_frame;
 
+pub(crate) use block_role::BlockRole;
 pub(crate) use decoder::{Decoder, compressor_by_signature};
-pub(crate) use encoder::{BlockRole, Encoder};
-pub(crate) use lzma::LzmaStyle;
-pub(crate) use xz::XzHeader;
+pub(crate) use encoder::Encoder;
+pub(crate) use lzma_style::LzmaStyle;
+pub(crate) use xz_header::XzHeader;
 pub(crate) use zstd_frame::ZstdFrame;
-
-use crate::error::{BackhandError, Damage, Result};
-use crate::model::Compressor;
-
-impl Compressor {
-    /// Whether this build of the library has the codec.
-    pub fn is_available(self) -> bool {
-        match self {
-            Self::Gzip => cfg!(any(feature = "gzip", feature = "gzip-rust")),
-            Self::Lzma => cfg!(any(feature = "lzma", feature = "lzma-rust")),
-            Self::Lzo => cfg!(feature = "lzo"),
-            Self::Xz => cfg!(any(feature = "xz", feature = "xz-rust")),
-            Self::Lz4 => cfg!(any(feature = "lz4", feature = "lz4-rust")),
-            Self::Zstd => cfg!(any(feature = "zstd", feature = "zstd-rust")),
-        }
-    }
-
-    fn not_compiled_in(self) -> BackhandError {
-        BackhandError::NotCompiledIn(self.name())
-    }
-
-    fn require(self) -> Result<()> {
-        if self.is_available() { Ok(()) } else { Err(self.not_compiled_in()) }
-    }
-
-    /// For a block that is sound, but asks for more than the decoder has.
-    #[cfg(any(feature = "xz", feature = "xz-rust"))]
-    fn beyond(self, reason: impl std::fmt::Display) -> BackhandError {
-        BackhandError::Unsupported(format!("a block of {self} cannot be decoded here: {reason}"))
-    }
-
-    fn undecodable(self, reason: impl std::fmt::Display) -> BackhandError {
-        BackhandError::damaged(
-            Damage::Undecodable,
-            format!("a block does not decode as {self}: {reason}"),
-        )
-    }
-}

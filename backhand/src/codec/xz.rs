@@ -1,22 +1,15 @@
-//! Whole xz streams, with a branch filter or none.
+//! Whole xz streams. A branch filter, which makes the machine code of one architecture compress
+//! better, may differ from block to block.
 
 pub(super) use backend::decode;
 
+use super::xz_header::FIRST_FILTER_ID;
 use crate::compression::Xz;
 use crate::error::Result;
-use crate::kind::LzmaProperties;
 
 /// Enough for the dictionary of xz's highest preset.
 #[cfg(any(feature = "xz", feature = "xz-rust"))]
-pub(super) const MEMORY_LIMIT: u64 = 65 << 20;
-
-/// The id in a stream of the filter that has bit 0 in the options; the others follow in order.
-const FIRST_FILTER_ID: u8 = 4;
-const LZMA2_ID: u8 = 0x21;
-
-pub(super) fn has_signature(stored: &[u8]) -> bool {
-    stored.starts_with(b"\xfd7zXZ\0")
-}
+const MEMORY_LIMIT: u64 = 65 << 20;
 
 /// For each filter, the lc, lp and pb that suit the alignment of its instructions.
 const ALIGNED_PROPERTIES: [[u8; 3]; 8] =
@@ -38,23 +31,23 @@ pub(super) fn encode(plain: &[u8], options: &Xz, aligns: bool) -> Result<Option<
 }
 
 /// The tuning, whose dictionary size is set, and the id of a branch filter.
-type Attempt = (crate::compression::Lzma, Option<u8>);
+type FilterChain = (crate::compression::Lzma, Option<u8>);
 
 #[cfg(feature = "xz")]
 mod backend {
-    use crate::codec::liblzma::{self, Container};
+    use crate::codec::liblzma::{self, StreamFormat};
     use crate::error::Result;
 
     pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        liblzma::decode_xz(stored, plain)
+        liblzma::decode_xz(stored, plain, super::MEMORY_LIMIT)
     }
 
-    pub fn encode(plain: &[u8], (tuning, filter): &super::Attempt) -> Result<Option<Vec<u8>>> {
+    pub fn encode(plain: &[u8], (tuning, filter): &super::FilterChain) -> Result<Option<Vec<u8>>> {
         liblzma::encode(
             plain,
             tuning,
             tuning.dictionary_size.unwrap_or(8192),
-            Container::Xz(*filter),
+            StreamFormat::Xz(*filter),
         )
     }
 }
@@ -75,16 +68,16 @@ mod backend {
         io::copy(&mut reader.take(plain.len() as u64 + 1), &mut &mut *plain)
             .map(|len| len as usize)
             .map_err(|error| {
-                let is_beyond = match error.kind() {
+                let is_unsupported = match error.kind() {
                     OutOfMemory | Unsupported => true,
                     // An unknown filter has the same kind of error as bad data.
                     InvalidInput => {
-                        super::XzHeader::parse(stored).is_some_and(|it| it.unusual_chain)
+                        crate::codec::XzHeader::parse(stored).is_some_and(|it| it.unusual_chain)
                     }
                     _ => false,
                 };
-                match is_beyond && has_sound_header(stored) {
-                    true => Compressor::Xz.beyond(error),
+                match is_unsupported && has_sound_header(stored) {
+                    true => Compressor::Xz.unsupported(error),
                     false => Compressor::Xz.undecodable(error),
                 }
             })
@@ -97,7 +90,7 @@ mod backend {
         parts.is_some_and(|(fields, sum)| crc32fast::hash(fields) == u32::from_le_bytes(*sum))
     }
 
-    pub fn encode(plain: &[u8], (tuning, filter): &super::Attempt) -> Result<Option<Vec<u8>>> {
+    pub fn encode(plain: &[u8], (tuning, filter): &super::FilterChain) -> Result<Option<Vec<u8>>> {
         let mut options = XzOptions::with_preset(tuning.preset);
         let dictionary = tuning.dictionary_size.unwrap_or(8192);
         options.lzma_options = crate::codec::lzma::rust_options(tuning, dictionary);
@@ -112,46 +105,4 @@ mod backend {
 }
 
 #[cfg(not(any(feature = "xz", feature = "xz-rust")))]
-super::encoder::missing_codec!(Xz, super::Attempt);
-
-/// What the first bytes of a stream say about how it was made.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct XzHeader {
-    /// 0 for none, 1 for CRC32.
-    pub check: u8,
-    /// The branch filters in the chain, as in [`Xz::filters`].
-    pub filters: u32,
-    /// Whether the chain has anything but LZMA2 after at most one branch filter without options.
-    pub unusual_chain: bool,
-    pub dictionary_size: u32,
-    /// Unknown if the first chunk is stored plain.
-    pub properties: Option<LzmaProperties>,
-}
-
-impl XzHeader {
-    pub fn parse(stored: &[u8]) -> Option<Self> {
-        let block = stored.get(12..).filter(|_| has_signature(stored))?;
-        let (header, chunk) = block.split_at_checked((usize::from(*block.first()?) + 1) * 4)?;
-        let mut it = Self { check: stored[7] & 0xf, ..Self::default() };
-        let (flags, mut bytes) = (header[1], header[2..].iter().copied());
-        for _size_field in 0..(flags >> 6).count_ones() {
-            bytes.find(|byte| byte & 0x80 == 0)?;
-        }
-        it.unusual_chain = flags & 3 > 1;
-        for _ in 0..=flags & 3 {
-            let (id, len) = (bytes.next()?, bytes.next()?);
-            let argument = bytes.by_ref().take(len.into()).last();
-            match (id, argument) {
-                (LZMA2_ID, Some(code @ ..40)) => {
-                    it.dictionary_size = u32::from(2 | code & 1) << (code / 2 + 11);
-                }
-                (FIRST_FILTER_ID..12, None) => it.filters |= 1 << (id - FIRST_FILTER_ID),
-                _ => it.unusual_chain = true,
-            }
-        }
-        if let [0xc0..=0xff, _, _, _, _, properties, ..] = *chunk {
-            it.properties = LzmaProperties::from_byte(properties);
-        }
-        Some(it)
-    }
-}
+super::availability::missing_codec!(Xz, super::FilterChain);

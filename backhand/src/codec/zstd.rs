@@ -87,4 +87,4 @@ mod backend {
 }
 
 #[cfg(not(any(feature = "zstd", feature = "zstd-rust")))]
-super::encoder::missing_codec!(Zstd, crate::compression::Zstd);
+super::availability::missing_codec!(Zstd, crate::compression::Zstd);

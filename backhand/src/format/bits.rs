@@ -1,25 +1,28 @@
 //! The packed bit fields of versions 1 to 3.
 //!
-//! A record is one large integer in the image's byte order. Its first field takes the lowest bits
+//! They were C bit fields, which compilers lay out by the byte order. So swapping bytes does not
+//! convert them: a record is one large integer in the image's byte order. Its first field takes the lowest bits
 //! if that is little endian, and the highest if it is big endian.
 
-use super::{RecordSource, too_large};
+use super::record::{RecordSource, too_large};
 use crate::error::Result;
 use crate::kind::Endian;
 
-/// The name and width in bits of each field.
-pub(super) type Fields<const N: usize> = [(&'static str, u32); N];
+/// The name and width in bits of each field. The name is for the error if a value does not fit, so it
+/// says what the user would have to shrink. A width of zero leaves the field out.
+pub(super) type BitFields<const N: usize> = [(&'static str, u32); N];
 
 const MAX_RECORD_LEN: usize = 64;
 
-pub(super) fn len<const N: usize>(fields: &Fields<N>) -> usize {
+/// The length of the record in bytes.
+pub(super) fn len<const N: usize>(fields: &BitFields<N>) -> usize {
     fields.iter().map(|(_, width)| *width as usize).sum::<usize>() / 8
 }
 
 pub(super) fn unpack<const N: usize>(
     source: &mut impl RecordSource,
     endian: Endian,
-    fields: Fields<N>,
+    fields: BitFields<N>,
 ) -> Result<[u64; N]> {
     let mut buffer = [0; MAX_RECORD_LEN];
     source.fill(&mut buffer[..len(&fields)])?;
@@ -47,7 +50,7 @@ pub(super) fn unpack<const N: usize>(
 pub(super) fn pack<const N: usize>(
     out: &mut Vec<u8>,
     endian: Endian,
-    fields: Fields<N>,
+    fields: BitFields<N>,
     values: [u64; N],
 ) -> Result<()> {
     let (mut pending, mut pending_bits) = (0u128, 0);

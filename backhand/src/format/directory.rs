@@ -1,54 +1,62 @@
 //! Directory listings and their indexes.
 //!
-//! A listing is a series of runs: a header, then entries whose inodes start in one metadata block.
+//! A listing is a series of runs: a header, then entries whose inodes start in one metadata block. The
+//! header has what they share, which keeps entries short. `.` and `..` are not stored. Counts and name
+//! lengths are never zero and are stored less one, in the fields called `last` here.
+//!
+//! The inode of a large directory is followed by an index, so that a lookup can skip most runs.
 
-use super::bits::{self, Fields, pack, unpack};
-use super::{Record, RecordSource, narrow, records};
+use super::bits::{self, BitFields, pack, unpack};
+use super::record::{FixedRecord, RecordSource, narrow, records};
 use crate::error::{BackhandError, Damage, Result};
 use crate::kind::Dialect;
 use crate::model::FileType;
 use crate::model::name::MAX_NAME_LEN;
 
+/// The most entries under one header. Old versions count them in a byte, and Linux keeps the limit.
 pub(crate) const MAX_RUN_LEN: usize = 256;
 
 records! {
-    struct StoredHeader { last: u32, block: u32, base: u32 }
+    struct StoredRunHeader { last: u32, block: u32, base: u32 }
     struct StoredEntry { offset: u16, delta: i16, code: u16, name_last: u16 }
     struct StoredIndex { position: u32, block: u32, name_last: u32 }
 }
 
-fn old_header(major: u16) -> Fields<3> {
+fn old_header(major: u16) -> BitFields<3> {
     let (block, base) = if major == 3 { (32, 32) } else { (24, 0) };
     [("count", 8), ("size of the inode table", block), ("inode number", base)]
 }
 
-fn old_entry(major: u16) -> Fields<4> {
+fn old_entry(major: u16) -> BitFields<4> {
     [("offset", 13), ("type", 3), ("name", 8), ("difference", if major == 3 { 16 } else { 0 })]
 }
 
-fn old_index(major: u16) -> Fields<3> {
+fn old_index(major: u16) -> BitFields<3> {
     let (position, block) = if major == 3 { (32, 32) } else { (27, 29) };
     [("size of the directory", position), ("size of the directory table", block), ("name", 8)]
 }
 
+/// What the entries of a run share.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct RunHeader {
     pub count: usize,
     /// The metadata block of the run's inodes, within the inode table.
     pub block: u64,
+    /// Each entry stores its inode number as a 16-bit difference from this.
     pub base_number: u32,
 }
 
 /// An entry without its name.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct EntryRecord {
+    /// Where its inode lies in the inode table.
     pub reference: u64,
     pub number: u32,
     pub file_type: FileType,
     pub name_len: usize,
 }
 
-/// Names a run header, so that a lookup can start there.
+/// An entry of a directory's index. It points at a run header, so that a lookup can start there.
 #[derive(Debug, Clone)]
 pub(crate) struct IndexRecord {
     /// The header's distance from the start of the listing.
@@ -69,13 +77,14 @@ fn name_len(stored: u64) -> Result<usize> {
 }
 
 impl Dialect {
-    /// What the size in a directory's inode adds to the length of its listing.
+    /// What the size in a directory's inode adds to the length of its listing. Linux gives the first
+    /// three positions to `.` and `..`.
     pub(crate) fn listing_surplus(&self) -> u32 {
         if self.major >= 3 { 3 } else { 0 }
     }
 
     pub(crate) fn run_header_len(&self) -> usize {
-        if self.major == 4 { StoredHeader::SIZE } else { bits::len(&old_header(self.major)) }
+        if self.major == 4 { StoredRunHeader::SIZE } else { bits::len(&old_header(self.major)) }
     }
 
     pub(crate) fn entry_len(&self) -> usize {
@@ -84,7 +93,7 @@ impl Dialect {
 
     pub(crate) fn read_run_header(&self, source: &mut impl RecordSource) -> Result<RunHeader> {
         let [last, block, base] = if self.major == 4 {
-            let it = StoredHeader::read(source, self.endian)?;
+            let it = StoredRunHeader::read(source, self.endian)?;
             [it.last, it.block, it.base].map(u64::from)
         } else {
             unpack(source, self.endian, old_header(self.major))?
@@ -100,7 +109,7 @@ impl Dialect {
         let last = run.count as u32 - 1;
         if self.major == 4 {
             let block = narrow(run.block, "size of the inode table")?;
-            return StoredHeader { last, block, base: run.base_number }.write(out, self.endian);
+            return StoredRunHeader { last, block, base: run.base_number }.write(out, self.endian);
         }
         let base = if self.major == 3 { run.base_number.into() } else { 0 };
         pack(out, self.endian, old_header(self.major), [last.into(), run.block, base])

@@ -1,9 +1,8 @@
 //! The inodes of versions 1 to 3.
 
-use super::bits::{Fields, pack, unpack};
-use super::{
-    InodeRecord, NONE, RecordSource, file_body, read_target, tail_words, unknown_inode_type,
-};
+use super::bits::{BitFields, pack, unpack};
+use super::inode::{InodeRecord, NONE, file_body, read_target, tail_words, unknown_inode_type};
+use super::record::RecordSource;
 use crate::error::{BackhandError, Result};
 use crate::kind::Dialect;
 use crate::model::{Body, DirBody, FileType};
@@ -11,26 +10,26 @@ use crate::model::{Body, DirBody, FileType};
 const EXTENDED_DIR: u64 = 8;
 const EXTENDED_FILE: u64 = 9;
 
-/// The gid index that means "the same as the uid", in version 1 and later.
+/// A gid index of all ones means "the same as the uid". Version 1 has four bits for it.
 const V1_SAME_GID: u64 = 15;
 const SAME_GID: u64 = 255;
 
-const V1_COMMON: Fields<4> = [("type", 4), ("mode", 12), ("uid index", 4), ("gid index", 4)];
-const COMMON: Fields<4> = [("type", 4), ("mode", 12), ("uid index", 8), ("gid index", 8)];
-const V3_COMMON: Fields<2> = [("time", 32), ("inode number", 32)];
-const TARGET_LEN: Fields<1> = [("length of the link target", 16)];
-const DEVICE: Fields<1> = [("device number", 16)];
+const V1_COMMON: BitFields<4> = [("type", 4), ("mode", 12), ("uid index", 4), ("gid index", 4)];
+const COMMON: BitFields<4> = [("type", 4), ("mode", 12), ("uid index", 8), ("gid index", 8)];
+const V3_COMMON: BitFields<2> = [("time", 32), ("inode number", 32)];
+const TARGET_LEN: BitFields<1> = [("length of the link target", 16)];
+const DEVICE: BitFields<1> = [("device number", 16)];
 
 /// A field that a version lacks has a width of zero.
 const fn only(present: bool, width: u32) -> u32 {
     if present { width } else { 0 }
 }
 
-fn links_field(major: u16) -> Fields<1> {
+fn links_field(major: u16) -> BitFields<1> {
     [("link count", only(major == 3, 32))]
 }
 
-fn dir_fields(major: u16, extended: bool) -> Fields<7> {
+fn dir_fields(major: u16, extended: bool) -> BitFields<7> {
     [
         ("link count", only(major == 3, 32)),
         ("size of the directory", if extended { 27 } else { 19 }),
@@ -42,7 +41,7 @@ fn dir_fields(major: u16, extended: bool) -> Fields<7> {
     ]
 }
 
-fn file_fields(major: u16, extended: bool) -> Fields<6> {
+fn file_fields(major: u16, extended: bool) -> BitFields<6> {
     [
         ("link count", only(extended, 32)),
         ("time", only(major < 3, 32)),
@@ -62,7 +61,8 @@ fn read_common(
         let [code, mode, uid, gid] = unpack(source, dialect.endian, COMMON)?;
         return Ok((code, mode, uid, (gid != SAME_GID).then_some(gid)));
     }
-    // Version 1 spreads the uid index over the type code, to reach 48 uids.
+    // Version 1 has four bits for the uid index. To reach 48 uids, the code gives one of five types
+    // and one of three banks of 16 uids. Code 0 is a pipe or a socket, whose type and bank follow.
     let [code, mode, uid, gid] = unpack(source, dialect.endian, V1_COMMON)?;
     let [code, bank] = match code.checked_sub(1) {
         Some(rest) => [rest % 5 + 1, rest / 5],
@@ -116,6 +116,7 @@ pub(super) fn read(source: &mut impl RecordSource, dialect: &Dialect) -> Result<
         gid_index: gid.map(|gid| gid as u16),
         mtime: common.map(|[time, _]| time).or(own_time).map(|time| time as u32),
         number: common.map_or(0, |[_, number]| number as u32),
+        // A form without a link count reads as 0.
         links: links.max(1) as u32,
         xattr_index: None,
         extended,
@@ -128,6 +129,7 @@ pub(super) fn write(out: &mut Vec<u8>, dialect: &Dialect, inode: &InodeRecord) -
     let (major, endian) = (dialect.major, dialect.endian);
     let in_v3 = |value: u32| if major == 3 { u64::from(value) } else { 0 };
     let (time, links) = (inode.mtime.unwrap_or(0), in_v3(inode.links));
+    // Version 3 moved the time from files and directories into the common part.
     let own_time = if major == 3 { 0 } else { u64::from(time) };
     let code = match &inode.body {
         Body::Dir(dir)
@@ -166,6 +168,7 @@ pub(super) fn write(out: &mut Vec<u8>, dialect: &Dialect, inode: &InodeRecord) -
                     Ok(())
                 }
                 Body::BlockDevice(device) | Body::CharDevice(device) => {
+                    // The field has a byte for each half.
                     if let (major @ 256.., minor) | (major, minor @ 256..) =
                         (device.major(), device.minor())
                     {

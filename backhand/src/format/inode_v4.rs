@@ -1,9 +1,7 @@
-//! The fourteen inode types of version 4.
+//! The inodes of version 4: seven types, each in a basic and an extended form.
 
-use super::{
-    InodeRecord, NONE, Record, RecordSource, file_body, narrow, read_target, records, tail_words,
-    unknown_inode_type,
-};
+use super::inode::{InodeRecord, NONE, file_body, read_target, tail_words, unknown_inode_type};
+use super::record::{FixedRecord, RecordSource, narrow, records};
 use crate::error::Result;
 use crate::kind::Endian;
 use crate::model::{Body, DirBody, FileType};
@@ -12,22 +10,25 @@ use crate::model::{Body, DirBody, FileType};
 const EXTENDED: u16 = 7;
 
 records! {
-    struct Common { code: u16, mode: u16, uid: u16, gid: u16, mtime: u32, number: u32 }
-    struct BasicDir { block: u32, links: u32, size: u16, offset: u16, parent: u32 }
+    /// How every inode begins.
+struct InodeHeader { code: u16, mode: u16, uid: u16, gid: u16, mtime: u32, number: u32 }
+    /// `block` and `offset` locate the listing in the directory table.
+struct BasicDir { block: u32, links: u32, size: u16, offset: u16, parent: u32 }
     struct ExtendedDir {
         links: u32, size: u32, block: u32, parent: u32, index_count: u16, offset: u16, xattr: u32,
     }
-    struct BasicFile { start: u32, fragment: u32, offset: u32, size: u32 }
+    /// `start` is the position of the first block. `fragment` and `offset` locate the tail.
+struct BasicFile { start: u32, fragment: u32, offset: u32, size: u32 }
     struct ExtendedFile {
         start: u64, size: u64, sparse: u64, links: u32, fragment: u32, offset: u32, xattr: u32,
     }
     /// A link count, a target's length, a device number or an xattr index.
-    struct Word { value: u32 }
+    struct InodeWord { value: u32 }
 }
 
 #[inline(always)]
 pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<InodeRecord> {
-    let common = Common::read(source, endian)?;
+    let common = InodeHeader::read(source, endian)?;
     let extended = common.code > EXTENDED;
     let basic_code = if extended { common.code - EXTENDED } else { common.code };
     let file_type = FileType::from_code(basic_code.into())
@@ -54,7 +55,8 @@ pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Ino
             (it.links, it.xattr, file_body(it.size, it.start, it.fragment, it.offset, it.sparse))
         }
         _ => {
-            let word = |source: &mut _| Word::read(source, endian).map(|word| word.value);
+            // The other types differ in their extended form only by an xattr index at the end.
+            let word = |source: &mut _| InodeWord::read(source, endian).map(|word| word.value);
             let links = word(source)?;
             let body = match file_type {
                 FileType::Symlink => {
@@ -70,6 +72,7 @@ pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Ino
         }
     };
     Ok(InodeRecord {
+        // Some writers repeat the type in the upper bits.
         permissions: common.mode & 0o7777,
         uid_index: common.uid,
         gid_index: Some(common.gid),
@@ -84,13 +87,14 @@ pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Ino
 
 pub(super) fn write(out: &mut Vec<u8>, endian: Endian, inode: &InodeRecord) -> Result<()> {
     let (links, xattr) = (inode.links, inode.xattr_index.unwrap_or(NONE));
+    // The basic form has no xattrs, no index, no link count or holes for a file, and narrow sizes.
     let extended = inode.xattr_index.is_some()
         || match &inode.body {
             Body::Dir(dir) => dir.index_count > 0 || dir.size > u16::MAX.into(),
             Body::File(file) => links > 1 || file.sparse > 0 || (file.size | file.start) >> 32 != 0,
             _ => false,
         };
-    Common {
+    InodeHeader {
         code: inode.body.file_type() as u16 + if extended { EXTENDED } else { 0 },
         mode: inode.permissions,
         uid: inode.uid_index,
@@ -121,7 +125,7 @@ pub(super) fn write(out: &mut Vec<u8>, endian: Endian, inode: &InodeRecord) -> R
             }
         }
         ref other => {
-            let word = |out: &mut _, value| Word { value }.write(out, endian);
+            let word = |out: &mut _, value| InodeWord { value }.write(out, endian);
             word(out, links)?;
             match other {
                 Body::Symlink(target) => {

@@ -1,6 +1,9 @@
 //! The block of compressor options that may follow the superblock.
+//!
+//! OpenWrt and DD-WRT store 12 bytes of their own for xz and LZMA, and have changed the order of the
+//! fields once.
 
-use super::{Record, records};
+use super::record::{FixedRecord, records};
 use crate::compression::{
     CompressionOptions, Compressor, Gzip, Lz4, Lzma, Lzo, Xz, Zstd, is_xz_dictionary,
 };
@@ -8,11 +11,12 @@ use crate::error::Result;
 use crate::kind::Endian;
 use crate::model::MAX_BLOCK_SIZE;
 
+/// Linux mounts no lz4 image without this in its options.
 const LZ4_VERSION: u32 = 1;
 
 records! {
     struct GzipFields { level: u32, window: u16, strategies: u16 }
-    /// The options of xz, lzo and lz4.
+    /// The options of xz (dictionary size, filters), lzo (algorithm, level) and lz4 (version, flags).
     struct TwoWords { first: u32, second: u32 }
     struct ZstdFields { level: i32 }
     struct OpenWrtNewer { dictionary: u32, flags: u32, tuning: u16, fast_bytes: u16 }
@@ -61,8 +65,8 @@ pub(crate) fn read(
     options.fault().is_none().then_some(options)
 }
 
-/// Where the newer order has its dictionary, the older has flags that can look like one; but the
-/// newer order's tuning and fast bytes never do.
+/// Tells the orders apart by the last word. The first would not do, since the older order's flags can
+/// look like a dictionary size. The newer order's tuning and fast bytes never do.
 fn has_older_order(older: &OpenWrtOlder) -> bool {
     is_xz_dictionary(older.dictionary) && older.dictionary <= MAX_BLOCK_SIZE
 }
@@ -92,6 +96,7 @@ fn read_openwrt(bytes: &[u8], endian: Endian) -> Option<Lzma> {
     };
     let [lc, lp, pb] = [0, 3, 6].map(|shift| (tuning >> shift & 7) as u8);
     let preset = (flags >> 16 & 0xf).min(9);
+    // OpenWrt marks "extreme" with the value 20, where bit 20 would be expected.
     Some(Lzma { dictionary_size: Some(dictionary), preset, extreme: flags & 20 == 20, lc, lp, pb })
 }
 
@@ -119,6 +124,7 @@ pub(crate) fn write(
             ZstdFields { level: it.compression_level }.write(out, endian)?;
         }
         CompressionOptions::Xz(it) => {
+            // The dictionary size that Linux assumes if there are no options.
             let implied = block_size.max(8192);
             let dictionary = it.lzma.dictionary_size.unwrap_or(implied);
             if dictionary != implied || it.filters != 0 {

@@ -1,6 +1,6 @@
 //! What our own reader passes over in version 4, and stricter ones trip on.
 
-use super::RecordSource;
+use super::record::RecordSource;
 use super::tables::integer;
 use crate::error::Result;
 use crate::kind::{Dialect, LE_V4_0};
@@ -11,7 +11,7 @@ impl Dialect {
         Self { size_in_time: false, framing: None, ..*self } == LE_V4_0
     }
 
-    /// Whether the mode of the inode at the source holds more than permissions.
+    /// Whether the mode of the `inode` holds more than permissions, which recent Linux refuses.
     pub(crate) fn mode_has_type_bits(&self, inode: &mut impl RecordSource) -> Result<bool> {
         let mut start = [0; 4];
         inode.fill(&mut start)?;

@@ -1,8 +1,10 @@
-//! The superblock of every version.
+//! The superblock of every version: the header with the settings and the position of each table.
+//!
+//! All positions in an image count from its first byte.
 
-use super::bits::{Fields, pack, unpack};
+use super::bits::{BitFields, pack, unpack};
+use super::record::{FixedRecord, RecordSource, records};
 use super::tables::integer;
-use super::{Record, RecordSource, records};
 use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Endian};
 use crate::model::{ABSENT, Compressor, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, SuperBlock, flag};
@@ -12,7 +14,8 @@ pub(crate) const V4_LEN: usize = 96;
 pub(crate) const MAX_LEN: usize = 119;
 
 records! {
-    struct Stored {
+    /// Version 4, after the magic.
+struct StoredSuperblock {
         inode_count: u32, mod_time: u32, block_size: u32, frag_count: u32,
         compressor: u16, block_log: u16, flags: u16, id_count: u16, major: u16, minor: u16,
         root_inode: u64, bytes_used: u64, id_table: u64, xattr_table: u64,
@@ -21,11 +24,11 @@ records! {
 }
 
 /// The size of the image, then the positions of the uids, gids, inodes and directories.
-const fn positions(width: u32) -> Fields<5> {
+const fn positions(width: u32) -> BitFields<5> {
     [("size of the image", width); 5]
 }
 
-const V1_REST: Fields<9> = [
+const V1_REST: BitFields<9> = [
     ("major", 16),
     ("minor", 16),
     ("block size", 16),
@@ -36,13 +39,14 @@ const V1_REST: Fields<9> = [
     ("time", 32),
     ("root", 64),
 ];
-const INODE_COUNT: Fields<1> = [("number of inodes", 32)];
-const V2_REST: Fields<3> = [("block size", 32), ("fragments", 32), ("size of the image", 32)];
-const V3_REST: Fields<2> = [("fragment table", 64), ("export table", 64)];
+const INODE_COUNT: BitFields<1> = [("number of inodes", 32)];
+const V2_REST: BitFields<3> = [("block size", 32), ("fragments", 32), ("size of the image", 32)];
+const V3_REST: BitFields<2> = [("fragment table", 64), ("export table", 64)];
 
 /// Finds the version and byte order from the fields that never moved, whatever the magic.
 pub(crate) fn identify(bytes: &[u8]) -> Option<Dialect> {
     let version = bytes.get(28..32)?;
+    // The major version is small, so its first byte is zero only if it is big endian.
     let endian = if version[0] == 0 { Endian::Big } else { Endian::Little };
     let [major, minor] = [&version[..2], &version[2..]].map(|it| integer(it, endian) as u16);
     let magic = *bytes.first_chunk()?;
@@ -60,6 +64,7 @@ pub(crate) fn later_version(bytes: &[u8]) -> Option<u8> {
 
 /// Parses a superblock. A compressor that is not known is returned by its number.
 pub(crate) fn read(mut bytes: &[u8], dialect: &Dialect) -> Result<(SuperBlock, Option<u16>)> {
+    // What holds where a version has no such field. Before version 4 the standard knew only zlib.
     let blank = SuperBlock {
         magic: dialect.magic,
         compressor: Compressor::Gzip,
@@ -85,7 +90,7 @@ fn read_v4(
     endian: Endian,
     blank: SuperBlock,
 ) -> Result<(SuperBlock, Option<u16>)> {
-    let it = Stored::read(&mut bytes, endian)?;
+    let it = StoredSuperblock::read(&mut bytes, endian)?;
     let compressor = Compressor::ALL.into_iter().find(|known| *known as u16 == it.compressor);
     let superblock = SuperBlock {
         inode_count: it.inode_count,
@@ -109,7 +114,8 @@ fn read_v4(
     Ok((superblock, compressor.is_none().then_some(it.compressor)))
 }
 
-/// Each old version extends the one before, and leaves junk in the fields that it replaced.
+/// Each old version appends to the superblock of the one before: version 2 a wider block size, and
+/// version 3 wider positions. The fields that these replace often hold junk, so none is checked.
 fn read_old(mut bytes: &[u8], dialect: &Dialect, mut it: SuperBlock) -> Result<SuperBlock> {
     let (source, endian) = (&mut bytes, dialect.endian);
     it.inode_count = unpack(source, endian, INODE_COUNT)?[0] as u32;
@@ -183,7 +189,7 @@ impl Dialect {
         if self.major < 4 {
             return write_old(&mut out, self, it).map(|()| out);
         }
-        Stored {
+        StoredSuperblock {
             inode_count: it.inode_count,
             mod_time: it.mod_time,
             block_size: it.block_size,

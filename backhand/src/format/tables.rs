@@ -1,13 +1,18 @@
 //! The small words of the format: block sizes, metadata lengths, fragment entries and indexes.
+//!
+//! The fragment, export and id tables are *lookup tables*: entries of one size in metadata blocks,
+//! followed by an uncompressed index with the position of each block. The superblock points at that.
 
 use super::bits::{pack, unpack};
-use super::{RecordSource, too_large};
+use super::record::{RecordSource, too_large};
 use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Endian};
 use crate::model::Block;
 
+/// A block that would not shrink is stored as it is, with this bit set beside its length.
 const PLAIN_METADATA: u64 = 1 << 15;
 const PLAIN_DATA: u64 = 1 << 24;
+/// What follows the length of a metadata block in a dialect with check bytes.
 const CHECK_BYTE: u8 = 0xff;
 
 /// Reads an unsigned integer of up to eight bytes.
@@ -28,17 +33,15 @@ pub(crate) fn put_integer(out: &mut Vec<u8>, value: u64, width: usize, endian: E
     }
 }
 
-/// The stored length and the "not compressed" bit of a data block in one word.
+/// The stored length and the "not compressed" bit of a data block in one word. A hole is exactly 0.
 pub(crate) fn size_word(stored_len: u32, compressed: bool) -> u32 {
     if compressed || stored_len == 0 { stored_len } else { stored_len | PLAIN_DATA as u32 }
 }
 
-fn block_of(position: u64, word: u64) -> Result<Block> {
+/// Undoes [`size_word`]. `damage` says where an invalid word was found.
+fn block_of(position: u64, word: u64, damage: Damage) -> Result<Block> {
     if word >= PLAIN_DATA << 1 {
-        return Err(BackhandError::damaged(
-            Damage::BlockLength,
-            format!("invalid block size word {word:#x}"),
-        ));
+        return Err(BackhandError::damaged(damage, format!("invalid block size word {word:#x}")));
     }
     Ok(Block { position, stored_len: (word % PLAIN_DATA) as u32, compressed: word < PLAIN_DATA })
 }
@@ -68,6 +71,7 @@ impl Dialect {
         position: u64,
     ) -> Result<Block> {
         if self.major == 1 {
+            // Version 1 has 16 bits and no holes. A whole block of 32 KiB overflows the length to 0.
             let [word] = unpack(source, self.endian, [("size", 16)])?;
             let len = (word % PLAIN_METADATA) as u32;
             let stored_len = if len == 0 { PLAIN_METADATA as u32 } else { len };
@@ -75,7 +79,7 @@ impl Dialect {
         }
         let mut word = [0; 4];
         source.fill(&mut word)?;
-        block_of(position, integer(&word, self.endian))
+        block_of(position, integer(&word, self.endian), Damage::Inode)
     }
 
     /// The width of a position in the index of a lookup table.
@@ -100,9 +104,10 @@ impl Dialect {
         [("size of the image", width), ("size", 32), ("unused", width - 32)]
     }
 
+    /// Reads an entry of the fragment table, which says where a fragment block lies.
     pub(crate) fn read_fragment(&self, source: &mut impl RecordSource) -> Result<Block> {
         let [position, word, _] = unpack(source, self.endian, self.fragment_fields())?;
-        block_of(position, word)
+        block_of(position, word, Damage::Table)
     }
 
     pub(crate) fn write_fragment(&self, out: &mut Vec<u8>, block: &Block) -> Result<()> {

@@ -1,7 +1,10 @@
 //! The records of extended attributes, which only version 4 has.
+//!
+//! An inode has an index into a table of sets, so that inodes with the same xattrs share one. A set
+//! refers to consecutive pairs of a key and a value.
 
+use super::record::{FixedRecord, RecordSource, records};
 use super::tables::{integer, put_integer};
-use super::{Record, RecordSource, records};
 use crate::error::{BackhandError, Damage, Result};
 use crate::kind::Endian;
 use crate::model::Xattr;
@@ -16,11 +19,12 @@ pub(crate) const SET_RECORD_LEN: usize = 16;
 
 records! {
     struct StoredSet { start: u64, count: u32, size: u32 }
-    struct Key { code: u16, name_len: u16 }
+    /// `code` stands for the prefix of the name, such as `user.`. The rest of the name follows.
+struct StoredKey { code: u16, name_len: u16 }
     struct ValueLen { len: u32 }
 }
 
-/// An entry of the xattr table: a reference to an inode's pairs, their number and their size.
+/// An entry of the table of sets: a reference to an inode's pairs, their number and their size.
 /// The table's header has the same shape, with the position of all pairs and the number of entries.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct XattrSetRecord {
@@ -40,6 +44,7 @@ impl XattrSetRecord {
     }
 }
 
+/// A value as stored. One that several sets have need be stored only once.
 pub(crate) enum XattrValue<B> {
     Inline(B),
     /// A reference, from the start of the pairs, to the length of the real value.
@@ -47,10 +52,10 @@ pub(crate) enum XattrValue<B> {
 }
 
 /// The whole name and the value.
-type Pair = (Vec<u8>, XattrValue<Vec<u8>>);
+type XattrPair = (Vec<u8>, XattrValue<Vec<u8>>);
 
-pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Result<Pair> {
-    let key = Key::read(source, endian)?;
+pub(crate) fn read_pair(source: &mut impl RecordSource, endian: Endian) -> Result<XattrPair> {
+    let key = StoredKey::read(source, endian)?;
     let rest = source.bytes(key.name_len.into())?;
     if rest.contains(&0) {
         return Err(BackhandError::damaged(Damage::Xattr, "an xattr name contains a NUL byte"));
@@ -87,7 +92,7 @@ pub(crate) fn write_key(
     out_of_line: bool,
 ) -> Result<()> {
     let code = if out_of_line { code | OUT_OF_LINE } else { code };
-    Key { code, name_len: rest.len() as u16 }.write(out, endian)?;
+    StoredKey { code, name_len: rest.len() as u16 }.write(out, endian)?;
     out.extend_from_slice(rest);
     Ok(())
 }

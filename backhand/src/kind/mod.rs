@@ -3,92 +3,20 @@
 //! Opening an image detects its dialect, so a [`Kind`] is needed only to insist on one, to create
 //! an image in one, or to plug in a magic or a [`Codec`] of your own.
 
+mod custom_codec;
+mod dialect;
 mod framing;
-mod target;
+mod names;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use custom_codec::Codec;
+pub use dialect::{AVM_BE_V4_0, BE_V4_0, Dialect, LE_V4_0};
+pub(crate) use dialect::{Endian, STREAMED_MAGIC, is_known_magic};
 pub(crate) use framing::{Framing, LzmaProperties, PropertySource};
 
 use crate::error::Result;
-
-/// A codec of your own, for images whose blocks none of the built-in ones can read.
-///
-/// Every compressed block goes through it, metadata included, from several threads at once.
-pub trait Codec: Send + Sync {
-    /// Expands `stored` into `plain` and returns the expanded length. `plain` is as long as the
-    /// block may be, so a block that would not fit is damaged.
-    fn decode(&self, stored: &[u8], plain: &mut [u8]) -> Result<usize>;
-
-    /// Compresses `plain`. A result that is no shorter is discarded, and the block stored plain.
-    fn encode(&self, plain: &[u8]) -> Result<Vec<u8>>;
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Endian {
-    Little,
-    Big,
-}
-
-/// The magics met in the wild, as little-endian images spell them. Big-endian ones reverse them.
-const MAGICS: [[u8; 4]; 4] = [*b"hsqs", *b"shsq", *b"hsqt", *b"zlqs"];
-
-/// What streamed output has in place of its superblock.
-pub(crate) const STREAMED_MAGIC: [u8; 4] = *b"HSQS";
-
-pub(crate) fn is_known_magic(magic: [u8; 4]) -> bool {
-    MAGICS.iter().any(|known| magic == *known || magic.iter().eq(known.iter().rev()))
-}
-
-/// A dialect as a constant, for [`Kind::from_const`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Dialect {
-    pub(crate) magic: [u8; 4],
-    pub(crate) major: u16,
-    pub(crate) minor: u16,
-    pub(crate) endian: Endian,
-    /// The byte order of the word before each metadata block, in which AVM differs.
-    pub(crate) length_endian: Endian,
-    /// AVM stores the size of the filesystem in place of its creation time.
-    pub(crate) size_in_time: bool,
-    pub(crate) check_bytes: bool,
-    /// How LZMA blocks are wrapped, where the dialect has them.
-    pub(crate) framing: Option<Framing>,
-}
-
-impl Dialect {
-    pub(crate) const fn standard(endian: Endian, major: u16, minor: u16) -> Self {
-        Self {
-            magic: match endian {
-                Endian::Little => *b"hsqs",
-                Endian::Big => *b"sqsh",
-            },
-            major,
-            minor,
-            endian,
-            length_endian: endian,
-            size_in_time: false,
-            check_bytes: false,
-            framing: None,
-        }
-    }
-
-    const fn avm(self) -> Self {
-        Self { length_endian: Endian::Little, size_in_time: true, ..self }
-    }
-
-    pub(crate) fn has_standard_magic(&self) -> bool {
-        self.magic == Self::standard(self.endian, self.major, self.minor).magic
-    }
-}
-
-/// The standard, which Linux mounts.
-pub const LE_V4_0: Dialect = Dialect::standard(Endian::Little, 4, 0);
-/// Version 4.0 with every integer big endian.
-pub const BE_V4_0: Dialect = Dialect::standard(Endian::Big, 4, 0);
-/// AVM's 4.0: big endian but for the lengths of metadata blocks, with the size in the time field.
-pub const AVM_BE_V4_0: Dialect = BE_V4_0.avm();
 
 /// A dialect, and optionally a codec of your own.
 ///
@@ -108,7 +36,11 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// The kind for one of this module's constants. It does not fail.
+    /// The kind for one of this module's constants.
+    ///
+    /// # Errors
+    ///
+    /// Never.
     pub fn from_const(dialect: Dialect) -> Result<Self> {
         Ok(Self::of(dialect))
     }
@@ -116,8 +48,12 @@ impl Kind {
     /// Parses a name: `[avm_]{le|be}_v{major}_{minor}`, then any of a magic (`_shsq`), `_check` for
     /// check bytes, a framing (`_lzma0`, `_lzma4`, `_lzma5`, `_lzma9`, `_lzma13`, or `_skipN` for N
     /// unknown header bytes) and its properties (`_lc0`, `_lp2`, `_pb2`).
+    ///
+    /// # Errors
+    ///
+    /// If the name has another form, or combines what no version has, such as `le_v4_1`.
     pub fn from_target(name: &str) -> Result<Self> {
-        target::parse(name).map(Self::of)
+        names::parse(name).map(Self::of)
     }
 
     pub(crate) fn of(dialect: Dialect) -> Self {
@@ -175,7 +111,7 @@ impl PartialEq for Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&target::name(&self.dialect))
+        f.pad(&names::name(&self.dialect))
     }
 }
 

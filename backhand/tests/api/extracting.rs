@@ -131,3 +131,39 @@ fn a_survey_within_the_extraction_comes_before_anything_is_written() {
         .extract(&destination);
     assert_eq!(seen, Some((report.unwrap().created, false)));
 }
+
+#[test]
+fn each_entry_gets_its_own_owner_and_mode_whatever_its_directory_hands_down() {
+    use std::os::unix::fs::{PermissionsExt, chown};
+
+    let scratch = tempfile::tempdir().unwrap();
+    let own = scratch.path().metadata().unwrap();
+    // New entries in `b` inherit its group, which only root can make a foreign one.
+    let inheriting = scratch.path().join("b");
+    fs::create_dir(&inheriting).unwrap();
+    if own.uid() == 0 {
+        chown(&inheriting, None, Some(4321)).unwrap();
+    }
+    fs::set_permissions(&inheriting, fs::Permissions::from_mode(0o2755)).unwrap();
+
+    let mut writer = writer_with(Compressor::Gzip, 4096);
+    let mut wanted = Vec::new();
+    for directory in ["a", "b", "c"] {
+        writer.push_dir_all(directory, DIR).unwrap();
+        // Some share a creation mode, and the umask takes bits from others.
+        for (number, mode) in [0o644, 0o644, 0o444, 0o666, 0o666, 0o755, 0o4755].iter().enumerate()
+        {
+            let path = format!("{directory}/{number}");
+            let header = backhand::NodeHeader::new(*mode, own.uid(), own.gid(), 0);
+            writer.push_file(path.as_bytes(), &path, header).unwrap();
+            wanted.push((path, u32::from(*mode)));
+        }
+    }
+    Extractor::new(&image_of(&mut writer)).overwrite(true).extract(&scratch).unwrap();
+    for (path, mode) in wanted {
+        let found = scratch.path().join(&path).metadata().unwrap();
+        // Only root keeps set-id bits.
+        let mode = if own.uid() == 0 { mode } else { mode & 0o777 };
+        assert_eq!((found.mode() & 0o7777, found.gid()), (mode, own.gid()), "{path}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The library through its public API.
 
 mod awkward_images;
+mod codecs;
 mod compatibility;
 mod crafted;
 mod dialects;

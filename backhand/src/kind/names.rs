@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{Dialect, Endian, Framing, LzmaProperties, PropertySource};
+use super::dialect::{Dialect, Endian, is_known_magic};
+use super::framing::{Framing, LzmaProperties, PropertySource};
 use crate::error::{BackhandError, Result};
 
 pub(super) fn parse(name: &str) -> Result<Dialect> {
@@ -30,11 +31,13 @@ fn parse_words(name: &str) -> Option<Dialect> {
     if avm {
         dialect = dialect.avm();
     } else if dialect.minor == u16::from(b'L') {
+        // AVM announces LZMA without a header by the minor version 76, the letter L.
         dialect.framing = Some(Framing::skipping(0, LzmaProperties::USUAL));
     }
     words.try_for_each(|word| apply(&mut dialect, word)).map(|()| dialect)
 }
 
+/// Applies one of the words that follow the version.
 fn apply(dialect: &mut Dialect, word: &str) -> Option<()> {
     let number = |prefix: &str| word.strip_prefix(prefix)?.parse::<u8>().ok();
     if word == "check" && dialect.major < 4 {
@@ -53,7 +56,7 @@ fn apply(dialect: &mut Dialect, word: &str) -> Option<()> {
     } else if let Some(digits) = word.strip_prefix("magic").filter(|it| it.len() == 8) {
         dialect.magic = u32::from_str_radix(digits, 16).ok()?.to_be_bytes();
     } else {
-        dialect.magic = word.as_bytes().try_into().ok().filter(|it| super::is_known_magic(*it))?;
+        dialect.magic = word.as_bytes().try_into().ok().filter(|it| is_known_magic(*it))?;
     }
     Some(())
 }
@@ -70,7 +73,7 @@ pub(super) fn name(dialect: &Dialect) -> String {
         // Writing to a string cannot fail.
         let _ = write!(name, "_{word}{value}");
     };
-    if !super::is_known_magic(dialect.magic) {
+    if !is_known_magic(dialect.magic) {
         add("magic", &format_args!("{:08x}", u32::from_be_bytes(dialect.magic)));
     } else if !dialect.has_standard_magic() {
         add("", &dialect.magic.escape_ascii());
