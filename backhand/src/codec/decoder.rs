@@ -1,8 +1,8 @@
 //! Expands the blocks of one image, and works out what they really are.
 //!
 //! Before version 4 the superblock names no compressor, and some vendors' images name zlib and hold
-//! LZMA. So each block is asked: zlib, xz and zstd begin with a signature. LZO and LZ4 have none, and
-//! are tried only if declared. Whatever is left may be LZMA.
+//! LZMA. So each block is asked: zlib, xz and zstd begin with a signature. LZO and LZ4 have none,
+//! and are tried only if declared. Whatever is left may be LZMA.
 
 use std::sync::Arc;
 

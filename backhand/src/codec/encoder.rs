@@ -92,8 +92,8 @@ impl Encoder {
         Ok(stored.filter(|stored| (1..plain.len()).contains(&stored.len())))
     }
 
-    /// Linux allocates one dictionary when it mounts, and refuses a stream that declares a larger one.
-    /// Without options that is the block size, but at least 8 KiB.
+    /// Linux allocates one dictionary when it mounts, and refuses a stream that declares a larger
+    /// one. Without options that is the block size, but at least 8 KiB.
     fn xz_for(&self, options: &Xz, role: BlockRole) -> Xz {
         let smallest = METADATA_SIZE as u32;
         let (filters, dictionary) = match role {

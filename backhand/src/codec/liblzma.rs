@@ -101,7 +101,8 @@ pub(super) fn decode_lzma(
         sys::lzma_filter { id: sys::LZMA_VLI_UNKNOWN, options: ptr::null_mut() },
     ];
     DECODER.with_borrow_mut(|decoder| {
-        // SAFETY: the chain is terminated, and it and the options outlive the call, which copies them.
+        // SAFETY: the chain is terminated, and it and the options outlive the call, which copies
+        // them.
         let status = unsafe { sys::lzma_raw_decoder(&mut *decoder.0, chain.as_ptr()) };
         (status == sys::LZMA_OK).then(|| decoder.finish(stream, plain).ok())?
     })
@@ -147,7 +148,8 @@ pub(super) fn encode(
     chain.push(bare(sys::LZMA_VLI_UNKNOWN));
 
     ENCODER.with_borrow_mut(|stream| {
-        // SAFETY: the chain is terminated, and it and the options outlive the call, which copies them.
+        // SAFETY: the chain is terminated, and it and the options outlive the call, which copies
+        // them.
         let status = unsafe {
             match container {
                 #[cfg(feature = "xz")]

@@ -1,8 +1,8 @@
 //! Works out the LZMA framing of one image: the header that its writer put before each stream.
 //!
 //! Nothing in an image names its framing, so framings are tried on blocks: first those in
-//! `Framing::LISTED`, then, in a search, any header length with any lc, lp and pb. A framing is settled
-//! by the first block that ends cleanly under that framing and no other.
+//! `Framing::LISTED`, then, in a search, any header length with any lc, lp and pb. A framing is
+//! settled by the first block that ends cleanly under that framing and no other.
 
 use super::lzma;
 use crate::error::{BackhandError, Result};
@@ -14,7 +14,8 @@ const SEARCHES: u8 = 60;
 const FAILED_SEARCH: u8 = 16;
 /// At how many places in a block a search lets the stream begin.
 const SEARCHED_STARTS: usize = 12;
-/// A block of this length confirms a guess of lc, lp and pb. A shorter one may decode under several.
+/// A block of this length confirms a guess of lc, lp and pb. A shorter one may decode under
+/// several.
 const CONFIRMING_LEN: usize = 256;
 
 #[derive(Clone)]
@@ -144,8 +145,8 @@ impl LzmaDetector {
         Ok(found?.map(|fit| self.adopt(fit)))
     }
 
-    /// Settles on a framing that fits alone. Otherwise none is settled, since the former one has just
-    /// failed. Returns the expanded length.
+    /// Settles on a framing that fits alone. Otherwise none is settled, since the former one has
+    /// just failed. Returns the expanded length.
     fn adopt(&mut self, FramingFit { framing, len, is_alone }: FramingFit) -> usize {
         tracing::debug!(?framing, is_alone, "found an LZMA framing");
         let former = std::mem::replace(&mut self.framing, is_alone.then_some(framing));
@@ -167,7 +168,8 @@ fn has_properties_in_header(framing: &Framing) -> bool {
     !matches!(framing.properties, PropertySource::Implied(_))
 }
 
-/// Decodes with every framing, and leaves the content in `plain`. Several that fit must agree on it.
+/// Decodes with every framing, and leaves the content in `plain`. Several that fit must agree on
+/// it.
 fn best_fit(
     framings: impl Iterator<Item = Framing>,
     stored: &[u8],

@@ -236,8 +236,9 @@ fn decode_symbols(
     literals: &mut [LiteralTrees],
     LzmaProperties { lc, lp, pb }: LzmaProperties,
 ) -> Option<StreamEnd> {
-    // lp and pb say how many low bits of the position, and lc how many high bits of the previous byte,
-    // choose the probabilities. The state, from 0 to 11, recalls the sorts of the last few symbols.
+    // lp and pb say how many low bits of the position, and lc how many high bits of the previous
+    // byte, choose the probabilities. The state, from 0 to 11, recalls the sorts of the last few
+    // symbols.
     let (literal_mask, position_mask) = ((1 << lp) - 1, (1 << pb) - 1);
     let mut model = FRESH_MODEL;
     let (mut state, mut written, mut previous) = (0, 0, 0);

@@ -21,8 +21,8 @@ pub(crate) struct LzmaStyle {
     size_endian: Endian,
     data_header: Vec<u8>,
     metadata_header: Vec<u8>,
-    /// False if the header changes in ways that we do not understand, or if lc + lp is above 4, which
-    /// no encoder here takes. Every reader also takes blocks that are stored uncompressed.
+    /// False if the header changes in ways that we do not understand, or if lc + lp is above 4,
+    /// which no encoder here takes. Every reader also takes blocks that are stored uncompressed.
     pub(super) can_be_imitated: bool,
 }
 

@@ -65,8 +65,8 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Option<usize> {
     }
     loop {
         let instruction = stream.byte()?;
-        // The instruction's highest set bit picks the form: a short match within 2 KiB, any match within
-        // 16 KiB, one within 48 KiB, or else a run of literals or a tiny match.
+        // The instruction's highest set bit picks the form: a short match within 2 KiB, any match
+        // within 16 KiB, one within 48 KiB, or else a run of literals or a tiny match.
         let (length, distance, low_bits) = if instruction >= 64 {
             (
                 (instruction >> 5) + 1,

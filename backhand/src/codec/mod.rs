@@ -1,15 +1,15 @@
 //! One block in, one block out.
 //!
-//! SquashFS compresses each block on its own, so that any can be read without the others. A block is
-//! *stored* as it lies in the image, and *plain* once expanded. The rest of the library goes through
-//! `Decoder` and `Encoder`.
+//! SquashFS compresses each block on its own, so that any can be read without the others. A block
+//! is *stored* as it lies in the image, and *plain* once expanded. The rest of the library goes
+//! through `Decoder` and `Encoder`.
 //!
 //! Each compressor has a file, in which Cargo features pick a `backend`. Its `decode` returns the
 //! expanded length, and its `encode` returns `None` for a block that would not shrink. Each thread
 //! keeps its own contexts and reuses them.
 //!
-//! LZMA takes several files, because vendors added it before the format had it, each with a header of
-//! their own: `lzma_detector` finds out which, and `lzma_style` imitates it.
+//! LZMA takes several files, because vendors added it before the format had it, each with a header
+//! of their own: `lzma_detector` finds out which, and `lzma_style` imitates it.
 
 mod availability;
 mod back_reference;

@@ -26,7 +26,8 @@ pub(crate) struct XzHeader {
 
 impl XzHeader {
     pub fn parse(stored: &[u8]) -> Option<Self> {
-        // The header of the first block follows the 12 bytes of the stream's, and begins with its length.
+        // The header of the first block follows the 12 bytes of the stream's, and begins with its
+        // length.
         let block = stored.get(12..).filter(|_| has_signature(stored))?;
         let (header, chunk) = block.split_at_checked((usize::from(*block.first()?) + 1) * 4)?;
         let mut it = Self { check: stored[7] & 0xf, ..Self::default() };

@@ -28,7 +28,8 @@ impl ZstdFrame {
         let size_len = [usize::from(single_segment), 2, 4, 8][flags >> 6];
         let size = field(&mut rest, size_len)? + if size_len == 2 { 256 } else { 0 };
         let window = (8 + (descriptor & 7)) << (7 + (descriptor >> 3));
-        // A block's header has a bit for the last, two for the type, and the length. A run stores one byte.
+        // A block's header has a bit for the last, two for the type, and the length. A run stores
+        // one byte.
         let closes_empty = loop {
             let header = field(&mut rest, 3)? as usize;
             let is_run = header >> 1 & 3 == 1;

@@ -1,15 +1,15 @@
 //! The packed bit fields of versions 1 to 3.
 //!
 //! They were C bit fields, which compilers lay out by the byte order. So swapping bytes does not
-//! convert them: a record is one large integer in the image's byte order. Its first field takes the lowest bits
-//! if that is little endian, and the highest if it is big endian.
+//! convert them: a record is one large integer in the image's byte order. Its first field takes the
+//! lowest bits if that is little endian, and the highest if it is big endian.
 
 use super::record::{RecordSource, too_large};
 use crate::error::Result;
 use crate::kind::Endian;
 
-/// The name and width in bits of each field. The name is for the error if a value does not fit, so it
-/// says what the user would have to shrink. A width of zero leaves the field out.
+/// The name and width in bits of each field. The name is for the error if a value does not fit, so
+/// it says what the user would have to shrink. A width of zero leaves the field out.
 pub(super) type BitFields<const N: usize> = [(&'static str, u32); N];
 
 const MAX_RECORD_LEN: usize = 64;

@@ -1,8 +1,8 @@
 //! Directory listings and their indexes.
 //!
-//! A listing is a series of runs: a header, then entries whose inodes start in one metadata block. The
-//! header has what they share, which keeps entries short. `.` and `..` are not stored. Counts and name
-//! lengths are never zero and are stored less one, in the fields called `last` here.
+//! A listing is a series of runs: a header, then entries whose inodes start in one metadata block.
+//! The header has what they share, which keeps entries short. `.` and `..` are not stored. Counts
+//! and name lengths are never zero and are stored less one, in the fields called `last` here.
 //!
 //! The inode of a large directory is followed by an index, so that a lookup can skip most runs.
 
@@ -77,8 +77,8 @@ fn name_len(stored: u64) -> Result<usize> {
 }
 
 impl Dialect {
-    /// What the size in a directory's inode adds to the length of its listing. Linux gives the first
-    /// three positions to `.` and `..`.
+    /// What the size in a directory's inode adds to the length of its listing. Linux gives the
+    /// first three positions to `.` and `..`.
     pub(crate) fn listing_surplus(&self) -> u32 {
         if self.major >= 3 { 3 } else { 0 }
     }

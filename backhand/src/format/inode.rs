@@ -1,7 +1,8 @@
 //! What the inodes of all versions have in common.
 //!
-//! An inode has an entry's type and attributes, but not its name. Each type has a basic form, and may
-//! have an extended one with wider and further fields, which is written only where it is needed.
+//! An inode has an entry's type and attributes, but not its name. Each type has a basic form, and
+//! may have an extended one with wider and further fields, which is written only where it is
+//! needed.
 
 use super::record::RecordSource;
 use crate::error::{BackhandError, Damage, Result};

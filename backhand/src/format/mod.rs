@@ -1,4 +1,5 @@
-//! Stored records to and from the model. With `kind` and `codec`, the only code that knows versions.
+//! Stored records to and from the model. With `kind` and `codec`, the only code that knows
+//! versions.
 //!
 //! An image has these parts, in this order:
 //!
@@ -12,9 +13,10 @@
 //! | Fragment, export and id tables | Where each fragment block lies; inodes by number; uids and gids | `tables` |
 //! | Xattr tables | Extended attributes | `xattr` |
 //!
-//! Each table is a stream of records that is cut into *metadata blocks* of 8 KiB, which are compressed
-//! one by one, so a record may straddle two. A *reference* to a record is the distance of its block
-//! from the start of the table, shifted left by 16, plus its offset in the expanded block.
+//! Each table is a stream of records that is cut into *metadata blocks* of 8 KiB, which are
+//! compressed one by one, so a record may straddle two. A *reference* to a record is the distance
+//! of its block from the start of the table, shifted left by 16, plus its offset in the expanded
+//! block.
 //!
 //! Version 4 has whole integers, declared in `record`. Versions 1 to 3 have bit fields: see `bits`.
 

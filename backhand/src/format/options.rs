@@ -1,7 +1,7 @@
 //! The block of compressor options that may follow the superblock.
 //!
-//! OpenWrt and DD-WRT store 12 bytes of their own for xz and LZMA, and have changed the order of the
-//! fields once.
+//! OpenWrt and DD-WRT store 12 bytes of their own for xz and LZMA, and have changed the order of
+//! the fields once.
 
 use super::record::{FixedRecord, records};
 use crate::compression::{
@@ -16,7 +16,8 @@ const LZ4_VERSION: u32 = 1;
 
 records! {
     struct GzipFields { level: u32, window: u16, strategies: u16 }
-    /// The options of xz (dictionary size, filters), lzo (algorithm, level) and lz4 (version, flags).
+    /// The options of xz (dictionary size, filters), lzo (algorithm, level) and lz4 (version,
+    /// flags).
     struct TwoWords { first: u32, second: u32 }
     struct ZstdFields { level: i32 }
     struct OpenWrtNewer { dictionary: u32, flags: u32, tuning: u16, fast_bytes: u16 }
@@ -65,8 +66,8 @@ pub(crate) fn read(
     options.fault().is_none().then_some(options)
 }
 
-/// Tells the orders apart by the last word. The first would not do, since the older order's flags can
-/// look like a dictionary size. The newer order's tuning and fast bytes never do.
+/// Tells the orders apart by the last word. The first would not do, since the older order's flags
+/// can look like a dictionary size. The newer order's tuning and fast bytes never do.
 fn has_older_order(older: &OpenWrtOlder) -> bool {
     is_xz_dictionary(older.dictionary) && older.dictionary <= MAX_BLOCK_SIZE
 }

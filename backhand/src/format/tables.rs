@@ -1,7 +1,8 @@
 //! The small words of the format: block sizes, metadata lengths, fragment entries and indexes.
 //!
 //! The fragment, export and id tables are *lookup tables*: entries of one size in metadata blocks,
-//! followed by an uncompressed index with the position of each block. The superblock points at that.
+//! followed by an uncompressed index with the position of each block. The superblock points at
+//! that.
 
 use super::bits::{pack, unpack};
 use super::record::{RecordSource, too_large};
@@ -71,7 +72,8 @@ impl Dialect {
         position: u64,
     ) -> Result<Block> {
         if self.major == 1 {
-            // Version 1 has 16 bits and no holes. A whole block of 32 KiB overflows the length to 0.
+            // Version 1 has 16 bits and no holes. A whole block of 32 KiB overflows the length to
+            // 0.
             let [word] = unpack(source, self.endian, [("size", 16)])?;
             let len = (word % PLAIN_METADATA) as u32;
             let stored_len = if len == 0 { PLAIN_METADATA as u32 } else { len };

@@ -46,7 +46,8 @@ pub trait Codec: Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Damage::Undecodable`](crate::Damage::Undecodable) if the block is invalid or would not fit.
+    /// [`Damage::Undecodable`](crate::Damage::Undecodable) if the block is invalid or would not
+    /// fit.
     fn decode(&self, stored: &[u8], plain: &mut [u8]) -> Result<usize>;
 
     /// Compresses `plain`. A result that is no shorter is discarded, and the block stored plain.

@@ -19,15 +19,15 @@ pub(crate) fn is_known_magic(magic: [u8; 4]) -> bool {
     MAGICS.iter().any(|known| magic == *known || magic.iter().eq(known.iter().rev()))
 }
 
-/// A dialect as a constant, for [`Kind::from_const`].
+/// A dialect as a constant, for [`Kind::from_const`](super::Kind::from_const).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Dialect {
     pub(crate) magic: [u8; 4],
     pub(crate) major: u16,
     pub(crate) minor: u16,
     pub(crate) endian: Endian,
-    /// The byte order of the length before each metadata block. AVM, the maker of FRITZ!Box routers,
-    /// keeps it little endian in big-endian images.
+    /// The byte order of the length before each metadata block. AVM, the maker of FRITZ!Box
+    /// routers, keeps it little endian in big-endian images.
     pub(crate) length_endian: Endian,
     /// AVM stores the size of the filesystem in place of its creation time.
     pub(crate) size_in_time: bool,

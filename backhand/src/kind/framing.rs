@@ -40,8 +40,8 @@ pub(crate) enum PropertySource {
     Implied(LzmaProperties),
 }
 
-/// The header before the LZMA stream in each block. Vendors patched LZMA into SquashFS each in their
-/// own way, and nothing in an image says which.
+/// The header before the LZMA stream in each block. Vendors patched LZMA into SquashFS each in
+/// their own way, and nothing in an image says which.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Framing {
     pub header_len: usize,

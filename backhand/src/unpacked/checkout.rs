@@ -1,8 +1,8 @@
 //! Recognises entries that git may have written anew, while it left the probes alone.
 //!
 //! `git stash`, `git pull` and `git checkout` make a file afresh, with git's mode, and a directory
-//! without its empty subdirectories. That looks like a `chmod` and a `rmdir`, except that the entry is
-//! younger than the repository and the probes.
+//! without its empty subdirectories. That looks like a `chmod` and a `rmdir`, except that the entry
+//! is younger than the repository and the probes.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -23,8 +23,9 @@ pub(super) struct GitCheckout {
 }
 
 impl GitCheckout {
-    /// Finds a repository around `directory`. Without one, the tree still counts as git's work if it
-    /// was swapped for another that has none of the empty directories, which `lacks_empty` tells.
+    /// Finds a repository around `directory`. Without one, the tree still counts as git's work if
+    /// it was swapped for another that has none of the empty directories, which `lacks_empty`
+    /// tells.
     pub fn find(directory: &Path, lacks_empty: impl FnOnce() -> bool) -> Option<Self> {
         let (real, tree) = (directory.canonicalize().ok()?, directory.join(TREE));
         let repository = real.ancestors().map(|it| it.join(".git")).find(|it| it.exists());
@@ -46,7 +47,8 @@ impl GitCheckout {
         birth.zip(self.since).is_none_or(|(birth, since)| birth > since)
     }
 
-    /// The mode that git would give an entry. It keeps nothing of a mode but whether the owner may execute.
+    /// The mode that git would give an entry. It keeps nothing of a mode but whether the owner may
+    /// execute.
     pub fn mode_for(&self, (_, unpacked): HostMode) -> u16 {
         if unpacked & 0o100 == 0 {
             self.allowed

@@ -15,8 +15,8 @@ use crate::source::InputFile;
 /// to become a firmware file again.
 ///
 /// It holds the files in `root/`, a [`Manifest`] in `manifest`, and in `original.bin` the file as
-/// it was, for the wrapper and for the stored blocks of whatever stays the same. `probes/` shows what
-/// copying the directory has done to it, so that this is not taken for an edit.
+/// it was, for the wrapper and for the stored blocks of whatever stays the same. `probes/` shows
+/// what copying the directory has done to it, so that this is not taken for an edit.
 ///
 /// ```
 /// use backhand::{Editor, Firmware, Image, Unpacked};

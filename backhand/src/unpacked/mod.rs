@@ -1,11 +1,12 @@
 //! An image as a directory that an ordinary user can work in.
 //!
-//! `unpack` writes the files into a tree, and into a `manifest` what such a user cannot store there:
-//! owners, devices, exact modes and xattrs. `pack` turns both back into an edit of the original.
+//! `unpack` writes the files into a tree, and into a `manifest` what such a user cannot store
+//! there: owners, devices, exact modes and xattrs. `pack` turns both back into an edit of the
+//! original.
 //!
-//! A `chmod` or `rmdir` in the tree counts as an edit, but copying the directory or passing it through
-//! git also changes modes and drops empty directories. `verdicts` tells the two apart, on the
-//! evidence of `probes` and `checkout`.
+//! A `chmod` or `rmdir` in the tree counts as an edit, but copying the directory or passing it
+//! through git also changes modes and drops empty directories. `verdicts` tells the two apart, on
+//! the evidence of `probes` and `checkout`.
 
 mod checkout;
 mod directory;

@@ -31,7 +31,8 @@ impl OriginalEntry {
 impl Unpacked {
     pub(super) fn originals(&self) -> Result<OriginalEntries> {
         let mut found = OriginalEntries::new();
-        // The lines of the directories above the entry. Each is taken out once it has `had_content`.
+        // The lines of the directories above the entry. Each is taken out once it has
+        // `had_content`.
         let mut ancestors: Vec<Option<usize>> = Vec::new();
         for entry in self.original.walk() {
             let entry = entry?;

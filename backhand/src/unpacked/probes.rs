@@ -126,8 +126,8 @@ impl CopyEffects {
         }
     }
 
-    /// Version 1 of the manifest has no probes, so `original.bin` serves as the only one. If the group
-    /// or others can no longer read it, the copy is taken to have had a umask of 7 for them.
+    /// Version 1 of the manifest has no probes, so `original.bin` serves as the only one. If the
+    /// group or others can no longer read it, the copy is taken to have had a umask of 7 for them.
     pub fn guess(directory: &Path, modes: HashSet<HostMode>) -> Self {
         let found = directory.join(ORIGINAL).metadata();
         let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
@@ -165,9 +165,9 @@ impl CopyEffects {
         self.modes.get(&unpacked).map(|mode| self.own_bits(unpacked.0, *mode))
     }
 
-    /// Whether the root and most other entries have lost one bit, or gained the setgid bit, which the
-    /// probes do not show. `chmod -R` and a copy of the tree alone then look the same. `found` begins
-    /// with the root.
+    /// Whether the root and most other entries have lost one bit, or gained the setgid bit, which
+    /// the probes do not show. `chmod -R` and a copy of the tree alone then look the same. `found`
+    /// begins with the root.
     pub fn looks_like_another_copy(&self, found: &[(HostMode, u16)]) -> bool {
         let is_widespread = |bit: u16| {
             let changes = found.iter().filter_map(|&(unpacked, on_disk)| {

@@ -23,8 +23,8 @@ impl Unpacked {
     ///
     /// # Errors
     ///
-    /// If `directory` has anything in it, the image is damaged or passes a limit, or an entry cannot
-    /// be written. The directory is then as it was.
+    /// If `directory` has anything in it, the image is damaged or passes a limit, or an entry
+    /// cannot be written. The directory is then as it was.
     pub fn unpack(
         image: &Image<'_>,
         directory: impl AsRef<Path>,

@@ -143,7 +143,7 @@ impl<'u> Verdicts<'u> {
         BackhandError::invalid(format!(
             "{what}, and {} does not show whether a chmod or a copy has done that: --ignore-modes \
              takes all modes from the manifest, where they can be changed",
-            escape_path(&self.unpacked.directory.join(PROBES))
+            escape_path(self.unpacked.directory.join(PROBES))
         ))
     }
 }

@@ -17,11 +17,12 @@ use crate::sys::{self, XattrOwner};
 
 const SET_ID_BITS: u16 = 0o6000;
 
-/// The mode to create an entry with: as close to its final one as is safe, which often saves a `chmod`.
+/// The mode to create an entry with: as close to its final one as is safe, which often saves a
+/// `chmod`.
 pub(super) fn creation_mode(metadata: &Metadata) -> Mode {
     let own = metadata.header.permissions & 0o777;
-    // Nobody else may put a link into a directory while we work. Setting an xattr needs the right to
-    // write. Under fakeroot a file keeps the real mode that it is created with, and must stay
+    // Nobody else may put a link into a directory while we work. Setting an xattr needs the right
+    // to write. Under fakeroot a file keeps the real mode that it is created with, and must stay
     // readable to the user who pretends to be root.
     let bits = if metadata.is_dir() { own & !0o022 | 0o700 } else { own | 0o600 };
     Mode::from_raw_mode(bits.into())

@@ -142,7 +142,8 @@ impl<'e> LargeFile<'e> {
         }
     }
 
-    /// Adds the tail and a final hole, and puts the file in place. Returns it and the size of its holes.
+    /// Adds the tail and a final hole, and puts the file in place. Returns it and the size of its
+    /// holes.
     fn complete(&self, worker: &mut Worker<'_>) -> Result<(Option<Arc<File>>, u64)> {
         let (extraction, item) = (self.extraction, &self.item);
         let body = item.metadata.file().ok_or(BackhandError::NotAFile)?;

@@ -4,8 +4,8 @@
 //! directories, and hands files to the workers in `small_entries` and `large_file`. Hard links come
 //! next, and the attributes of directories last.
 //!
-//! Everything is created through directory handles and with `O_EXCL`, so no name in the image and no
-//! link in the destination leads outside it.
+//! Everything is created through directory handles and with `O_EXCL`, so no name in the image and
+//! no link in the destination leads outside it.
 
 mod attributes;
 mod chooser;

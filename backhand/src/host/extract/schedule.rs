@@ -1,8 +1,9 @@
 //! Walks the image, makes its directories, and deals the rest out as tasks.
 //!
 //! SquashFS compresses small files together, in fragment blocks, and not always in path order. So a
-//! task is either a few blocks of a large file, or small files that share a fragment block, and each
-//! block is decoded once. Small files are gathered a window at a time, which bounds the memory.
+//! task is either a few blocks of a large file, or small files that share a fragment block, and
+//! each block is decoded once. Small files are gathered a window at a time, which bounds the
+//! memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
