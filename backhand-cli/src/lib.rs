@@ -3,10 +3,17 @@
 //! Each command is a module with a `run` that takes the arguments after the program's name.
 #![doc(hidden)]
 
+mod arguments;
 pub mod common;
 pub mod edit;
+pub mod failure;
 pub mod flags;
+mod input;
+mod interrupt;
 pub mod mksquashfs;
+mod output_file;
 pub mod sqfscat;
 pub mod subcommands;
+mod terminal;
 pub mod unsquashfs;
+mod values;

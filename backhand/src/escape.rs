@@ -56,6 +56,6 @@ pub fn escape(bytes: &[u8]) -> String {
 }
 
 /// [`escape`] for a path of the host.
-pub(crate) fn escape_path(path: impl AsRef<Path>) -> String {
+pub fn escape_path(path: impl AsRef<Path>) -> String {
     escape(path.as_ref().as_os_str().as_encoded_bytes())
 }

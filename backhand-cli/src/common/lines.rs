@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::escape::escape_os;
-use super::{Context, Result};
+use backhand::text::escape_path;
+
+use crate::failure::{Context, Result};
 
 /// A text file in memory. Its lines stay bytes, since file names need not be UTF-8.
 pub struct TextFile {
@@ -36,7 +37,7 @@ impl TextFile {
             std::io::stdin().read_to_end(&mut bytes).context("standard input")?;
             return Self::from_bytes("standard input", bytes);
         }
-        let name = escape_os(path);
+        let name = escape_path(path);
         Self::from_bytes(&name, std::fs::read(path).context(&name)?)
     }
 

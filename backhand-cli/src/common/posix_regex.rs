@@ -5,8 +5,8 @@ use std::fmt::Write;
 pub use regex::bytes::Regex;
 use regex::bytes::RegexBuilder;
 
-use super::escape::escape;
 use super::wildcard::bracket;
+use backhand::text::escape;
 
 /// Compiles an unanchored expression, as `regcomp` with `REG_EXTENDED` does in the C locale.
 pub fn compile(pattern: &[u8]) -> Result<Regex, String> {

@@ -1,10 +1,9 @@
 //! Xattrs written as `NAME=VALUE`.
 
 use backhand::Xattr;
+use backhand::text::escape;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
-
-use super::escape::escape;
 
 pub fn parse(text: &[u8]) -> Result<Xattr, String> {
     let equals = text.iter().position(|&byte| byte == b'=');

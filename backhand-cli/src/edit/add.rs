@@ -8,8 +8,9 @@ use clap::{ArgGroup, Parser};
 
 use super::job::{InputArgs, WriteArgs};
 use super::values::{parse_id, parse_mode};
+use crate::arguments;
 use crate::common::time::parse_time;
-use crate::common::{Result, arguments};
+use crate::failure::Result;
 
 /// Add a file, a tree or a directory to an image or a firmware file
 #[derive(Parser)]

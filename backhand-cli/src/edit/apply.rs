@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use backhand::text::escape;
 use backhand::{Editor, FileType, NodeHeader};
 
 use super::glob::{expand, wants_directory};
 use super::operation::Operation;
-use crate::common::Result;
-use crate::common::escape::escape;
 use crate::common::time::parse_time;
+use crate::failure::Result;
 
 pub fn apply(editor: &mut Editor<'_>, operation: &Operation) -> Result<()> {
     match operation {

@@ -9,7 +9,7 @@ use super::job::{InputArgs, WriteArgs};
 use super::steps::StepArgs;
 use super::values::parse_owner;
 use crate::common::time::parse_time;
-use crate::common::{Context, Failure, Result};
+use crate::failure::{Context, Failure, Result};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").args(["output", "in_place"]))]

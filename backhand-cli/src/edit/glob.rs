@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use backhand::{Editor, FileType};
 
-use crate::common::Result;
 use crate::common::pattern::components;
 use crate::common::wildcard::Wildcard;
+use crate::failure::Result;
 
 /// The paths that `pattern` matches, in order and at least one. A path that exists stands for
 /// itself, so that a name such as `[` needs no escape. With a final `/`, only directories match.

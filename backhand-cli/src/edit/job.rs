@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use backhand::kind::Kind;
+use backhand::text::{escape_path, parse_in_range, parse_size, source_date_epoch};
 use backhand::{BackhandError, Destination, Editor, Firmware, Image};
 use clap::Args;
 
 use super::summary::Summary;
-use crate::common::escape::escape_os;
-use crate::common::image::{ImageArgs, LimitArgs};
-use crate::common::numbers::{parse_in_range, parse_size};
-use crate::common::threads::Threads;
-use crate::common::time::source_date_epoch;
-use crate::common::{Context, Failure, Result, notice, output, output_file};
+use crate::failure::{Context, Failure, Result};
+use crate::input::image::{ImageArgs, LimitArgs};
+use crate::output_file;
+use crate::terminal::{notice, output};
+use crate::values::Threads;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the image")]
@@ -95,7 +95,7 @@ impl WriteArgs {
         let destination = destination.lock()?;
         if !was_input && output_file::is_outdated(&destination, input) {
             let fault = "another program has replaced it since the input was opened, and its change would be lost";
-            return Err(fault).context(escape_os(path));
+            return Err(fault).context(escape_path(path));
         }
         let has_outdated_input = was_input && !output_file::is_input(&destination, input);
         Ok(Some(Output { destination, name: path.to_owned(), has_outdated_input }))

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::common::{Result, Statuses, run_command};
+use crate::failure::{Result, Statuses, run_command};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::job::{InputArgs, WriteArgs};
-use crate::common::{Result, arguments};
+use crate::arguments;
+use crate::failure::Result;
 
 /// Give a file in an image or a firmware file new content, keeping its mode, owner and xattrs
 #[derive(Parser)]

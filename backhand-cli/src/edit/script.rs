@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::operation::{OPERATIONS, Operation, Step};
 use crate::common::lines::TextFile;
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 /// Parses a script without touching anything outside it. `name` stands for it in errors.
 pub fn parse_bytes(name: &str, bytes: Vec<u8>) -> Result<Vec<Step>> {

@@ -7,10 +7,10 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_pars
 
 use super::operation::{OPERATIONS, Operation, Step, Syntax};
 use super::script;
-use crate::common::image::input_name;
 use crate::common::lines::TextFile;
 use crate::common::time::parse_time;
-use crate::common::{Context, Failure, Result};
+use crate::failure::{Context, Failure, Result};
+use crate::input::image::input_name;
 
 const SCRIPT: &str = "script";
 

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use backhand::inspect::Size;
+use backhand::text::{escape, escape_path};
 use backhand::{Change, ChangeKind, Container, Editor, Firmware, FirmwareSizes, Image};
-
-use crate::common::escape::{escape, escape_os};
 
 const CHANGES_SHOWN: usize = 20;
 
@@ -38,7 +37,7 @@ impl Summary<'_> {
             ("filesystem", growth(self.image.superblock().bytes_used, self.sizes.filesystem)),
             ("file", growth(self.original.size(), self.sizes.file)),
             ("room left", self.sizes.room.map_or("no limit: the file can grow".into(), room)),
-            ("written to", output.map_or("nothing: this is a dry run".into(), escape_os)),
+            ("written to", output.map_or("nothing: this is a dry run".into(), escape_path)),
         ];
         lines.extend(rows.map(|(label, value)| format!("{label:12}{value}")));
         lines.join("\n") + "\n"

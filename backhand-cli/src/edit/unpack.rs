@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use backhand::Unpacked;
+use backhand::text::escape_path;
 use clap::Args;
 
 use super::job::{InputArgs, WriteArgs};
-use crate::common::escape::escape_os;
-use crate::common::image::LimitArgs;
-use crate::common::threads::Threads;
-use crate::common::{Result, interrupt, notice, output};
+use crate::failure::Result;
+use crate::input::image::LimitArgs;
+use crate::interrupt;
+use crate::terminal::{notice, output};
+use crate::values::Threads;
 
 #[derive(Args)]
 pub struct Unpack {
@@ -39,7 +41,8 @@ impl Unpack {
             notice(program, "SquashFS version 1 is read-only: pack it with --kind le_v4_0");
         }
         if !self.quiet {
-            let [tree, manifest] = ["root", "manifest"].map(|name| escape_os(self.dir.join(name)));
+            let [tree, manifest] =
+                ["root", "manifest"].map(|name| escape_path(self.dir.join(name)));
             output::print_aside(format!(
                 "Unpacked {count} entries. The files are in {tree}; owners, devices, setuid bits \
                  and xattrs are in {manifest}.\n"
@@ -75,7 +78,7 @@ impl Pack {
         let unpacked = unpacked.with_cancellation(interrupt::cancellation());
         let unpacked = if self.ignore_modes { unpacked.ignore_modes() } else { unpacked };
         if self.output.as_os_str() != "-" && unpacked.holds(&self.output) {
-            let output = escape_os(&self.output);
+            let output = escape_path(&self.output);
             return Err(
                 format!("{output} is part of what is being packed: write it elsewhere").into()
             );

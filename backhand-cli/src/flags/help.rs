@@ -1,7 +1,8 @@
 //! The help and version options that every table has.
 
 use super::{Flag, Given, Table};
-use crate::common::{Result, posix_regex};
+use crate::common::posix_regex;
+use crate::failure::Result;
 
 const DEFAULT_COLUMNS: usize = 80;
 const HELP_COLUMN: usize = 28;

@@ -6,10 +6,13 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use backhand::text::{escape_path, parse_in_range, parse_size};
+
 use super::help::{self, Help};
 use super::{Flag, Table, Takes, record};
-use crate::common::escape::escape_os;
-use crate::common::{Failure, Result, numbers, output, time};
+use crate::failure::{Failure, Result};
+use crate::terminal::output;
+use crate::values::parse_time;
 
 /// A parsed command line, in the order in which it was written.
 pub struct Arguments<Id> {
@@ -46,15 +49,15 @@ impl<Id> Given<Id> {
     where
         T: std::str::FromStr + PartialOrd + Display,
     {
-        self.parse(|text| numbers::parse_in_range(text, range))
+        self.parse(|text| parse_in_range(text, range))
     }
 
     pub fn size(&self) -> Result<u64> {
-        self.parse(numbers::parse_size)
+        self.parse(parse_size)
     }
 
     pub fn time(&self) -> Result<u32> {
-        self.parse(time::parse_time)
+        self.parse(parse_time)
     }
 
     /// A usage error about this option.
@@ -109,7 +112,7 @@ impl<Id: Copy> Table<Id> {
             .filter(|known| shared_prefix(known) >= 3.max(name.len() * 2 / 3))
             .max_by_key(|known| shared_prefix(known));
         let hint = nearest.map(|known| format!(" (did you mean -{known}?)")).unwrap_or_default();
-        Failure::usage(format_args!("unknown option {}{hint}", escape_os(word)))
+        Failure::usage(format_args!("unknown option {}{hint}", escape_path(word)))
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rustix::fs::OFlags;
 
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 /// Appends the command, quoted for a shell, to `$SQFS_CMDLINE/sqfs_cmdline` if that is set.
 pub fn append_command_line(program: &str, args: &[OsString]) -> Result<()> {

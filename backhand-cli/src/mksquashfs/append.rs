@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use backhand::text::escape;
 use backhand::{FilesystemWriter, Xattr};
 
 use super::options::{Input, Options};
 use super::path_of;
-use crate::common::Result;
-use crate::common::escape::escape;
 use crate::common::pattern::components;
+use crate::failure::Result;
 
 /// The directory that holds the old entries meanwhile. No host allows a name this long.
 pub const SHELF: &[u8] = &[0xff; 256];

@@ -7,8 +7,8 @@ use std::os::fd::AsFd;
 use backhand::{BackhandError, InputFile};
 use flate2::bufread::GzDecoder;
 
-use crate::common::Result;
 use crate::common::decompress::{close_xz, close_zstd, open_xz, open_zstd};
+use crate::failure::Result;
 
 const BUFFER_BYTES: usize = 128 << 10;
 

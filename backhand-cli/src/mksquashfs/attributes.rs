@@ -8,8 +8,8 @@ use backhand::{BackhandError, FileType, FilesystemWriter, ImportOptions, NodeHea
 use super::flags::Id;
 use super::options::{Options, Time};
 use super::{append, owners, path_of};
-use crate::common::Result;
 use crate::common::time::parse_time;
+use crate::failure::Result;
 
 pub struct Rules<'o> {
     pub options: &'o Options,

@@ -5,7 +5,7 @@ use backhand::compression::{CompressionOptions as Options, Compressor, Gzip, Lzo
 
 use super::flags::{CODECS, Id};
 use crate::common::numbers::parse_size;
-use crate::common::{Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::flags::{Flag, Given};
 
 pub fn by_name(name: &str) -> Result<Compressor, String> {

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 
+use backhand::text::escape;
+
 use super::identity::{self, Identity};
 use super::options::{Input, Options};
 use super::words::unescape;
-use crate::common::escape::escape;
 use crate::common::lines::TextFile;
 use crate::common::pattern::{Pattern, Syntax, components};
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 #[derive(Default)]
 pub struct Excludes {

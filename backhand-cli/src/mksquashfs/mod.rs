@@ -29,9 +29,11 @@ use std::sync::Arc;
 use backhand::FilesystemWriter;
 use backhand::compression::Compressor;
 
-use crate::common::progress::{Progress, Style};
-use crate::common::{Failure, Result, Statuses, output, output_file, run_command};
+use crate::failure::{Failure, Result, Statuses, run_command};
 use crate::flags::{Given, Table};
+use crate::output_file;
+use crate::terminal::output;
+use crate::terminal::progress::{Progress, Style};
 use append::OldEntries;
 use attributes::Rules;
 use flags::Id;

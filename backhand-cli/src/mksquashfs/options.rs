@@ -15,8 +15,10 @@ use crate::common::numbers::parse_block_size;
 use crate::common::pattern::Syntax;
 use crate::common::posix_regex::{self, Regex};
 use crate::common::time::source_date_epoch;
-use crate::common::{Failure, Result, notice, xattrs};
+use crate::common::xattrs;
+use crate::failure::{Failure, Result};
 use crate::flags::{Arguments, Given};
+use crate::terminal::notice;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Program {

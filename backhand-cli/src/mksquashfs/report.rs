@@ -3,11 +3,13 @@
 use std::fmt::Write as _;
 use std::io::Write;
 
+use backhand::text::escape_path;
 use backhand::{Destination, FileType, FilesystemWriter, SuperBlock};
 
 use super::path_of;
-use crate::common::escape::escape_os;
-use crate::common::{Result, output, output_file};
+use crate::failure::Result;
+use crate::output_file;
+use crate::terminal::output;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -57,7 +59,7 @@ fn list_to(
         writer.visit(path_of(&[b"/", &name[..]].concat()), |path, entry| {
             let size = entry.file_len().map(|len| format!(", uncompressed size {len} bytes"));
             let link = if seen.again(entry.id()) { " LINK" } else { "" };
-            let (kind, path) = (entry.file_type().name(), escape_os(path));
+            let (kind, path) = (entry.file_type().name(), escape_path(path));
             let _ = writeln!(text, "{kind} {path}{}{link}", size.unwrap_or_default());
             if text.len() > CHUNK_BYTES {
                 flush(&mut text);

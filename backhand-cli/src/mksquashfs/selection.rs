@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use backhand::text::escape_path;
 use backhand::{FilesystemWriter, ImportEntry};
 
 use super::exclude::Excludes;
@@ -10,9 +11,8 @@ use super::flags::Id;
 use super::identity::{self, Identity};
 use super::options::{Input, Options};
 use super::{path_of, sort};
-use crate::common::escape::escape_os;
 use crate::common::pattern::components;
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 pub struct Selection {
     excludes: Excludes,
@@ -43,7 +43,7 @@ impl Selection {
             if let Some(source) =
                 options.sources.iter().find(|it| identity::of(it).ok() == Some(image))
             {
-                return Err("it is both a source and the image").context(escape_os(source));
+                return Err("it is both a source and the image").context(escape_path(source));
             }
             excludes.add_identity(image);
         }

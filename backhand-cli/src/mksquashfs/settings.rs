@@ -1,14 +1,15 @@
 //! The writer that the options ask for.
 
 use backhand::compression::Compressor;
+use backhand::text::escape_path;
 use backhand::{DEFAULT_BLOCK_SIZE, FilesystemWriter, Image, Layout};
 
 use super::compressor;
 use super::flags::Id;
 use super::options::{Input, Options, Program};
 use super::target::Target;
-use crate::common::escape::escape_os;
-use crate::common::{Context, Result, interrupt};
+use crate::failure::{Context, Result};
+use crate::interrupt;
 
 pub const DEFAULT_MEMORY: u64 = 256 << 20;
 
@@ -16,7 +17,7 @@ pub fn new_writer(options: &Options, target: &Target) -> Result<FilesystemWriter
     let mut writer = match target.old_image() {
         Some(image) => {
             report_overruled(options, image);
-            FilesystemWriter::from_image(image).context(escape_os(&options.destination))?
+            FilesystemWriter::from_image(image).context(escape_path(&options.destination))?
         }
         None => fresh_writer(options)?,
     };
@@ -85,7 +86,7 @@ fn report_overruled(options: &Options, image: &Image<'_>) {
     ];
     let overruled: Vec<&str> = differences.iter().filter(|it| it.1).map(|it| it.0).collect();
     if !overruled.is_empty() {
-        let (image, what) = (escape_os(&options.destination), overruled.join(", "));
+        let (image, what) = (escape_path(&options.destination), overruled.join(", "));
         options.warn(format_args!("{image}: appending keeps its {what}"));
     }
 }

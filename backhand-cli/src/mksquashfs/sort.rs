@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use backhand::text::escape;
+
 use super::identity::{self, Identity};
 use super::options::Options;
 use super::words::{Words, unescape};
-use crate::common::escape::escape;
 use crate::common::lines::TextFile;
 use crate::common::numbers::parse_in_range;
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 /// The priority of each host file that the sort files name. The last line about a file wins.
 pub fn load(options: &Options) -> Result<HashMap<Identity, i16>> {

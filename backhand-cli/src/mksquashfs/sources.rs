@@ -5,6 +5,7 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use backhand::text::{escape, escape_path};
 use backhand::{FileType, FilesystemWriter, ImportOptions, ImportReport, ImportWarning};
 
 use super::append::free_name;
@@ -13,9 +14,8 @@ use super::flags::Id;
 use super::options::{Input, Options};
 use super::selection::Selection;
 use super::{archive, owners, path_of};
-use crate::common::escape::{escape, escape_os};
 use crate::common::pattern::components;
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 /// A system with ACLs everywhere would otherwise fill the screen.
 const WARNINGS_SHOWN: usize = 10;
@@ -114,7 +114,7 @@ fn add_archive(
 }
 
 fn is_directory(source: &Path) -> Result<bool> {
-    Ok(source.symlink_metadata().context(escape_os(source))?.is_dir())
+    Ok(source.symlink_metadata().context(escape_path(source))?.is_dir())
 }
 
 fn under_last_names(options: &Options) -> Result<Vec<(&Path, PathBuf)>> {
@@ -122,9 +122,9 @@ fn under_last_names(options: &Options) -> Result<Vec<(&Path, PathBuf)>> {
     for source in &options.sources {
         let name = match source.file_name() {
             Some(name) => Some(name.to_owned()),
-            None => source.canonicalize().context(escape_os(source))?.file_name().map(Into::into),
+            None => source.canonicalize().context(escape_path(source))?.file_name().map(Into::into),
         };
-        let name = name.ok_or("it has no name to go under").context(escape_os(source))?;
+        let name = name.ok_or("it has no name to go under").context(escape_path(source))?;
         let name = free_name(name.as_bytes(), |name| taken.contains(name), options);
         pairs.push((source.as_path(), path_of(&name).to_owned()));
         taken.insert(name);

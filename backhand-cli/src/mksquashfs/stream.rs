@@ -4,10 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use backhand::text::escape_path;
 use backhand::{Destination, OpenOptions, ReadAt};
 
-use crate::common::escape::escape_os;
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
 
 const SUPERBLOCK_LEN: usize = 96;
 
@@ -27,5 +27,5 @@ pub fn fix(path: &Path) -> Result<()> {
         file.sync_data()?;
         Ok(file.set_len(end)?)
     };
-    fix().context(escape_os(path))
+    fix().context(escape_path(path))
 }

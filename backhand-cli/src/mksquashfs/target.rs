@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use backhand::text::escape_path;
 use backhand::{
     Container, Destination, FilesystemWriter, Firmware, Image, InputFile, OpenOptions, ReadAt,
     SuperBlock,
@@ -12,9 +13,9 @@ use backhand::{
 use super::flags::Id;
 use super::identity::{self, Identity};
 use super::options::{Input, Options, Program};
-use crate::common::escape::escape_os;
-use crate::common::image::ImageArgs;
-use crate::common::{Context, Failure, Result, output_file};
+use crate::failure::{Context, Failure, Result};
+use crate::input::image::ImageArgs;
+use crate::output_file;
 
 /// More than this is not read just to give advice.
 const MAX_BLANK_LEN: u64 = 64 << 20;
@@ -28,7 +29,7 @@ impl Target {
     /// Waits for any other writer of the same file, whose additions would otherwise be lost.
     pub fn open(options: &Options) -> Result<Self> {
         let mut destination = output_file::open_binary(&options.destination)?;
-        let name = escape_os(&options.destination);
+        let name = escape_path(&options.destination);
         let reads_stdin = matches!(options.input, Input::Tar | Input::List(_));
         if reads_stdin && output_file::is_input(&destination, Path::new("-")) {
             return Err("it is both the input and the image").context(name);
@@ -62,7 +63,7 @@ impl Target {
     }
 
     pub fn write(self, writer: &mut FilesystemWriter<'_>, options: &Options) -> Result<SuperBlock> {
-        let name = escape_os(&options.destination);
+        let name = escape_path(&options.destination);
         let offset = self.old_image.as_ref().map_or(options.offset.unwrap_or(0), Image::offset);
         let firmware = self.wrapper().context(&name)?;
         let firmware = firmware.map(|it| if options.has(Id::NoPad) { it.pad_to(0) } else { it });
@@ -97,7 +98,7 @@ impl Target {
 }
 
 fn open_for_append(options: &Options) -> Result<Image<'static>> {
-    let (path, name) = (&options.destination, escape_os(&options.destination));
+    let (path, name) = (&options.destination, escape_path(&options.destination));
     let flag = if options.program == Program::Sqfstar { "-force" } else { "-noappend" };
     // In `sqfstar A B`, the first name may have been meant as the input.
     let is_expendable = || {

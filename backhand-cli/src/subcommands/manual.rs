@@ -4,17 +4,18 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use backhand::text::escape_path;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory, Subcommand, ValueHint};
 use clap_complete::Shell;
 
 use super::Cli;
-use crate::common::escape::escape_os;
-use crate::common::{Context, Result, Statuses, output, output_file, run_command};
 use crate::edit::{add::Add, replace::Replace};
+use crate::failure::{Context, Result, Statuses, run_command};
 use crate::flags::{MAN_SOURCE, Table};
 use crate::mksquashfs::flags::{MKSQUASHFS, SQFSTAR};
-use crate::{sqfscat, unsquashfs};
+use crate::terminal::output;
+use crate::{output_file, sqfscat, unsquashfs};
 
 /// Clap has no long options behind one dash. They go through it under this prefix, which is then
 /// taken out of the script together with the second dash.
@@ -55,7 +56,7 @@ impl Command {
             Self::Man { directory, commands } => {
                 run_command("backhand man", Statuses::TWO_FOR_USAGE, || {
                     std::fs::create_dir_all(&directory)
-                        .context(escape_os(directory.as_os_str()))?;
+                        .context(escape_path(directory.as_os_str()))?;
                     for (name, program) in PROGRAMS {
                         if commands.is_empty() || commands.iter().any(|wanted| wanted == name) {
                             program.write_pages(name, &directory)?;

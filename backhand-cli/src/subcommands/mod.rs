@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::common::arguments;
+use crate::arguments;
 
 /// Read, write, edit and inspect SquashFS images, also inside firmware files
 #[derive(Parser)]

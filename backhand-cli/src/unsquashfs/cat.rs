@@ -5,13 +5,14 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use backhand::text::escape_path;
 use backhand::{BackhandError, Image};
 
 use super::options::{Options, Request};
 use super::problems::Problems;
-use crate::common::escape::escape_os;
 use crate::common::pattern::{Pattern, components};
-use crate::common::{Result, output};
+use crate::failure::Result;
+use crate::terminal::output;
 
 pub fn run(image: &Image<'_>, options: &Options, problems: &mut Problems<'_>) -> Result<()> {
     let (mut out, mut copier) = (output::stdout(), image.copier(options.parallelism.clone()));
@@ -26,7 +27,7 @@ pub fn run(image: &Image<'_>, options: &Options, problems: &mut Problems<'_>) ->
                     copier.copy(&file, &path, &mut out).or_else(|error| problems.damage(error))?;
                 }
                 Ok(other) => {
-                    let (path, kind) = (escape_os(&path), other.file_type().name());
+                    let (path, kind) = (escape_path(&path), other.file_type().name());
                     problems.omission(format_args!("{path}: a {kind}, not a regular file"))?;
                 }
                 Err(error) if leads_nowhere(&error) => problems.omission(error)?,

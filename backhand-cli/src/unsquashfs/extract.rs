@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+use backhand::text::escape;
 use backhand::{Counts, Extractor, Image, OnError, Problem, ProblemKind};
 
 use super::line::Lister;
 use super::options::Options;
 use super::problems::Problems;
 use super::select::Selection;
-use crate::common::escape::escape;
-use crate::common::progress::Progress;
-use crate::common::{Result, interrupt, output};
+use crate::failure::Result;
+use crate::interrupt;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 pub fn run(
     image: &Image<'_>,

@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use backhand::text::escape;
 use backhand::{BackhandError, Image};
 
-use crate::common::Result;
-use crate::common::escape::escape;
 use crate::common::pattern::components;
+use crate::failure::Result;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;

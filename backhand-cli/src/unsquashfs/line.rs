@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 
+use backhand::text::escape;
 use backhand::{FileType, Metadata};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -11,7 +12,6 @@ use jiff::tz::TimeZone;
 use nix::unistd::{Group, User};
 
 use super::options::Options;
-use crate::common::escape::escape;
 
 /// The columns that user, group and size share.
 const OWNER_AND_SIZE_WIDTH: usize = 25;

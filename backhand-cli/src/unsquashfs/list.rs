@@ -9,7 +9,8 @@ use super::line::Lister;
 use super::options::Options;
 use super::problems::Problems;
 use super::select::Selection;
-use crate::common::{Result, output};
+use crate::failure::Result;
+use crate::terminal::output;
 
 /// The bytes of paths and link targets that fill a batch.
 const BATCH_BYTES: usize = 32 << 10;

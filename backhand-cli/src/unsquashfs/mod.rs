@@ -17,8 +17,11 @@ use std::process::ExitCode;
 
 pub use table::UNSQUASHFS as TABLE;
 
-use crate::common::{Statuses, output, output_file, run_command};
+use crate::failure::Statuses;
+use crate::failure::run_command;
 use crate::flags::Table;
+use crate::output_file;
+use crate::terminal::output;
 use options::{Job, Options};
 use problems::Problems;
 use select::Selection;

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use backhand::Parallelism;
 
 use super::table::Id;
-use crate::common::image::ImageArgs;
 use crate::common::lines::TextFile;
 use crate::common::pattern::Syntax;
 use crate::common::posix_regex::{self, Regex};
-use crate::common::{Failure, Result, progress};
+use crate::failure::{Failure, Result};
 use crate::flags::{Arguments, Given};
+use crate::input::image::ImageArgs;
+use crate::terminal::progress;
 
 #[derive(Default, PartialEq, Eq)]
 pub enum Job {

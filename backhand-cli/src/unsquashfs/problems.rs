@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use backhand::{BackhandError, Image};
 
 use super::options::Options;
-use crate::common::image::input_name;
-use crate::common::{Result, notice};
+use crate::failure::Result;
+use crate::input::image::input_name;
+use crate::terminal::notice;
 
 const INCOMPLETE: u8 = 2;
 

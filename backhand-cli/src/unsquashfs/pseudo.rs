@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::{BufWriter, Write};
 
+use backhand::text::escape;
 use backhand::{Destination, DirEntry, FileType, Image, Xattr};
 
 use super::options::Options;
 use super::problems::Problems;
 use super::select::Selection;
-use crate::common::escape::{Escaping, escape};
-use crate::common::{Context, Result, output_file};
+use crate::failure::{Context, Result};
+use crate::output_file;
+use crate::terminal::escaping::Escaping;
 
 const START_OF_DATA: &[u8] = b"#\n# START OF DATA - DO NOT MODIFY\n#\n";
 

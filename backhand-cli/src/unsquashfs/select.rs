@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use backhand::text::escape;
 use backhand::{DirEntry, Image};
 
 use super::follow;
 use super::options::{Options, Request};
 use super::problems::Problems;
-use crate::common::escape::escape;
 use crate::common::pattern::{Pattern, Syntax, components};
-use crate::common::{Failure, Result};
+use crate::failure::{Failure, Result};
 
 /// Marks a path to leave out at any depth.
 const UNANCHORED: &[u8] = b"... ";

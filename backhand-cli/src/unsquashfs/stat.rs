@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 
 use backhand::compression::{CompressionOptions, Gzip, Lzo, Xz};
+use backhand::text::escape_path;
 use backhand::{Image, Layout, SuperBlock};
 
 use super::line::{civil_time, time_zone};
 use super::options::Options;
-use crate::common::Result;
-use crate::common::escape::escape_os;
+use crate::failure::Result;
 
 // The flags that a `Layout` does not repeat as stored.
 const CHECK_BYTES: u16 = 0x4;
@@ -43,7 +43,7 @@ pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
     lines.extend(counts(image)?.iter().map(|(what, count)| format!("Number of {what} {count}")));
 
     let heading = format!("Found a valid {order}SQUASHFS {major}:{minor} superblock on ");
-    let escaped = std::io::stdout().is_terminal().then(|| escape_os(&options.image));
+    let escaped = std::io::stdout().is_terminal().then(|| escape_path(&options.image));
     let name = escaped.as_ref().map_or(options.image.as_os_str().as_bytes(), String::as_bytes);
     Ok([heading.as_bytes(), name, b".\n", lines.join("\n").as_bytes(), b"\n"].concat())
 }

@@ -1,3 +1,41 @@
 //! Text that people write, and text that is written for them.
+//!
+//! Edit scripts, pseudo files, lists of paths and manifests are all read through [`TextFile`]. The
+//! parsers here take values as the commands do, and their errors quote the text.
+//!
+//! ```
+//! use backhand::text::{TextFile, parse_size};
+//!
+//! let file = TextFile::new("sizes.txt", "\u{feff}# flash\r\n3.75M\r\n")?;
+//! let line = file.lines().next().unwrap();
+//! assert_eq!(line.place(), "sizes.txt, line 2");
+//! assert_eq!(parse_size(str::from_utf8(line.text)?)?, 0x3c0000);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub use crate::escape::escape;
+mod file;
+mod mode;
+mod numbers;
+#[cfg(all(unix, feature = "tools"))]
+pub(crate) mod owners;
+#[cfg(feature = "tools")]
+pub(crate) mod spelling;
+#[cfg(feature = "tools")]
+mod time;
+#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+pub(crate) mod words;
+#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+pub(crate) mod xattr;
+
+pub use crate::escape::{escape, escape_path};
+pub(crate) use file::Locate;
+pub use file::{TextFile, TextLine};
+pub use mode::ModeChange;
+pub use numbers::{
+    parse_block_size, parse_id, parse_in_range, parse_mode, parse_owner, parse_size,
+};
+#[cfg(all(unix, feature = "tools"))]
+pub use owners::{parse_group, parse_user};
+#[cfg(feature = "tools")]
+pub use time::{Time, source_date_epoch};
+pub use xattr::parse_xattr;

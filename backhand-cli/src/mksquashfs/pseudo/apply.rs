@@ -6,14 +6,14 @@ use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, ExitStatus, Stdio};
 
+use backhand::text::escape;
 use backhand::{FileType, FilesystemWriter, NodeHeader, ReadAt, Xattr};
 
 use super::load::{Definitions, Sourced, host_file};
 use super::parse::{Action, Attributes, Node};
-use crate::common::escape::escape;
 use crate::common::pattern::components;
 use crate::common::time::parse_time;
-use crate::common::{Context, Failure, Result};
+use crate::failure::{Context, Failure, Result};
 use crate::mksquashfs::attributes::{Origin, Rules, suits};
 use crate::mksquashfs::flags::Id;
 use crate::mksquashfs::options::Input;

@@ -8,11 +8,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use backhand::InputFile;
+use backhand::text::escape;
 
 use super::parse::{self, Action, Attributes, DATA_MARKER, Definition};
-use crate::common::escape::escape;
-use crate::common::image::{input_name, open_input};
-use crate::common::{Context, Result};
+use crate::failure::{Context, Result};
+use crate::input::image::{input_name, open_input};
 use crate::mksquashfs::flags::Id;
 use crate::mksquashfs::identity::{self, Identity};
 use crate::mksquashfs::options::Options;

@@ -5,7 +5,8 @@ use backhand::{Device, FileType, Xattr};
 use crate::common::lines::TextFile;
 use crate::common::numbers::parse_mode;
 use crate::common::pattern::components;
-use crate::common::{Context, Result, xattrs};
+use crate::common::xattrs;
+use crate::failure::{Context, Result};
 use crate::mksquashfs::words::Words;
 
 /// The comment after which, and one more line, `unsquashfs -pf` puts the content of the files.

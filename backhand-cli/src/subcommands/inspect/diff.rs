@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use backhand::inspect::{Change, DiffOptions, Difference, ListedEntry};
 use backhand::kind::Kind;
+use backhand::text::{escape, parse_size};
 use backhand::{BackhandError, Image};
 use clap::Args;
 use serde_json::{Value, json};
@@ -14,11 +15,10 @@ use serde_json::{Value, json};
 use super::text::{self, Colour, Painter, counted};
 use super::unified::Unified;
 use super::{conclude, json};
-use crate::common::escape::escape;
-use crate::common::image::ImageArgs;
-use crate::common::numbers::parse_size;
-use crate::common::threads::Threads;
-use crate::common::{Failure, Result, output};
+use crate::failure::{Failure, Result};
+use crate::input::image::ImageArgs;
+use crate::terminal::output;
+use crate::values::Threads;
 
 #[derive(Args)]
 #[command(

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::{Size, Usage, UsageEntry};
+use backhand::text::escape;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use serde_json::json;
@@ -13,9 +14,10 @@ use serde_json::json;
 use super::glob::Glob;
 use super::text::{Colour, Painter};
 use super::{conclude, json};
-use crate::common::escape::escape;
-use crate::common::image::{ImageArgs, input_name};
-use crate::common::{Context, Result, notice, output, output_file};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name};
+use crate::output_file;
+use crate::terminal::{notice, output};
 
 #[derive(Args)]
 #[command(after_help = "A block that files share is charged to the first of them, and a fragment \

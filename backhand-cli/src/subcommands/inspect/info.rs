@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::text::{self, Colour, Painter, counted};
 use super::{conclude, json};
-use crate::common::image::{ImageArgs, input_name};
-use crate::common::{Context, Result, notice, output};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name};
+use crate::terminal::{notice, output};
 
 /// Each type with its plural, which is also its key in JSON.
 const TYPES: [(FileType, &str); 7] = [

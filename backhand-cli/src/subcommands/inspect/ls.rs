@@ -6,14 +6,15 @@ use std::process::ExitCode;
 
 use backhand::FileType;
 use backhand::inspect::{ListOptions, ListedEntry};
+use backhand::text::escape;
 use clap::Args;
 
 use super::json;
 use super::text::{self, Colour, Painter};
-use crate::common::escape::escape;
-use crate::common::image::{ImageArgs, input_name};
-use crate::common::threads::Threads;
-use crate::common::{Context, Result, output};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name};
+use crate::terminal::output;
+use crate::values::Threads;
 
 #[derive(Args)]
 pub struct Ls {

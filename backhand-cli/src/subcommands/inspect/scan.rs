@@ -7,8 +7,9 @@ use clap::Args;
 use serde_json::Value;
 
 use super::{conclude, json, text};
-use crate::common::image::{ImageArgs, input_name, open_input};
-use crate::common::{Context, Result, notice, output};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name, open_input};
+use crate::terminal::{notice, output};
 
 /// The keys of the JSON objects, in the order of the columns.
 const COLUMNS: [&str; 6] = ["offset", "size", "block_size", "inodes", "compressor", "dialect"];

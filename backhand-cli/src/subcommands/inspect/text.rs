@@ -3,10 +3,9 @@
 use std::fmt::{Display, Write};
 use std::io::{self, IsTerminal};
 
+use backhand::text::escape;
 use backhand::{Device, Xattr};
 use jiff::Timestamp;
-
-use crate::common::escape::escape;
 
 #[derive(Clone, Copy)]
 pub enum Colour {

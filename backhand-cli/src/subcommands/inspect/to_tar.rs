@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::TarOptions;
+use backhand::text::escape_path;
 use clap::Args;
 
-use crate::common::escape::escape_os;
-use crate::common::image::{ImageArgs, input_name};
-use crate::common::threads::Threads;
-use crate::common::{Context, Result, notice, output_file};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name};
+use crate::output_file;
+use crate::terminal::notice;
+use crate::values::Threads;
 
 /// The name of the first member: the root, or the extended header before it.
 const ARCHIVE_STARTS: &[&[u8]] = &[b"./\0", b"./PaxHeader\0"];
@@ -43,7 +45,7 @@ impl ToTar {
         let options = options.parallelism(self.threads.parallelism());
         let report =
             output_file::write(destination, |file| image.write_tar(file, &options).context(name))?;
-        for socket in report.sockets.iter().map(escape_os) {
+        for socket in report.sockets.iter().map(escape_path) {
             notice(
                 program,
                 format_args!("warning: {socket}: left out, as tar cannot hold a socket"),

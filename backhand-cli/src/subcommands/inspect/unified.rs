@@ -4,10 +4,9 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use backhand::inspect::{Difference, ListedEntry};
+use backhand::text::escape;
 use backhand::{BackhandError, Copier, Image, Parallelism};
 use similar::{Algorithm, DiffOp, DiffTag};
-
-use crate::common::escape::escape;
 
 /// A longer file is not taken for text.
 const MAX_TEXT_LEN: u64 = 4 << 20;

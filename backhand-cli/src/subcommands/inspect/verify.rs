@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::{Finding, Severity, Size, Target, VerifyOptions, VerifyReport};
+use backhand::text::escape;
 use backhand::{BackhandError, Image, InputFile};
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::text::{Colour, Painter, counted};
 use super::{conclude, json};
-use crate::common::escape::escape;
-use crate::common::image::{ImageArgs, input_name, open_input};
-use crate::common::threads::Threads;
-use crate::common::{Context, Result, output};
+use crate::failure::{Context, Result};
+use crate::input::image::{ImageArgs, input_name, open_input};
+use crate::terminal::output;
+use crate::values::Threads;
 
 #[derive(Args)]
 #[command(after_help = "Without --offset, every filesystem in the file is verified.\n\

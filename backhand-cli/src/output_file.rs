@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
+use backhand::text::escape_path;
 use backhand::{AtomicFile, BackhandError, Destination, InputFile, OpenOptions, ReadAt};
 use rustix::fs::{FileType, Stat, fstat, stat};
 
-use super::escape::escape_os;
-use super::{Context, Failure, Result, interrupt, output};
+use crate::failure::{Context, Failure, Result};
+use crate::interrupt;
+use crate::terminal::output;
 
 /// Opens `path`, or standard output for `-`. Call it before opening anything else, so that
 /// `/dev/fd/N` can only be the caller's.
@@ -23,7 +25,7 @@ pub fn open(path: &Path) -> Result<Destination> {
 pub fn open_binary(path: &Path) -> Result<Destination> {
     let destination = open(path)?;
     if is_terminal(&destination) {
-        let name = if path == "-" { "standard output".into() } else { escape_os(path) };
+        let name = if path == "-" { "standard output".into() } else { escape_path(path) };
         return Err(Failure::usage(format_args!(
             "{name} is a terminal: use a pipe, or name a file"
         )));
@@ -69,7 +71,7 @@ fn is_same(destination: &Destination, other: Option<Stat>) -> bool {
 /// although an image can lie within it.
 pub fn spare_images(destination: &Destination, input: &Path, own_starts: &[&[u8]]) -> Result<()> {
     let path = destination.path();
-    let refuse = |why: &str| Err(format!("{why}: name another file")).context(escape_os(path));
+    let refuse = |why: &str| Err(format!("{why}: name another file")).context(escape_path(path));
     if is_input(destination, input) {
         return refuse("the output would replace the image");
     }
@@ -79,7 +81,7 @@ pub fn spare_images(destination: &Destination, input: &Path, own_starts: &[&[u8]
     // A file that we may write but not read is the user's to judge.
     let Ok(file) = InputFile::open(path) else { return Ok(()) };
     let mut start = [0; 32];
-    let len = file.read_at(&mut start, 0).context(escape_os(path))?;
+    let len = file.read_at(&mut start, 0).context(escape_path(path))?;
     if own_starts.iter().any(|own| start[..len].starts_with(own)) {
         return Ok(());
     }

@@ -7,12 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use backhand::kind::Kind;
+use backhand::text::{escape_path, parse_size};
 use backhand::{BackhandError, Image, InputFile, Limits, OpenOptions, ReadAt};
 use clap::Args;
 
-use super::escape::escape_os;
-use super::numbers::parse_size;
-use super::{Context, Result, interrupt, notice};
+use crate::failure::{Context, Result};
+use crate::interrupt;
+use crate::terminal::notice;
 
 /// How many further filesystems a notice names.
 const OFFSETS_SHOWN: usize = 8;
@@ -71,7 +72,7 @@ impl std::str::FromStr for LimitSetting {
                 return Err(format!("'{name}' is not a limit: choose {known}"));
             }
         };
-        Ok(Self { set, value: parse_size(value)? })
+        Ok(Self { set, value: parse_size(value).map_err(|error| error.to_string())? })
     }
 }
 
@@ -174,7 +175,7 @@ fn more(scan: backhand::Scan<'_>) -> Option<String> {
 
 /// What messages call the input at `path`.
 pub fn input_name(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { escape_os(path) }
+    if path == Path::new("-") { "standard input".into() } else { escape_path(path) }
 }
 
 /// Opens a file, or standard input for `-`, so that it can be read at any position. What comes

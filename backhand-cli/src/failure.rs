@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use super::escape::escape;
-use super::{logging, output, progress};
+use crate::terminal::{logging, notice, output};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -41,12 +40,6 @@ impl<T, E: Into<Failure>> Context<T> for Result<T, E> {
             Failure { message: format!("{subject}: {}", failure.message), ..failure }
         })
     }
-}
-
-/// Prints `program: message` on standard error, as one line with control characters escaped.
-pub fn notice(program: &str, message: impl Display) {
-    let line = format!("{program}: {}\n", escape(message.to_string().as_bytes()));
-    progress::above_bar(|| output::print_to(std::io::stderr().lock(), line.as_bytes()));
 }
 
 /// The statuses with which a command fails.

@@ -1,9 +1,13 @@
-//! The `--threads` option.
+//! Values that several commands take.
 
 use backhand::Parallelism;
+use backhand::text::{Time, parse_in_range};
 use clap::Args;
 
-use super::numbers::parse_in_range;
+/// Seconds since 1970 from any way of writing a [`Time`].
+pub fn parse_time(text: &str) -> Result<u32, backhand::BackhandError> {
+    text.parse::<Time>()?.resolve()
+}
 
 #[derive(Args)]
 pub struct Threads {

@@ -1,8 +1,14 @@
 //! Buffered standard output that notices a closed pipe.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use backhand::text::escape;
+
+use super::bar::above_bar;
+use crate::interrupt;
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
@@ -11,7 +17,7 @@ static COMMENTARY_IS_MOVED: AtomicBool = AtomicBool::new(false);
 
 /// Standard output without std's line buffering.
 ///
-/// A closed pipe is an error, so that the command stops; [`super::run_command`] then ends quietly.
+/// A closed pipe is an error, so that the command stops; [`crate::failure::run_command`] then ends quietly.
 pub struct RawStdout;
 
 impl Write for RawStdout {
@@ -41,15 +47,21 @@ pub fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
 
 /// Prints commentary on work that must go on, and report its own errors, when nobody listens.
 pub fn print_aside(text: impl AsRef<[u8]>) {
-    super::progress::above_bar(|| match COMMENTARY_IS_MOVED.load(Ordering::Relaxed) {
+    above_bar(|| match COMMENTARY_IS_MOVED.load(Ordering::Relaxed) {
         true => print_to(io::stderr().lock(), text.as_ref()),
         false => print_to(io::stdout().lock(), text.as_ref()),
     });
 }
 
+/// Prints `program: message` on standard error, as one line with control characters escaped.
+pub fn notice(program: &str, message: impl Display) {
+    let line = format!("{program}: {}\n", escape(message.to_string().as_bytes()));
+    above_bar(|| print_to(io::stderr().lock(), line.as_bytes()));
+}
+
 /// Gives up at an error, and at a signal that comes while a full pipe holds it up.
-pub(super) fn print_to(stream: impl AsFd, mut text: &[u8]) {
-    while !text.is_empty() && !super::interrupt::cancellation().is_cancelled() {
+fn print_to(stream: impl AsFd, mut text: &[u8]) {
+    while !text.is_empty() && !interrupt::cancellation().is_cancelled() {
         match rustix::io::write(&stream, text) {
             Ok(len @ 1..) => text = &text[len..],
             Err(rustix::io::Errno::INTR) => {}
@@ -59,14 +71,14 @@ pub(super) fn print_to(stream: impl AsFd, mut text: &[u8]) {
 }
 
 /// For when standard output carries a file.
-pub(super) fn move_commentary_to_stderr() {
+pub fn move_commentary_to_stderr() {
     COMMENTARY_IS_MOVED.store(true, Ordering::Relaxed);
 }
 
-pub(super) fn is_commentary_moved() -> bool {
+pub fn is_commentary_moved() -> bool {
     COMMENTARY_IS_MOVED.load(Ordering::Relaxed)
 }
 
-pub(super) fn reader_has_gone() -> bool {
+pub fn reader_has_gone() -> bool {
     READER_HAS_GONE.load(Ordering::Relaxed)
 }

@@ -5,13 +5,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::bar::visible_bar;
 use super::output;
 
 /// The width of a line of the bar in a pipe.
 const COLUMNS: usize = 80;
-
-/// The bar on screen, which messages must step around.
-static VISIBLE_BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Style {
@@ -128,17 +126,4 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.clear();
     }
-}
-
-/// Runs `print` with the bar, if there is one, out of the way.
-pub fn above_bar<T>(print: impl FnOnce() -> T) -> T {
-    let bar = visible_bar().clone();
-    match bar {
-        Some(bar) => bar.suspend(print),
-        None => print(),
-    }
-}
-
-fn visible_bar() -> MutexGuard<'static, Option<ProgressBar>> {
-    VISIBLE_BAR.lock().unwrap_or_else(PoisonError::into_inner)
 }
