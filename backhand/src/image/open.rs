@@ -27,7 +27,7 @@ const DEFAULT_CACHE_BYTES: usize = 12 << 20;
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct OpenOptions {
-    offset: Option<u64>,
+    pub(crate) offset: Option<u64>,
     pub(super) kind: Option<Kind>,
     pub(super) limits: Limits,
     cache_bytes: Option<usize>,

@@ -1,8 +1,9 @@
-//! File capabilities by name.
+//! File capabilities by name. The xattr holds little-endian words: a revision, and then the permitted
+//! and the inheritable set, as bit masks in halves of 32 bits.
 
 use crate::model::Xattr;
 
-/// In the order of their numbers, without `cap_`.
+/// Linux's capabilities in the order of their numbers, without `cap_`.
 const NAMES: &str = "chown dac_override dac_read_search fowner fsetid kill setgid setuid setpcap \
     linux_immutable net_bind_service net_broadcast net_admin net_raw ipc_lock ipc_owner sys_module \
     sys_rawio sys_chroot sys_ptrace sys_pacct sys_admin sys_boot sys_nice sys_resource sys_time \

@@ -3,86 +3,21 @@
 use std::cmp::Ordering;
 use std::iter::Peekable;
 
-use super::list::{BATCH_BYTES, BATCH_ENTRIES, ListedEntry, Lister};
-use super::same_content::{ContentComparer, Scratch};
+use super::difference::{Change, Difference};
+use super::list::{BATCH_BYTES, BATCH_ENTRIES, EntryCompleter, ListedEntry};
+use super::same_content::{ContentComparer, StoredPair};
+#[cfg(feature = "text-diff")]
+use super::unified::UnifiedDiffer;
 use crate::error::Result;
-use crate::image::{DirEntry, Image, Walk};
+use crate::image::{Image, Walk};
 use crate::parallel::{InOrder, Parallelism};
-
-/// A respect in which an entry differs from the one at the same path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Change {
-    /// The type. Content, target and device number are then not compared.
-    Type,
-    /// The bytes of a regular file.
-    Content,
-    /// The target of a symbolic link.
-    Target,
-    /// The number of a device.
-    Device,
-    /// The permission bits.
-    Mode,
-    /// The user or the group.
-    Owner,
-    /// The modification time.
-    Time,
-    /// Which earlier path, if any, is the same inode.
-    HardLink,
-    /// The extended attributes, in whatever order they are stored.
-    Xattrs,
-}
-
-impl Change {
-    /// The name in lower case, such as `content` or `hard-link`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Type => "type",
-            Self::Content => "content",
-            Self::Target => "target",
-            Self::Device => "device",
-            Self::Mode => "mode",
-            Self::Owner => "owner",
-            Self::Time => "time",
-            Self::HardLink => "hard-link",
-            Self::Xattrs => "xattrs",
-        }
-    }
-}
-
-/// A path that was added, removed or changed.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Difference {
-    /// The entry in the old image; `None` if it was added.
-    pub old: Option<ListedEntry>,
-    /// The entry in the new image; `None` if it was removed.
-    pub new: Option<ListedEntry>,
-    /// What differs, if both images have the path.
-    pub changes: Vec<Change>,
-}
-
-impl Difference {
-    /// The path as stored.
-    pub fn path_bytes(&self) -> &[u8] {
-        self.old.as_ref().or(self.new.as_ref()).map_or(&[], |listed| listed.entry.path_bytes())
-    }
-
-    /// The two inodes, if both are regular files.
-    fn files(&self) -> Option<(&DirEntry, &DirEntry)> {
-        let (old, new) = (&self.old.as_ref()?.entry, &self.new.as_ref()?.entry);
-        (old.metadata.is_file() && new.metadata.is_file()).then_some((old, new))
-    }
-
-    fn is_empty(&self) -> bool {
-        self.old.is_some() && self.new.is_some() && self.changes.is_empty()
-    }
-}
 
 /// How [`Image::diff`] compares.
 #[derive(Debug, Clone, Default)]
 pub struct DiffOptions {
     ignore_times: bool,
+    #[cfg(feature = "text-diff")]
+    text: bool,
     parallelism: Parallelism,
 }
 
@@ -96,6 +31,26 @@ impl DiffOptions {
     #[must_use]
     pub fn ignore_times(self, ignore_times: bool) -> Self {
         Self { ignore_times, ..self }
+    }
+
+    /// Fills in [`Difference::patch`] for each file of up to 4 MiB without a NUL byte. It needs the
+    /// Cargo feature `text-diff`.
+    ///
+    /// ```
+    /// use backhand::{Image, inspect::DiffOptions};
+    ///
+    /// # let asset = |name| format!("{}/test-assets/{name}", env!("CARGO_MANIFEST_DIR"));
+    /// let old = Image::open(asset("xz.sqfs"))?;
+    /// let new = Image::open(asset("firmware.bin"))?;
+    /// let differences = old.diff(&new, &DiffOptions::new().text(true))?;
+    /// let patch: Vec<u8> = differences.into_iter().filter_map(|it| it.patch).flatten().collect();
+    /// assert!(String::from_utf8_lossy(&patch).contains("\n+router\n"));
+    /// # Ok::<(), backhand::BackhandError>(())
+    /// ```
+    #[cfg(feature = "text-diff")]
+    #[must_use]
+    pub fn text(self, text: bool) -> Self {
+        Self { text, ..self }
     }
 
     /// Sets the threads that compare content.
@@ -127,6 +82,13 @@ impl Image<'_> {
     ///
     /// Blocks that both images store alike are not decoded, so damage that they share goes unseen.
     ///
+    /// # Errors
+    ///
+    /// If what is read of either image is damaged, and then the message says of which, or if a
+    /// [limit](crate::Limits) is passed.
+    ///
+    /// # Examples
+    ///
     /// ```
     /// use backhand::{Image, inspect::DiffOptions};
     ///
@@ -146,16 +108,30 @@ impl Image<'_> {
 
     /// As [`diff`](Self::diff), but hands each difference to `each`, in the order of a walk,
     /// instead of keeping them all.
+    ///
+    /// # Errors
+    ///
+    /// As [`diff`](Self::diff), and the first error of `each`.
     pub fn diff_each(
         &self,
         new: &Image<'_>,
         options: &DiffOptions,
         mut each: impl FnMut(Difference) -> Result<()>,
     ) -> Result<()> {
+        let _span = tracing::debug_span!("diff").entered();
+        #[cfg(feature = "text-diff")]
+        let mut differ = options.text.then(|| UnifiedDiffer::new(self, new));
+        #[cfg(feature = "text-diff")]
+        let mut each = |mut difference: Difference| {
+            if let Some(differ) = &mut differ {
+                difference.patch = differ.patch(&difference)?;
+            }
+            each(difference)
+        };
         let comparer = &ContentComparer::new(self, new);
-        let mut pairs = Pairs {
-            old: (self.walk().peekable(), Lister::new(self)),
-            new: (new.walk().peekable(), Lister::new(new)),
+        let mut pairs = MergedWalks {
+            old: ListedWalk::new(self),
+            new: ListedWalk::new(new),
             comparer,
             options,
         };
@@ -176,11 +152,11 @@ fn compare_content(
     comparer: &ContentComparer<'_, '_, '_>,
     mut batch: Vec<Difference>,
 ) -> Result<Vec<Difference>> {
-    let mut scratch = Scratch::default();
+    let mut scratch = StoredPair::default();
     for pair in &mut batch {
         if let Some((old, new)) = pair.files() {
             let equal = comparer.equal(&old.metadata, &new.metadata, &mut scratch);
-            if !equal.map_err(|error| error.for_path(old.path()))? {
+            if !equal.map_err(|error| error.for_entry(&old.path))? {
                 pair.changes.insert(0, Change::Content);
             }
         }
@@ -189,17 +165,31 @@ fn compare_content(
     Ok(batch)
 }
 
-type Stream<'i, 'a> = (Peekable<Walk<'a>>, Lister<'i, 'a>);
+/// The walk of one image, whose next path can be seen before it is taken.
+struct ListedWalk<'i, 'a> {
+    walk: Peekable<Walk<'a>>,
+    completer: EntryCompleter<'i, 'a>,
+}
+
+impl<'i, 'a> ListedWalk<'i, 'a> {
+    fn new(image: &'i Image<'a>) -> Self {
+        Self { walk: image.walk().peekable(), completer: EntryCompleter::new(image) }
+    }
+
+    fn next_if(&mut self, is_due: bool) -> Result<Option<ListedEntry>> {
+        self.walk.next_if(|_| is_due).map(|entry| self.completer.complete(entry?)).transpose()
+    }
+}
 
 /// The two walks, merged by path.
-struct Pairs<'c, 'i, 'a, 'b> {
-    old: Stream<'i, 'a>,
-    new: Stream<'i, 'b>,
+struct MergedWalks<'c, 'i, 'a, 'b> {
+    old: ListedWalk<'i, 'a>,
+    new: ListedWalk<'i, 'b>,
     comparer: &'c ContentComparer<'i, 'a, 'b>,
     options: &'c DiffOptions,
 }
 
-impl Pairs<'_, '_, '_, '_> {
+impl MergedWalks<'_, '_, '_, '_> {
     /// The next pairs that differ, or may differ in content.
     fn next_batch(&mut self) -> Result<Option<Vec<Difference>>> {
         let (mut batch, mut bytes) = (Vec::new(), 0_u64);
@@ -217,26 +207,24 @@ impl Pairs<'_, '_, '_, '_> {
         Ok((!batch.is_empty()).then_some(batch))
     }
 
+    /// The next path of either tree, with all changes but that of content. An error goes first.
     fn next(&mut self) -> Result<Option<Difference>> {
-        let order = match (self.old.0.peek(), self.new.0.peek()) {
+        let order = match (self.old.walk.peek(), self.new.walk.peek()) {
             (None, None) => return Ok(None),
             (Some(Ok(old)), Some(Ok(new))) => walk_order(&old.path, &new.path),
             (Some(Err(_)), _) | (_, None) => Ordering::Less,
             (_, Some(_)) => Ordering::Greater,
         };
-        let old = take(&mut self.old, order.is_le()).map_err(|it| self.comparer.old.blame(it))?;
-        let new = take(&mut self.new, order.is_ge()).map_err(|it| self.comparer.new.blame(it))?;
+        let old = self.old.next_if(order.is_le()).map_err(|it| self.comparer.old.blame(it))?;
+        let new = self.new.next_if(order.is_ge()).map_err(|it| self.comparer.new.blame(it))?;
         let both = old.as_ref().zip(new.as_ref());
         let changes = both.map(|(old, new)| self.options.changes(old, new)).unwrap_or_default();
-        Ok(Some(Difference { old, new, changes }))
+        Ok(Some(Difference { old, new, changes, patch: None }))
     }
 }
 
-fn take((walk, lister): &mut Stream<'_, '_>, is_due: bool) -> Result<Option<ListedEntry>> {
-    if is_due { walk.next().map(|entry| lister.complete(entry?)).transpose() } else { Ok(None) }
-}
-
-/// A directory's content comes before its next sibling, so the slash sorts first.
+/// Compares paths in the order of a walk. A directory's content comes before its next sibling, so
+/// the slash sorts first.
 fn walk_order(a: &[u8], b: &[u8]) -> Ordering {
     let rank = |byte: &u8| if *byte == b'/' { 0 } else { *byte };
     if a == b { Ordering::Equal } else { a.iter().map(rank).cmp(b.iter().map(rank)) }

@@ -6,14 +6,15 @@ use crate::image::Image;
 use crate::kind::Kind;
 use crate::model::{ABSENT, FileType, HardLinks, METADATA_SIZE, flag};
 
-/// OpenWrt's are longer.
+/// The length of the xz options that squashfs-tools stores. OpenWrt's are longer, and hold LZMA settings.
 const XZ_OPTIONS_LEN: usize = 8;
 
 /// The result of [`Image::info`]. For the container and the room left, see
-/// [`Firmware`](crate::Firmware).
+/// [`Image::overview`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Info {
+    /// By the number of the [`FileType`], which starts at 1.
     counts: [u64; 7],
     /// How many entries are a later name of an inode.
     pub hard_links: u64,
@@ -41,6 +42,13 @@ impl Info {
 impl Image<'_> {
     /// Counts the entries and works out the settings. Only metadata is read in full.
     ///
+    /// # Errors
+    ///
+    /// If reading fails, a [limit](crate::Limits) is passed or the compressor options are damaged.
+    /// Damaged entries are only [counted](Info::damaged).
+    ///
+    /// # Examples
+    ///
     /// ```
     /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let info = backhand::Image::open(path)?.info()?;
@@ -48,6 +56,7 @@ impl Image<'_> {
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
     pub fn info(&self) -> Result<Info> {
+        let _span = tracing::debug_span!("info").entered();
         let mut info = Info::default();
         let mut linked = HardLinks::default();
         for entry in self.walk() {
@@ -73,7 +82,18 @@ impl Image<'_> {
         Ok(info)
     }
 
-    /// squashfs-tools tunes LZMA to each branch filter by itself, so that tuning is no setting.
+    /// Where the data blocks begin: after the superblock and the compressor options.
+    pub(super) fn data_start(&self) -> Result<u64> {
+        let header = self.dialect().superblock_len() as u64;
+        if !self.superblock().has(flag::OPTIONS) {
+            return Ok(header);
+        }
+        let options = self.metadata_payload(header, "the compressor options")?;
+        Ok(options.position + u64::from(options.stored_len))
+    }
+
+    /// The options that the image's maker asked for. With a branch filter, squashfs-tools picks the
+    /// LZMA parameters by itself, so those are left out.
     fn chosen_options(&self) -> Result<CompressionOptions> {
         let mut options = self.compression_options()?;
         if let CompressionOptions::Xz(xz @ Xz { filters: 1.., .. }) = &mut options
@@ -86,7 +106,7 @@ impl Image<'_> {
 
     fn mksquashfs_flags(&self, compressor_flags: &[String]) -> Result<Vec<String>> {
         let (it, dialect, kind) = (self.superblock(), self.dialect(), self.kind());
-        let mut flags = Flags::default();
+        let mut flags = MksquashfsFlags::default();
         flags.value(kind.to_string() != Kind::default().to_string(), "-kind", &kind);
         flags.value(true, "-comp", self.compressor());
         flags.0.extend_from_slice(compressor_flags);
@@ -113,9 +133,9 @@ impl Image<'_> {
 }
 
 #[derive(Default)]
-struct Flags(Vec<String>);
+struct MksquashfsFlags(Vec<String>);
 
-impl Flags {
+impl MksquashfsFlags {
     fn switch(&mut self, is_needed: bool, name: &str) {
         self.0.extend(is_needed.then(|| name.into()));
     }
@@ -126,10 +146,12 @@ impl Flags {
         }
     }
 
+    /// A flag that is needed only for another value than the default.
     fn changed<T: ToString + PartialEq>(&mut self, name: &str, value: T, default: T) {
         self.value(value != default, name, value);
     }
 
+    /// A flag whose value names the `choices` for which `bits` are set.
     fn list(&mut self, name: &str, choices: &[&str], bits: u32) {
         let chosen = choices.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
         let chosen: Vec<&str> = chosen.map(|(_, choice)| *choice).collect();
@@ -150,7 +172,7 @@ impl Flags {
 
 fn compressor_flags(options: CompressionOptions, block_size: u32) -> Vec<String> {
     const LEVEL: &str = "-Xcompression-level";
-    let mut flags = Flags::default();
+    let mut flags = MksquashfsFlags::default();
     match options {
         CompressionOptions::Gzip(it) => {
             flags.changed(LEVEL, it.compression_level, Gzip::default().compression_level);

@@ -1,4 +1,4 @@
-//! Entries with all that is known about them.
+//! Entries with their xattrs, hard links and digests.
 
 use std::io::BufRead;
 use std::path::PathBuf;
@@ -67,14 +67,14 @@ impl ListOptions {
     }
 }
 
-/// Completes the entries of one walk.
-pub(super) struct Lister<'i, 'a> {
+/// Adds the xattrs and the hard link to each entry of one walk.
+pub(super) struct EntryCompleter<'i, 'a> {
     image: &'i Image<'a>,
-    pub meter: Meter,
+    meter: Meter,
     first_names: HardLinks<Vec<u8>>,
 }
 
-impl<'i, 'a> Lister<'i, 'a> {
+impl<'i, 'a> EntryCompleter<'i, 'a> {
     pub fn new(image: &'i Image<'a>) -> Self {
         Self { image, meter: Meter::new(image), first_names: HardLinks::default() }
     }
@@ -98,6 +98,12 @@ impl ListedEntry {
 impl Image<'_> {
     /// Calls `each` for every entry, in the order of [`walk`](Self::walk), until either fails.
     ///
+    /// # Errors
+    ///
+    /// If the path names nothing, the image is damaged or passes a [limit](crate::Limits), or `each` fails.
+    ///
+    /// # Examples
+    ///
     /// ```
     /// use backhand::inspect::ListOptions;
     ///
@@ -114,15 +120,16 @@ impl Image<'_> {
         options: &ListOptions,
         mut each: impl FnMut(ListedEntry) -> Result<()>,
     ) -> Result<()> {
-        let mut lister = Lister::new(self);
+        let _span = tracing::debug_span!("list", path = %options.path, options.sha256).entered();
+        let mut completer = EntryCompleter::new(self);
         let mut walk = self.walk_from(options.path.to_path());
         if !options.sha256 {
-            return walk.try_for_each(|entry| each(lister.complete(entry?)?));
+            return walk.try_for_each(|entry| each(completer.complete(entry?)?));
         }
         options.parallelism.run(|pool| {
             let mut tasks = InOrder::new(pool, 2 * pool.threads());
             let mut next_task = || {
-                let batch = next_batch(&mut walk, &mut lister)?;
+                let batch = next_batch(&mut walk, &mut completer)?;
                 Ok((!batch.is_empty()).then_some(move || self.digest_all(batch)))
             };
             let mut digests = HardLinks::default();
@@ -154,17 +161,18 @@ impl Image<'_> {
     }
 }
 
+/// The entries for one task. Their content is counted against the limits here, before it is decoded.
 fn next_batch(
     walk: impl Iterator<Item = Result<DirEntry>>,
-    lister: &mut Lister<'_, '_>,
+    completer: &mut EntryCompleter<'_, '_>,
 ) -> Result<Vec<ListedEntry>> {
     let (mut batch, mut bytes) = (Vec::new(), 0_u64);
     for entry in walk.take(BATCH_ENTRIES) {
-        let listed = lister.complete(entry?)?;
+        let listed = completer.complete(entry?)?;
         if let Some(file) = listed.entry.metadata.file().filter(|_| listed.has_own_content()) {
-            let paid = lister.meter.output.spend(file.size);
+            let paid = completer.meter.output.spend(file.size);
             paid.map_err(|error| error.for_path(listed.entry.path()))?;
-            file.tail.map_or(Ok(()), |tail| lister.meter.fragment(tail.fragment))?;
+            file.tail.map_or(Ok(()), |tail| completer.meter.fragment(tail.fragment))?;
             bytes = bytes.saturating_add(file.size);
         }
         batch.push(listed);

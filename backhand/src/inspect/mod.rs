@@ -2,30 +2,52 @@
 //!
 //! | Question | Call |
 //! |---|---|
-//! | What is it, and how was it made? | [`Image::info`](crate::Image::info) |
+//! | What is it, and how was it made? | [`Image::overview`](crate::Image::overview), [`Image::info`](crate::Image::info) |
 //! | What is in it? | [`Image::list`](crate::Image::list) |
-//! | Is it whole, and will it boot? | [`Image::verify`](crate::Image::verify) |
+//! | Is it whole, and will it boot? | [`Image::verify`](crate::Image::verify), [`OpenOptions::verify`](crate::OpenOptions::verify) |
 //! | What changed? | [`Image::diff`](crate::Image::diff) |
 //! | What takes the space? | [`Image::usage`](crate::Image::usage) |
 //! | Can I have it as an archive? | [`Image::write_tar`](crate::Image::write_tar) |
+//!
+//! With the Cargo feature `serde`, the entries and reports implement `Serialize`. The commands' JSON
+//! is made from them, so the keys are the same. Paths and other bytes become text, and where they are
+//! not UTF-8 a second key that ends in `_hex` holds them exactly.
+//!
+//! ```
+//! # #[cfg(feature = "serde")] {
+//! use backhand::inspect::VerifyOptions;
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
+//! let image = backhand::Image::open(path)?;
+//! assert_eq!(serde_json::to_value(image.overview()?)?["compressor"], "xz");
+//! assert_eq!(serde_json::to_value(image.verify(&VerifyOptions::new())?)?["ok"], true);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod capability;
 mod diff;
+mod difference;
 mod info;
 mod list;
-
+mod overview;
 mod same_content;
+#[cfg(feature = "serde")]
+mod serialize;
 mod size;
-mod squarify;
-
-mod treemap;
+#[cfg(feature = "text-diff")]
+mod unified;
 mod usage;
 mod verify;
 
 pub use crate::tar::export::{TarOptions, TarReport};
-pub use diff::{Change, DiffOptions, Difference};
+pub use diff::DiffOptions;
+pub use difference::{Change, DiffStatus, Difference};
 pub use info::Info;
 pub use list::{ListOptions, ListedEntry};
+pub use overview::{FilesystemSummary, Overview};
 pub use size::Size;
 pub use usage::{Usage, UsageEntry};
-pub use verify::{Finding, Severity, Target, VerifyOptions, VerifyReport};
+pub use verify::{
+    FileVerdict, FilesystemVerdict, Finding, Severity, Target, VerifyOptions, VerifyReport,
+};

@@ -8,14 +8,15 @@ use crate::image::{Image, Meter, PieceBuffer, Pieces};
 use crate::model::{Block, Metadata, Piece, Storage};
 use crate::sync::lock;
 
-/// One of the two images. Its errors say which.
-pub(super) struct Side<'i, 'a> {
+/// One of the two images, with the limits that reading it must keep to.
+pub(super) struct DiffSide<'i, 'a> {
     image: &'i Image<'a>,
     name: &'static str,
     meter: Mutex<Meter>,
 }
 
-impl Side<'_, '_> {
+impl DiffSide<'_, '_> {
+    /// Makes an error about damage say which of the two images has it.
     pub fn blame(&self, mut error: BackhandError) -> BackhandError {
         let mut cause = &mut error;
         while let BackhandError::Entry { error, .. } = cause {
@@ -37,30 +38,30 @@ impl Side<'_, '_> {
 
 /// Compares files of one image with files of another, from any number of threads.
 pub(super) struct ContentComparer<'i, 'a, 'b> {
-    pub old: Side<'i, 'a>,
-    pub new: Side<'i, 'b>,
+    pub old: DiffSide<'i, 'a>,
+    pub new: DiffSide<'i, 'b>,
     same_codec: OnceLock<bool>,
     /// For pairs of fragment blocks, whether their stored bytes are equal.
     fragments: Mutex<HashMap<(u32, u32), bool>>,
-    /// For pairs of inodes that have several names, the answer.
+    /// For pairs of hard-linked inodes, whether their content is equal, so that it is compared once.
     linked: Mutex<HashMap<(u64, u64), bool>>,
 }
 
 /// The stored bytes of an old and of a new block. A thread reuses them from file to file.
-pub(super) type Scratch = [Vec<u8>; 2];
+pub(super) type StoredPair = [Vec<u8>; 2];
 
 impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
     pub fn new(old: &'i Image<'a>, new: &'i Image<'b>) -> Self {
         Self {
-            old: Side { image: old, name: "old", meter: Meter::new(old).into() },
-            new: Side { image: new, name: "new", meter: Meter::new(new).into() },
+            old: DiffSide { image: old, name: "old", meter: Meter::new(old).into() },
+            new: DiffSide { image: new, name: "new", meter: Meter::new(new).into() },
             same_codec: OnceLock::new(),
             fragments: Mutex::default(),
             linked: Mutex::default(),
         }
     }
 
-    pub fn equal(&self, old: &Metadata, new: &Metadata, scratch: &mut Scratch) -> Result<bool> {
+    pub fn equal(&self, old: &Metadata, new: &Metadata, scratch: &mut StoredPair) -> Result<bool> {
         if old.len() != new.len() {
             return Ok(false);
         }
@@ -74,7 +75,8 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
         Ok(equal)
     }
 
-    fn compare(&self, old: &Metadata, new: &Metadata, scratch: &mut Scratch) -> Result<bool> {
+    /// Steps through both files at once. Their pieces need not line up, as block sizes may differ.
+    fn compare(&self, old: &Metadata, new: &Metadata, scratch: &mut StoredPair) -> Result<bool> {
         let mut left = old.len();
         let mut old = LazyFile::new(&self.old, old)?;
         let mut new = LazyFile::new(&self.new, new)?;
@@ -82,7 +84,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
             let (old_left, new_left) = (old.advance()?, new.advance()?);
             let len = old_left.min(new_left);
             let is_aligned = old_left == new_left && old.done == 0 && new.done == 0;
-            let equal = match (old.piece.storage, new.piece.storage) {
+            let is_stored_alike = match (old.piece.storage, new.piece.storage) {
                 (Storage::Hole, Storage::Hole) => true,
                 (Storage::Block(a), Storage::Block(b)) if is_aligned => {
                     self.stored_alike(&a, &b, scratch)?
@@ -92,7 +94,8 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
                 }
                 _ => false,
             };
-            if !equal && old.bytes(len)? != new.bytes(len)? {
+            // Different stored bytes may still expand to the same content.
+            if !is_stored_alike && old.bytes(len)? != new.bytes(len)? {
                 return Ok(false);
             }
             old.done += len;
@@ -102,7 +105,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
         Ok(true)
     }
 
-    fn stored_alike(&self, old: &Block, new: &Block, [a, b]: &mut Scratch) -> Result<bool> {
+    fn stored_alike(&self, old: &Block, new: &Block, [a, b]: &mut StoredPair) -> Result<bool> {
         if (old.stored_len, old.compressed) != (new.stored_len, new.compressed)
             || old.compressed && !self.same_codec()
         {
@@ -113,7 +116,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
         Ok(a == b)
     }
 
-    fn fragments_alike(&self, old: u32, new: u32, scratch: &mut Scratch) -> Result<bool> {
+    fn fragments_alike(&self, old: u32, new: u32, scratch: &mut StoredPair) -> Result<bool> {
         if let Some(known) = lock(&self.fragments).get(&(old, new)) {
             return Ok(*known);
         }
@@ -124,6 +127,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
         Ok(alike)
     }
 
+    /// Whether equal compressed bytes expand to equal content in both images.
     fn same_codec(&self) -> bool {
         *self.same_codec.get_or_init(|| {
             let (old, mut new) = (self.old.image.kind(), self.new.image.kind());
@@ -136,7 +140,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
 
 /// A position in a file. A piece is expanded only when its bytes are asked for.
 struct LazyFile<'s, 'i, 'a> {
-    side: &'s Side<'i, 'a>,
+    side: &'s DiffSide<'i, 'a>,
     pieces: Pieces<'a>,
     piece: Piece,
     /// How many bytes of `piece` have been compared.
@@ -146,7 +150,7 @@ struct LazyFile<'s, 'i, 'a> {
 }
 
 impl<'s, 'i, 'a> LazyFile<'s, 'i, 'a> {
-    fn new(side: &'s Side<'i, 'a>, inode: &Metadata) -> Result<Self> {
+    fn new(side: &'s DiffSide<'i, 'a>, inode: &Metadata) -> Result<Self> {
         let file = inode.stored_file()?;
         let pieces = side.image.pieces(&file).map_err(|error| side.blame(error))?;
         // Most files have only a tail, and need not take the lock.
@@ -185,7 +189,7 @@ impl<'s, 'i, 'a> LazyFile<'s, 'i, 'a> {
     }
 
     fn expand(&mut self) -> Result<()> {
-        let Side { image, meter, .. } = self.side;
+        let DiffSide { image, meter, .. } = self.side;
         lock(meter).output.spend(self.piece.len as u64)?;
         if let Storage::Tail(tail) = self.piece.storage {
             lock(meter).fragment(tail.fragment)?;

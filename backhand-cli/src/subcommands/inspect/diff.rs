@@ -1,19 +1,18 @@
 //! `backhand diff`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use backhand::inspect::{Change, DiffOptions, Difference, ListedEntry};
+use backhand::inspect::{Change, DiffOptions, DiffStatus, Difference, ListedEntry};
 use backhand::kind::Kind;
 use backhand::text::{escape, parse_size};
 use backhand::{BackhandError, Image};
 use clap::Args;
-use serde_json::{Value, json};
 
-use super::text::{self, Colour, Painter, counted};
-use super::unified::Unified;
+use super::colour::{CYAN, GREEN, RED, YELLOW, paint};
+use super::text::{self, counted};
 use super::{conclude, json};
 use crate::failure::{Failure, Result};
 use crate::input::image::ImageArgs;
@@ -58,32 +57,8 @@ pub struct Diff {
     new_kind: Option<Kind>,
 }
 
-#[derive(Clone, Copy)]
-enum Status {
-    Added,
-    Removed,
-    Changed,
-}
-
-impl Status {
-    const ALL: [Self; 3] = [Self::Added, Self::Removed, Self::Changed];
-
-    fn of(difference: &Difference) -> Self {
-        match (&difference.old, &difference.new) {
-            (None, _) => Self::Added,
-            (_, None) => Self::Removed,
-            _ => Self::Changed,
-        }
-    }
-
-    fn style(self) -> (&'static str, Colour) {
-        match self {
-            Self::Added => ("added", Colour::Green),
-            Self::Removed => ("removed", Colour::Red),
-            Self::Changed => ("changed", Colour::Yellow),
-        }
-    }
-}
+/// In the order of the summary line.
+const STATUSES: [DiffStatus; 3] = [DiffStatus::Added, DiffStatus::Removed, DiffStatus::Changed];
 
 impl Diff {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
@@ -97,68 +72,56 @@ impl Diff {
             ..self.input.clone()
         };
         let new = new.open_only(program, &self.new, "--new-kind")?;
-        let mut counts = [0; 3];
+        let mut counts = HashMap::new();
         let printed = match self.report(&old, &new, &mut counts) {
             Ok(()) => Ok(()),
             Err(BackhandError::Io(error)) => Err(error),
             Err(error) => return Err(error.into()),
         };
-        conclude(printed, counts != [0; 3])
+        conclude(printed, !counts.is_empty())
     }
 
     fn report(
         &self,
         old: &Image<'static>,
         new: &Image<'static>,
-        counts: &mut [u64; 3],
+        counts: &mut HashMap<DiffStatus, u64>,
     ) -> Result<(), BackhandError> {
-        let options = DiffOptions::new().ignore_times(self.ignore_times);
+        let options = DiffOptions::new().ignore_times(self.ignore_times).text(self.text);
         let (mut out, mut array) = (output::stdout(), json::Array::default());
-        let (mut unified, painter) = (Unified::new(old, new), Painter::for_stdout());
+
         if self.json {
             write!(out, "{{\"differences\":")?;
         }
         old.diff_each(new, &options.parallelism(self.threads.parallelism()), |difference| {
-            counts[Status::of(&difference) as usize] += 1;
-            let changes = &difference.changes;
-            let wants_text =
-                self.text && (changes.is_empty() || changes.contains(&Change::Content));
-            let patch = if wants_text { unified.of(&difference)? } else { None };
+            *counts.entry(difference.status()).or_default() += 1;
             if self.json {
-                return Ok(array.push(&mut out, &difference_json(&difference, patch))?);
+                return Ok(array.push(&mut out, &difference)?);
             }
-            print(&mut out, painter, &difference)?;
-            Ok(patch.map_or(Ok(()), |patch| print_patch(&mut out, painter, &patch))?)
+            print(&mut out, &difference)?;
+            Ok(difference.patch.map_or(Ok(()), |patch| print_patch(&mut out, &patch))?)
         })?;
         if self.json {
             array.close(&mut out)?;
-            writeln!(out, ",\"equal\":{}}}", *counts == [0; 3])?;
-        } else if *counts != [0; 3] {
-            let parts = Status::ALL.map(|it| format!("{} {}", counts[it as usize], it.style().0));
+            writeln!(out, ",\"equal\":{}}}", counts.is_empty())?;
+        } else if !counts.is_empty() {
+            let parts =
+                STATUSES.map(|it| format!("{} {}", counts.get(&it).unwrap_or(&0), it.name()));
             writeln!(out, "{}", parts.join(", "))?;
         }
         Ok(out.flush()?)
     }
 }
 
-fn difference_json(difference: &Difference, patch: Option<Vec<u8>>) -> Value {
-    let mut object = json!({
-        "status": Status::of(difference).style().0,
-        "changes": difference.changes.iter().map(|change| change.name()).collect::<Value>(),
-        "old": difference.old.as_ref().map(json::entry),
-        "new": difference.new.as_ref().map(json::entry),
-    });
-    json::set_bytes(&mut object, "path", difference.path_bytes());
-    if let Some(patch) = patch {
-        json::set_bytes(&mut object, "patch", &patch);
-    }
-    object
-}
-
-fn print(out: &mut impl Write, painter: Painter, difference: &Difference) -> io::Result<()> {
-    let (word, colour) = Status::of(difference).style();
-    let (word, path) =
-        (painter.paint(colour, format_args!("{word:7}")), escape(difference.path_bytes()));
+fn print(out: &mut impl Write, difference: &Difference) -> io::Result<()> {
+    let status = difference.status();
+    let colour = match status {
+        DiffStatus::Added => GREEN,
+        DiffStatus::Removed => RED,
+        _ => YELLOW,
+    };
+    let word = paint(colour, format_args!("{:7}", status.name()));
+    let path = escape(difference.path_bytes());
     match (&difference.old, &difference.new) {
         (Some(old), Some(new)) => {
             writeln!(out, "{word}  {path}")?;
@@ -213,6 +176,7 @@ fn print_change(
     Ok(())
 }
 
+/// The property of an entry that `change` is about. For the type, a description of the whole entry.
 fn value(change: Change, listed: &ListedEntry) -> String {
     let (metadata, header) = (listed.entry.metadata(), listed.entry.metadata().header());
     match change {
@@ -232,16 +196,16 @@ fn value(change: Change, listed: &ListedEntry) -> String {
 }
 
 /// A pipe gets the exact bytes, so that `patch` can apply them.
-fn print_patch(out: &mut impl Write, painter: Painter, patch: &[u8]) -> io::Result<()> {
+fn print_patch(out: &mut impl Write, patch: &[u8]) -> io::Result<()> {
     if !io::stdout().is_terminal() {
         return out.write_all(patch);
     }
     for line in patch.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
         let text = line.split(|byte| *byte == b'\t').map(escape).collect::<Vec<_>>().join("\t");
         match line[0] {
-            b'-' => writeln!(out, "{}", painter.paint(Colour::Red, text))?,
-            b'+' => writeln!(out, "{}", painter.paint(Colour::Green, text))?,
-            b'@' => writeln!(out, "{}", painter.paint(Colour::Cyan, text))?,
+            b'-' => writeln!(out, "{}", paint(RED, text))?,
+            b'+' => writeln!(out, "{}", paint(GREEN, text))?,
+            b'@' => writeln!(out, "{}", paint(CYAN, text))?,
             _ => writeln!(out, "{text}")?,
         }
     }

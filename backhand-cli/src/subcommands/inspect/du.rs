@@ -9,10 +9,9 @@ use backhand::inspect::{Size, Usage, UsageEntry};
 use backhand::text::escape;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use serde_json::json;
 
+use super::colour::{BLUE, BOLD, paint};
 use super::glob::Glob;
-use super::text::{Colour, Painter};
 use super::{conclude, json};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
@@ -98,26 +97,16 @@ impl Du {
     /// The largest files, or the tree with the largest entry first in each directory.
     fn entries<'u>(&'u self, usage: &'u Usage) -> impl Iterator<Item = UsageEntry<'u>> {
         let first = self.largest.map_or_else(|| vec![usage.root()], |count| usage.largest(count));
-        let mut levels = vec![first.into_iter()];
         let is_shown = |entry: &UsageEntry<'_>| {
             (self.all || entry.is_dir()) && (self.globs.is_empty() || entry.files() > 0)
         };
-        std::iter::from_fn(move || {
-            loop {
-                let Some(entry) = levels.last_mut()?.next() else {
-                    levels.pop();
-                    continue;
-                };
-                if entry.is_dir() && self.depth.is_none_or(|depth| levels.len() <= depth) {
-                    levels.push(entry.children(is_shown).into_iter());
-                }
-                return Some(entry);
-            }
-        })
+        first
+            .into_iter()
+            .flat_map(move |entry| entry.walk(self.depth.unwrap_or(usize::MAX), is_shown))
     }
 
     fn print(&self, out: &mut impl Write, usage: &Usage) -> io::Result<()> {
-        let (painter, total) = (Painter::for_stdout(), usage.total());
+        let total = usage.total();
         let size =
             |bytes: u64| if self.bytes { bytes.to_string() } else { Size(bytes).to_string() };
         let width = size(total.max(usage.root().size())).len().max("1023.9 KiB".len());
@@ -129,11 +118,11 @@ impl Du {
             line(&size(stored), &share, plain, files, path)
         };
         let heading = line("STORED", "SHARE", "PLAIN", "FILES", "PATH");
-        writeln!(out, "{}", painter.paint(Colour::Bold, heading))?;
+        writeln!(out, "{}", paint(BOLD, heading))?;
         for entry in self.entries(usage) {
             let (mut path, mut files) = (escape(&entry.path_bytes()), String::new());
             if entry.is_dir() {
-                (path, files) = (painter.paint(Colour::Blue, path), entry.files().to_string());
+                (path, files) = (paint(BLUE, path), entry.files().to_string());
             }
             writeln!(out, "{}", row(entry.stored(), &size(entry.size()), &files, &path))?;
         }
@@ -148,28 +137,11 @@ impl Du {
     }
 
     fn print_json(&self, out: &mut impl Write, usage: &Usage) -> io::Result<()> {
-        write!(out, "{{")?;
-        for (key, bytes) in [
-            ("total", usage.total()),
-            ("stored", usage.root().stored()),
-            ("metadata", usage.metadata()),
-            ("unused", usage.unused()),
-            ("unselected", usage.unselected()),
-        ] {
-            write!(out, "\"{key}\":{bytes},")?;
-        }
-        write!(out, "\"entries\":")?;
+        // The entries are streamed into the object of the totals, so that is left open.
+        let totals = serde_json::to_string(usage)?;
+        write!(out, "{},\"entries\":", totals.trim_end_matches('}'))?;
         let mut array = json::Array::default();
-        for entry in self.entries(usage) {
-            let mut object = json!({
-                "type": if entry.is_dir() { "directory" } else { "file" },
-                "size": entry.size(),
-                "stored": entry.stored(),
-                "files": entry.files(),
-            });
-            json::set_bytes(&mut object, "path", &entry.path_bytes());
-            array.push(out, &object)?;
-        }
+        self.entries(usage).try_for_each(|entry| array.push(out, &entry))?;
         array.close(out)?;
         writeln!(out, "}}")
     }

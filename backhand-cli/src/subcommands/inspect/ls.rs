@@ -9,8 +9,8 @@ use backhand::inspect::{ListOptions, ListedEntry};
 use backhand::text::escape;
 use clap::Args;
 
-use super::json;
-use super::text::{self, Colour, Painter};
+use super::colour::{BLUE, CYAN, YELLOW, paint};
+use super::{json, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::terminal::output;
@@ -44,15 +44,14 @@ impl Ls {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let image = self.input.open(program, &self.image)?;
         let options = ListOptions::new().path(&self.path).sha256(self.sha256);
-        let (mut out, mut array, painter) =
-            (output::stdout(), json::Array::default(), Painter::for_stdout());
+        let mut out = output::stdout();
+        let mut array = json::Array::default();
         let listed = image.list(&options.parallelism(self.threads.parallelism()), |listed| {
-            if !self.json {
-                return Ok(self.print(&mut out, painter, &listed)?);
-            }
-            let mut object = json::entry(&listed);
-            json::set_bytes(&mut object, "path", listed.entry.path_bytes());
-            Ok(array.push(&mut out, &object)?)
+            Ok(if self.json {
+                array.push(&mut out, &listed)
+            } else {
+                self.print(&mut out, &listed)
+            }?)
         });
         listed.context(input_name(&self.image))?;
         if self.json {
@@ -63,21 +62,16 @@ impl Ls {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn print(
-        &self,
-        out: &mut impl Write,
-        painter: Painter,
-        listed: &ListedEntry,
-    ) -> io::Result<()> {
+    fn print(&self, out: &mut impl Write, listed: &ListedEntry) -> io::Result<()> {
         let (metadata, path) = (listed.entry.metadata(), escape(listed.entry.path_bytes()));
         let (letter, path) = match metadata.file_type() {
             FileType::File => ('f', path),
-            FileType::Dir => ('d', painter.paint(Colour::Blue, path)),
-            FileType::Symlink => ('l', painter.paint(Colour::Cyan, path)),
-            FileType::BlockDevice => ('b', painter.paint(Colour::Yellow, path)),
-            FileType::CharDevice => ('c', painter.paint(Colour::Yellow, path)),
-            FileType::Fifo => ('p', painter.paint(Colour::Yellow, path)),
-            FileType::Socket => ('s', painter.paint(Colour::Yellow, path)),
+            FileType::Dir => ('d', paint(BLUE, path)),
+            FileType::Symlink => ('l', paint(CYAN, path)),
+            FileType::BlockDevice => ('b', paint(YELLOW, path)),
+            FileType::CharDevice => ('c', paint(YELLOW, path)),
+            FileType::Fifo => ('p', paint(YELLOW, path)),
+            FileType::Socket => ('s', paint(YELLOW, path)),
         };
         let size = match metadata.device() {
             Some(device) => text::device(device),
@@ -89,7 +83,7 @@ impl Ls {
         let mut columns =
             format!("{letter} {mode:04o} {:>5}:{:<5} {size:>11} {time} ", header.uid, header.gid);
         if self.sha256 {
-            columns += &format!("{:64} ", listed.sha256.map_or("-".into(), |it| text::hex(&it)));
+            columns += &format!("{:64} ", listed.sha256.map_or("-".into(), hex::encode));
         }
         write!(out, "{columns}{path}")?;
         if let Some(target) = metadata.link_target_bytes() {

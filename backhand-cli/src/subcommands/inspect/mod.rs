@@ -1,5 +1,6 @@
 //! The subcommands that ask questions. Status 0 is fine or equal, 1 a finding, 2 could not run.
 
+mod colour;
 mod diff;
 mod du;
 mod glob;
@@ -9,7 +10,7 @@ mod ls;
 mod scan;
 mod text;
 mod to_tar;
-mod unified;
+
 mod verify;
 
 use std::io::{self, ErrorKind};

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use backhand::inspect::FilesystemSummary;
 use clap::Args;
-use serde_json::Value;
 
 use super::{conclude, json, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name, open_input};
 use crate::terminal::{notice, output};
 
-/// The keys of the JSON objects, in the order of the columns.
-const COLUMNS: [&str; 6] = ["offset", "size", "block_size", "inodes", "compressor", "dialect"];
+const HEADING: [&str; 6] = ["OFFSET", "SIZE", "BLOCK SIZE", "INODES", "COMPRESSOR", "DIALECT"];
 
 #[derive(Args)]
 #[command(
@@ -35,8 +34,8 @@ impl Scan {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let name = input_name(&self.file);
         let mut scan = self.input.open_options().scan(open_input(&self.file)?);
-        let found = scan.by_ref().map(|image| Ok(json::filesystem(&image?)));
-        let found: Vec<Value> = found.collect::<Result<_>>().context(&name)?;
+        let found = scan.by_ref().map(|image| Ok(image?.summary()));
+        let found: Vec<_> = found.collect::<Result<_>>().context(&name)?;
         for (offset, why) in scan.damaged() {
             notice(
                 program,
@@ -48,15 +47,21 @@ impl Scan {
             notice(program, format_args!("{name}: no filesystem found"));
         }
         let printed = if self.json {
-            json::print(&mut out, &found.into())
+            json::print(&mut out, &found)
         } else if is_empty {
             Ok(())
         } else {
-            let cell = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
-            let heading = COLUMNS.map(|key| key.replace('_', " ").to_uppercase()).to_vec();
-            let rows = found.iter().map(|it| COLUMNS.map(|key| cell(&it[key])).to_vec());
-            text::table(&mut out, ">>>><", &[heading].into_iter().chain(rows).collect::<Vec<_>>())
+            let mut rows = vec![HEADING.map(String::from).to_vec()];
+            rows.extend(found.iter().map(row));
+            text::table(&mut out, ">>>><", &rows)
         };
         conclude(printed, is_empty)
     }
+}
+
+fn row(found: &FilesystemSummary) -> Vec<String> {
+    let FilesystemSummary { offset, size, block_size, inodes, compressor, dialect, .. } = found;
+    [offset as &dyn ToString, size, block_size, inodes, compressor, dialect]
+        .map(ToString::to_string)
+        .to_vec()
 }

@@ -1,44 +1,10 @@
 //! What the readable reports share.
 
-use std::fmt::{Display, Write};
-use std::io::{self, IsTerminal};
+use std::io;
 
 use backhand::text::escape;
 use backhand::{Device, Xattr};
 use jiff::Timestamp;
-
-#[derive(Clone, Copy)]
-pub enum Colour {
-    Bold = 1,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-    Blue = 34,
-    Cyan = 36,
-}
-
-/// Colours text if standard output is a terminal that wants it.
-#[derive(Clone, Copy)]
-pub struct Painter(bool);
-
-impl Painter {
-    pub fn for_stdout() -> Self {
-        let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        Self(!is_refused && io::stdout().is_terminal())
-    }
-
-    pub fn paint(self, colour: Colour, text: impl Display) -> String {
-        if self.0 { format!("\x1b[{}m{text}\x1b[0m", colour as u8) } else { text.to_string() }
-    }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
-}
 
 /// As in `1 entry` and `2 entries`.
 pub fn counted(count: u64, one: &str, many: &str) -> String {
@@ -63,7 +29,7 @@ pub fn xattr_value(xattr: &Xattr) -> String {
     match xattr.capabilities() {
         Some(capabilities) => capabilities,
         None if is_text => format!("\"{}\"", escape(&xattr.value)),
-        None => format!("0x{}", hex(&xattr.value)),
+        None => format!("0x{}", hex::encode(&xattr.value)),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::report::{Findings, sift};
-use super::streams::{Broken, StreamRules};
-use crate::error::Result;
+use super::findings::{DamageNote, Findings, split_damage};
+use super::streams::{BrokenRules, StreamRules};
+use crate::error::{Damage, Result};
 use crate::image::Image;
 use crate::limits::Budget;
 use crate::model::{Block, HardLinks, Metadata, Piece, Storage};
@@ -12,7 +12,7 @@ use crate::parallel::{InOrder, Pool};
 
 /// About how many expanded bytes make one task.
 const BATCH_BYTES: usize = 512 << 10;
-/// About what is kept for each fragment block.
+/// About how much memory tracking one fragment block takes. It counts against the metadata limit.
 const FRAGMENT_COST: u64 = 96;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,26 +23,28 @@ enum BlockId {
 }
 
 /// The expanded length and the broken rules, or the damage.
-type Outcome = Result<(usize, Broken), String>;
+type BlockOutcome = Result<(usize, BrokenRules), DamageNote>;
 
-pub(super) struct Content<'pool, 'env, 'a> {
+pub(super) struct BlockChecker<'pool, 'env, 'a> {
     image: &'env Image<'a>,
     streams: Option<StreamRules>,
-    tasks: InOrder<'pool, 'env, Vec<(BlockId, Outcome)>>,
+    tasks: InOrder<'pool, 'env, Vec<(BlockId, BlockOutcome)>>,
 
     batch: Vec<BlockId>,
     output: Budget,
+    /// The data blocks that have been queued. Duplicate files share theirs.
     data: HashSet<(Block, u32)>,
     /// How far into each fragment block the files reach.
     reach: HashMap<u32, u64>,
     fragment_lens: HashMap<u32, u64>,
-    damaged: HashMap<BlockId, String>,
+    damaged: HashMap<BlockId, DamageNote>,
+    /// Whether any file's list of block lengths could not be read.
     has_damaged_list: bool,
     pub blocks: u64,
     pub bytes: u64,
 }
 
-impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
+impl<'pool, 'env, 'a> BlockChecker<'pool, 'env, 'a> {
     pub fn new(
         image: &'env Image<'a>,
         streams: Option<StreamRules>,
@@ -66,7 +68,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
 
     /// Queues those blocks of a file that are new.
     pub fn add_file(&mut self, file: &Metadata, findings: &mut Findings) -> Result<()> {
-        self.has_damaged_list |= sift(self.add_blocks(file, findings))?.is_err();
+        self.has_damaged_list |= split_damage(self.add_blocks(file, findings))?.is_err();
         match tail_end(self.image, file) {
             Some((number, end)) => self.add_fragment(number, end, findings),
             None => Ok(()),
@@ -87,6 +89,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         Ok(())
     }
 
+    /// Queues a fragment block if it is new, and notes that a file uses it up to `end`.
     pub fn add_fragment(&mut self, number: u32, end: u64, findings: &mut Findings) -> Result<()> {
         if let Some(reach) = self.reach.get_mut(&number) {
             *reach = end.max(*reach);
@@ -111,7 +114,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         let batch = std::mem::take(&mut self.batch);
         let oldest = self.tasks.submit(move || {
             let mut plain = vec![0; image.block_size() as usize];
-            let outcome = |id| Ok((id, sift(decode(image, streams, id, &mut plain))?));
+            let outcome = |id| Ok((id, split_damage(decode(image, streams, id, &mut plain))?));
             batch.into_iter().map(outcome).collect()
         })?;
         oldest
@@ -120,11 +123,17 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
             .try_for_each(|(id, outcome)| self.record(id, outcome, findings))
     }
 
-    fn record(&mut self, id: BlockId, outcome: Outcome, findings: &mut Findings) -> Result<()> {
+    fn record(
+        &mut self,
+        id: BlockId,
+        outcome: BlockOutcome,
+        findings: &mut Findings,
+    ) -> Result<()> {
         match outcome {
             Ok((len, broken)) => {
                 self.output.spend(len as u64)?;
-                (self.blocks, self.bytes) = (self.blocks + 1, self.bytes + len as u64);
+                self.blocks += 1;
+                self.bytes += len as u64;
                 broken.into_iter().for_each(|(rule, fault)| findings.flag(rule, None, fault));
                 if let BlockId::Fragment(number) = id {
                     self.fragment_lens.insert(number, len as u64);
@@ -132,7 +141,7 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
             }
             Err(fault) => {
                 self.output.spend(self.image.block_size().into())?;
-                findings.budget.spend(2 * (size_of::<BlockId>() + fault.len()) as u64)?;
+                findings.budget.spend(2 * (size_of::<BlockId>() + fault.message.len()) as u64)?;
                 self.damaged.insert(id, fault);
             }
         }
@@ -152,12 +161,13 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         {
             return Ok(());
         }
+        tracing::debug!(blocks = self.damaged.len(), "looking for the files that damage hits");
         let mut linked = HardLinks::default();
         // The first walk has reported the entries that cannot be read.
         for entry in self.image.walk().flatten().filter(|entry| entry.metadata.is_file()) {
             let file = &entry.metadata;
             let fault = linked.shared(file, || {
-                sift(self.first_fault(file, findings)).map(|it| it.unwrap_or_else(Some))
+                split_damage(self.first_fault(file, findings)).map(|it| it.unwrap_or_else(Some))
             })?;
             if let Some(fault) = fault {
                 findings.damage(Some(&entry.path), fault)?;
@@ -167,13 +177,14 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         unused.sort_unstable();
         for (&number, _) in unused {
             if let Some(fault) = self.damaged.get(&BlockId::Fragment(number)) {
-                findings.damage(None, format!("fragment {number}, which no file uses: {fault}"))?;
+                let message = format!("fragment {number}, which no file uses: {}", fault.message);
+                findings.damage(None, DamageNote { message, ..*fault })?;
             }
         }
         Ok(())
     }
 
-    fn first_fault(&self, file: &Metadata, findings: &mut Findings) -> Result<Option<String>> {
+    fn first_fault(&self, file: &Metadata, findings: &mut Findings) -> Result<Option<DamageNote>> {
         for piece in self.image.pieces(&file.stored_file()?)?.without_tail() {
             let Piece { storage, len, .. } = piece?;
             findings.budget.spend(4)?;
@@ -185,7 +196,10 @@ impl<'pool, 'env, 'a> Content<'pool, 'env, 'a> {
         }
         let Some((number, end)) = tail_end(self.image, file) else { return Ok(None) };
         let is_outside = self.fragment_lens.get(&number).is_some_and(|len| end > *len);
-        let outside = is_outside.then(|| format!("the file's end lies outside fragment {number}"));
+        let outside = is_outside.then(|| DamageNote {
+            reason: Damage::BlockLength,
+            message: format!("the file's end lies outside fragment {number}"),
+        });
         Ok(outside.or_else(|| self.damaged.get(&BlockId::Fragment(number)).cloned()))
     }
 }
@@ -201,7 +215,7 @@ fn decode(
     streams: Option<StreamRules>,
     id: BlockId,
     plain: &mut [u8],
-) -> Result<(usize, Broken)> {
+) -> Result<(usize, BrokenRules)> {
     let (block, len, room) = match id {
         BlockId::Data(block, len) => {
             let len = len as usize;

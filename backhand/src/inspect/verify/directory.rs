@@ -1,7 +1,7 @@
 //! A directory's listing as it is stored: its order, its index and its numbers.
 
-use super::boot::{self, Links, ListingReach};
-use super::report::Findings;
+use super::boot::{self, ListingReach, SymlinkChecker};
+use super::findings::{Findings, split_damage};
 use super::rules::{
     DIRECTORY_INDEX, DIRECTORY_SIZE, ENTRY_NUMBER, ENTRY_TYPE, LINK_COUNT, NAME_LENGTH, NAME_ORDER,
     PARENT_NUMBER, Target,
@@ -12,7 +12,8 @@ use crate::format::directory::IndexRecord;
 use crate::image::{DirEntry, Image};
 use crate::model::{Body, DirBody, FileType, MetaPosition, name};
 
-/// Checks the index, without which a lookup by path goes astray though a walk does not.
+/// Checks the index of a large directory, which says where in the listing some of the names begin.
+/// A walk ignores it, but a lookup by path trusts it.
 pub(super) fn check_index(
     image: &Image<'_>,
     entry: &DirEntry,
@@ -27,7 +28,7 @@ pub(super) fn check_index(
             findings.budget.metered(|_| image.stored_entries(dir, Some(&index)).next(&mut name));
         let ascends = previous
             .is_none_or(|it| it.position < index.position && it.first_name < index.first_name);
-        if super::report::sift(first)?.is_err() || name != index.first_name || !ascends {
+        if split_damage(first)?.is_err() || name != index.first_name || !ascends {
             let fault = "the index does not match the listing, so lookups miss entries";
             findings.flag(DIRECTORY_INDEX, Some(&entry.path), fault);
             break;
@@ -42,12 +43,12 @@ pub(super) fn check_listing(
     image: &Image<'_>,
     directory: &DirEntry,
     dir: &DirBody,
-    links: &mut Links,
+    links: &mut SymlinkChecker,
     findings: &mut Findings,
 ) -> Result<()> {
     let dialect = image.dialect();
     let mut entries = image.stored_entries(dir, None);
-    // Runs alongside, for the bytes that parsing smooths over.
+    // A second cursor reads the same entries raw, since parsing hides run headers and extended types.
     let start = MetaPosition::of(image.superblock().dir_table, dir.listing);
     let mut raw = image.cursor(start, "");
     let mut reach = ListingReach::new(directory, dir);
@@ -75,7 +76,8 @@ pub(super) fn check_listing(
         if name.len() > 255 {
             findings.flag(NAME_LENGTH, path, "the name is longer than 255 bytes");
         }
-        // A lookup starts where the index says, and ends at the first greater initial.
+        // Linux starts a lookup where the index says, and gives up at the first name whose first
+        // byte is greater.
         if name[0] < highest_initial || name < previous && dir.index_count > 0 {
             findings.flag(NAME_ORDER, path, "the name is out of order, so lookups miss it");
         } else if name < previous {
@@ -101,6 +103,7 @@ pub(super) fn check_listing(
         let fault = "the directory is empty but its size is not 3, so it shows another's entries";
         findings.flag(DIRECTORY_SIZE, path, fault);
     }
+    // A directory is linked from its parent, from its own `.` and from each subdirectory's `..`.
     if metadata.links != subdirectories + 2 {
         let fault =
             format_args!("the link count is {}, not {}", metadata.links, subdirectories + 2);

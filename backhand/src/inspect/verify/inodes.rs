@@ -4,31 +4,33 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::boot;
-use super::report::{Findings, sift};
+use super::findings::{DamageNote, Findings, split_damage};
 use super::rules::{
     EMPTY_FILE, EMPTY_TAIL, EXPORT_ENTRY, INODE_COUNT, INODE_REUSED, INODE_ZERO, LINK_COUNT,
     LINK_TARGET, MODE_BITS, ROOT_NUMBER, SPARSE_COUNT, Target, XATTR_NAMESPACE,
 };
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::format::RecordSource;
 use crate::format::tables::integer;
 use crate::format::xattr::{SET_RECORD_LEN, XattrSetRecord};
 use crate::image::{DirEntry, Image};
 use crate::model::{Body, MetaPosition};
 
+/// Linux reads a link's target, and the NUL after it, into one page.
 const SMALLEST_PAGE: usize = 4096;
 
 /// The inodes that the walk has met.
 #[derive(Default)]
-pub(super) struct Inodes {
+pub(super) struct InodeChecker {
     /// By reference: the stored link count less the names met, for all but directories.
     missing_names: HashMap<u64, i64>,
+    /// By inode number: the reference, which is the inode's position in its table.
     references: HashMap<u32, u64>,
     /// For each set of xattrs that has been read, what is damaged in it.
-    xattr_sets: HashMap<u32, Option<String>>,
+    xattr_sets: HashMap<u32, Option<DamageNote>>,
 }
 
-impl Inodes {
+impl InodeChecker {
     /// Checks the entry's inode, and returns whether this is its first name.
     pub fn visit(
         &mut self,
@@ -41,7 +43,7 @@ impl Inodes {
             let fault = match self.xattr_sets.entry(index) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => {
-                    slot.insert(sift(check_xattrs(image, index, path, findings))?.err())
+                    slot.insert(split_damage(check_xattrs(image, index, path, findings))?.err())
                 }
             };
             if let Some(fault) = fault {
@@ -63,7 +65,7 @@ impl Inodes {
         }
         if findings.has_targets() {
             check_fields(image, entry, findings)?;
-            sift(boot::check_inode_extent(image, entry, findings))?.unwrap_or_default();
+            split_damage(boot::check_inode_extent(image, entry, findings))?.unwrap_or_default();
         }
         Ok(true)
     }
@@ -72,7 +74,8 @@ impl Inodes {
     pub fn finish(&self, image: &Image<'_>, exports: bool, findings: &mut Findings) -> Result<()> {
         let (found, counted) = (self.missing_names.len() as u64, image.superblock().inode_count);
         if found != u64::from(counted) {
-            // Inodes without a name do no harm, if the table can hold them.
+            // Inodes without a name do no harm, if the table can hold them at a generous 64 to
+            // the stored byte.
             let table_len = image.superblock().dir_table - image.superblock().inode_table;
             let is_possible = found < counted.into() && u64::from(counted) / 64 <= table_len;
             let rule = if is_possible { INODE_COUNT.as_warning() } else { INODE_COUNT };
@@ -81,9 +84,10 @@ impl Inodes {
         }
         if exports {
             let checked = self.check_exports(image, findings);
-            findings.absorb(checked)?;
+            findings.note_damage(checked)?;
         }
-        if findings.minds(LINK_COUNT) && self.missing_names.values().any(|missing| *missing != 0) {
+        if findings.applies(LINK_COUNT) && self.missing_names.values().any(|missing| *missing != 0)
+        {
             for entry in image.walk() {
                 let entry = entry?;
                 if self.missing_names.get(&entry.metadata.reference).is_some_and(|it| *it != 0) {
@@ -101,6 +105,7 @@ impl Inodes {
         )
     }
 
+    /// The export table maps inode numbers to references, so that NFS can find an inode by its number.
     fn check_exports(&self, image: &Image<'_>, findings: &mut Findings) -> Result<()> {
         let (superblock, mut word) = (image.superblock(), [0; 8]);
         let mut table = image.table_cursor(superblock.export_table, 0, "the export table")?;
@@ -166,8 +171,9 @@ fn check_xattrs(
     index: u32,
     path: Option<&[u8]>,
     findings: &mut Findings,
-) -> Result<(), BackhandError> {
+) -> Result<()> {
     let xattrs = image.xattr_set(index, &mut findings.budget)?;
+    // The table has a header as long as an entry, and then each set's position, count and size.
     let table = image.superblock().xattr_table + SET_RECORD_LEN as u64;
     let mut cursor =
         image.table_cursor(table, u64::from(index) * SET_RECORD_LEN as u64, "an xattr")?;

@@ -1,4 +1,4 @@
-//! What can be wrong with an image, and who minds.
+//! What can be wrong with an image, and which readers it affects.
 //!
 //! The rules for the boot loaders are what GRUB 2.06 and U-Boot 2025.01 are seen to do.
 
@@ -6,10 +6,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::BackhandError;
-use crate::model::Compressor;
+use crate::model::{Compressor, FileType};
 
 /// A program that reads SquashFS by stricter rules than this library.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 #[non_exhaustive]
 pub enum Target {
     /// The mainline Linux kernel.
@@ -43,7 +44,7 @@ impl Target {
         }
     }
 
-    pub(super) const fn bit(self) -> Targets {
+    pub(super) const fn bit(self) -> TargetSet {
         1 << self as u8
     }
 }
@@ -66,6 +67,7 @@ impl FromStr for Target {
 
 /// How much a [`Finding`](super::Finding) matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
 pub enum Severity {
     /// The image is damaged, or a target refuses or misreads it.
     Error,
@@ -74,25 +76,30 @@ pub enum Severity {
     Warning,
 }
 
-/// A bit for each [`Target`].
-pub(super) type Targets = u8;
-
-const LINUX: Targets = Target::Linux.bit();
-const U_BOOT: Targets = Target::UBoot.bit();
-const GRUB: Targets = Target::Grub.bit();
-const ALL: Targets = LINUX | U_BOOT | GRUB;
-/// The rule holds whoever reads the image.
-pub(super) const ALWAYS: Targets = 0;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Rule {
-    pub name: &'static str,
-    pub severity: Severity,
-    pub targets: Targets,
+/// A boot loader has no use for devices, pipes and sockets.
+pub(super) fn boot_loaders_read(file_type: FileType) -> bool {
+    matches!(file_type, FileType::File | FileType::Dir | FileType::Symlink)
 }
 
-impl Rule {
-    /// The same rule, for a case that only some builds or uses mind.
+/// A bit for each [`Target`].
+pub(super) type TargetSet = u8;
+
+const LINUX: TargetSet = Target::Linux.bit();
+const U_BOOT: TargetSet = Target::UBoot.bit();
+const GRUB: TargetSet = Target::Grub.bit();
+const ALL: TargetSet = LINUX | U_BOOT | GRUB;
+/// The rule holds whoever reads the image.
+pub(super) const ALWAYS: TargetSet = 0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct VerifyRule {
+    pub name: &'static str,
+    pub severity: Severity,
+    pub targets: TargetSet,
+}
+
+impl VerifyRule {
+    /// The same rule, for a case that affects only some builds or uses.
     pub const fn as_warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }
@@ -102,62 +109,63 @@ impl Rule {
     }
 }
 
-const fn error(name: &'static str, targets: Targets) -> Rule {
-    Rule { name, severity: Severity::Error, targets }
+const fn error(name: &'static str, targets: TargetSet) -> VerifyRule {
+    VerifyRule { name, severity: Severity::Error, targets }
 }
 
-const fn warning(name: &'static str, targets: Targets) -> Rule {
+const fn warning(name: &'static str, targets: TargetSet) -> VerifyRule {
     error(name, targets).as_warning()
 }
 
-pub(super) const DAMAGE: Rule = error("damage", ALWAYS);
-pub(super) const CHECKSUM: Rule = error("checksum", ALWAYS);
-pub(super) const INODE_COUNT: Rule = error("inode-count", ALWAYS);
-pub(super) const EXPORT_ENTRY: Rule = warning("export-entry", ALWAYS);
-pub(super) const DIRECTORY_INDEX: Rule = error("directory-index", ALWAYS);
+pub(super) const DAMAGE: VerifyRule = error("damage", ALWAYS);
+pub(super) const UNSUPPORTED: VerifyRule = error("unsupported", ALWAYS);
+pub(super) const CHECKSUM: VerifyRule = error("checksum", ALWAYS);
+pub(super) const INODE_COUNT: VerifyRule = error("inode-count", ALWAYS);
+pub(super) const EXPORT_ENTRY: VerifyRule = warning("export-entry", ALWAYS);
+pub(super) const DIRECTORY_INDEX: VerifyRule = error("directory-index", ALWAYS);
 
-pub(super) const DIALECT: Rule = error("dialect", ALL);
-pub(super) const CODEC: Rule = error("codec", ALL);
-pub(super) const PAGE_SIZE: Rule = warning("page-size", LINUX);
-pub(super) const PADDING: Rule = error("padding", LINUX);
-pub(super) const OPTIONS: Rule = error("options", LINUX);
+pub(super) const DIALECT: VerifyRule = error("dialect", ALL);
+pub(super) const CODEC: VerifyRule = error("codec", ALL);
+pub(super) const PAGE_SIZE: VerifyRule = warning("page-size", LINUX);
+pub(super) const PADDING: VerifyRule = error("padding", LINUX);
+pub(super) const OPTIONS: VerifyRule = error("options", LINUX);
 
-pub(super) const TABLE_ORDER: Rule = error("table-order", LINUX);
-pub(super) const TABLE_INDEX: Rule = error("table-index", LINUX);
-pub(super) const TABLE_GAP: Rule = error("table-gap", U_BOOT);
-pub(super) const FRAGMENT_GAP: Rule = warning("table-gap", GRUB);
-pub(super) const FRAGMENT_POSITION: Rule = error("fragment-position", U_BOOT | GRUB);
-pub(super) const SHORT_METADATA: Rule = error("short-metadata", U_BOOT | GRUB);
-pub(super) const INODE_COMPRESSION: Rule = error("inode-compression", U_BOOT);
+pub(super) const TABLE_ORDER: VerifyRule = error("table-order", LINUX);
+pub(super) const TABLE_INDEX: VerifyRule = error("table-index", LINUX);
+pub(super) const TABLE_GAP: VerifyRule = error("table-gap", U_BOOT);
+pub(super) const FRAGMENT_GAP: VerifyRule = warning("table-gap", GRUB);
+pub(super) const FRAGMENT_POSITION: VerifyRule = error("fragment-position", U_BOOT | GRUB);
+pub(super) const SHORT_METADATA: VerifyRule = error("short-metadata", U_BOOT | GRUB);
+pub(super) const INODE_COMPRESSION: VerifyRule = error("inode-compression", U_BOOT);
 
-pub(super) const INODE_ZERO: Rule = error("inode-number", LINUX);
-pub(super) const INODE_REUSED: Rule = error("inode-number", LINUX | U_BOOT);
-pub(super) const ROOT_NUMBER: Rule = error("root-number", U_BOOT);
-pub(super) const INODE_GAP: Rule = error("inode-gap", U_BOOT);
-pub(super) const MODE_BITS: Rule = error("mode-bits", LINUX);
-pub(super) const LINK_COUNT: Rule = warning("link-count", LINUX);
-pub(super) const SPARSE_COUNT: Rule = warning("sparse-count", LINUX);
-pub(super) const PARENT_NUMBER: Rule = warning("parent-number", LINUX);
-pub(super) const LINK_TARGET: Rule = error("link-target", LINUX);
-pub(super) const LINK_FORM: Rule = warning("link-target", U_BOOT);
-pub(super) const LINK_DEPTH: Rule = warning("link-depth", U_BOOT | GRUB);
-pub(super) const LINK_XATTRS: Rule = error("link-xattrs", U_BOOT);
-pub(super) const EMPTY_FILE: Rule = warning("empty-file", U_BOOT);
-pub(super) const EMPTY_TAIL: Rule = error("empty-tail", LINUX | U_BOOT);
-pub(super) const XATTR_NAMESPACE: Rule = warning("xattr-namespace", LINUX);
+pub(super) const INODE_ZERO: VerifyRule = error("inode-number", LINUX);
+pub(super) const INODE_REUSED: VerifyRule = error("inode-number", LINUX | U_BOOT);
+pub(super) const ROOT_NUMBER: VerifyRule = error("root-number", U_BOOT);
+pub(super) const INODE_GAP: VerifyRule = error("inode-gap", U_BOOT);
+pub(super) const MODE_BITS: VerifyRule = error("mode-bits", LINUX);
+pub(super) const LINK_COUNT: VerifyRule = warning("link-count", LINUX);
+pub(super) const SPARSE_COUNT: VerifyRule = warning("sparse-count", LINUX);
+pub(super) const PARENT_NUMBER: VerifyRule = warning("parent-number", LINUX);
+pub(super) const LINK_TARGET: VerifyRule = error("link-target", LINUX);
+pub(super) const LINK_FORM: VerifyRule = warning("link-target", U_BOOT);
+pub(super) const LINK_DEPTH: VerifyRule = warning("link-depth", U_BOOT | GRUB);
+pub(super) const LINK_XATTRS: VerifyRule = error("link-xattrs", U_BOOT);
+pub(super) const EMPTY_FILE: VerifyRule = warning("empty-file", U_BOOT);
+pub(super) const EMPTY_TAIL: VerifyRule = error("empty-tail", LINUX | U_BOOT);
+pub(super) const XATTR_NAMESPACE: VerifyRule = warning("xattr-namespace", LINUX);
 
-pub(super) const DIRECTORY_SIZE: Rule = warning("directory-size", U_BOOT | GRUB);
-pub(super) const ENTRY_NUMBER: Rule = error("entry-number", LINUX | U_BOOT);
-pub(super) const ENTRY_TYPE: Rule = error("entry-type", LINUX | GRUB);
-pub(super) const NAME_LENGTH: Rule = warning("name-length", U_BOOT);
-pub(super) const NAME_ORDER: Rule = error("name-order", LINUX);
-pub(super) const LARGE_DIRECTORY: Rule = error("large-directory", U_BOOT | GRUB);
-pub(super) const EXTENDED_DIRECTORY: Rule = warning("extended-directory", U_BOOT);
+pub(super) const DIRECTORY_SIZE: VerifyRule = warning("directory-size", U_BOOT | GRUB);
+pub(super) const ENTRY_NUMBER: VerifyRule = error("entry-number", LINUX | U_BOOT);
+pub(super) const ENTRY_TYPE: VerifyRule = error("entry-type", LINUX | GRUB);
+pub(super) const NAME_LENGTH: VerifyRule = warning("name-length", U_BOOT);
+pub(super) const NAME_ORDER: VerifyRule = error("name-order", LINUX);
+pub(super) const LARGE_DIRECTORY: VerifyRule = error("large-directory", U_BOOT | GRUB);
+pub(super) const EXTENDED_DIRECTORY: VerifyRule = warning("extended-directory", U_BOOT);
 
-pub(super) const GROWN_BLOCK: Rule = error("grown-block", LINUX);
-pub(super) const TRAILING_BYTES: Rule = error("trailing-bytes", LINUX);
-pub(super) const XZ_CHECK: Rule = error("xz-check", LINUX);
-pub(super) const XZ_DICTIONARY: Rule = error("xz-dictionary", LINUX);
-pub(super) const XZ_FILTER: Rule = error("xz-filter", LINUX | GRUB);
-pub(super) const ZSTD_WINDOW: Rule = error("zstd-window", LINUX);
-pub(super) const ZSTD_TRAILER: Rule = warning("zstd-trailer", LINUX);
+pub(super) const GROWN_BLOCK: VerifyRule = error("grown-block", LINUX);
+pub(super) const TRAILING_BYTES: VerifyRule = error("trailing-bytes", LINUX);
+pub(super) const XZ_CHECK: VerifyRule = error("xz-check", LINUX);
+pub(super) const XZ_DICTIONARY: VerifyRule = error("xz-dictionary", LINUX);
+pub(super) const XZ_FILTER: VerifyRule = error("xz-filter", LINUX | GRUB);
+pub(super) const ZSTD_WINDOW: VerifyRule = error("zstd-window", LINUX);
+pub(super) const ZSTD_TRAILER: VerifyRule = warning("zstd-trailer", LINUX);

@@ -1,6 +1,6 @@
 //! The container, the superblock and the compressor options.
 
-use super::report::Findings;
+use super::findings::Findings;
 use super::rules::{CHECKSUM, CODEC, DIALECT, OPTIONS, PADDING, PAGE_SIZE, Target};
 use super::streams::StreamRules;
 use crate::error::Result;
@@ -15,12 +15,13 @@ const PORTABLE_PADDING: u64 = 4096;
 const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-    let Some(firmware) = findings.absorb(Firmware::new(image))? else { return Ok(()) };
+    let Some(firmware) = findings.note_damage(Firmware::new(image))? else { return Ok(()) };
     if let missing @ 1.. = firmware.missing_bytes() {
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
         findings.push(CHECKSUM, None, fault);
     }
-    for wrong in findings.absorb(firmware.checksums())?.iter().flatten().filter(|it| !it.is_valid())
+    for wrong in
+        findings.note_damage(firmware.checksums())?.iter().flatten().filter(|it| !it.is_valid())
     {
         let name = wrong.name();
         let at = wrong.position();
@@ -31,9 +32,9 @@ pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Res
     Ok(())
 }
 
-/// Returns what the blocks must keep to, if a target is going to decode them.
+/// Checks the superblock and the options. If any target applies, returns its rules for the blocks.
 pub(super) fn check(image: &Image<'_>, findings: &mut Findings) -> Result<Option<StreamRules>> {
-    let options = findings.absorb(image.compression_option_bytes())?.flatten();
+    let options = findings.note_damage(image.compression_option_bytes())?.flatten();
     if image.is_streamed() {
         findings.flag(DIALECT, None, "the superblock of streamed output is at its end");
         findings.targets = 0;
@@ -67,7 +68,7 @@ fn check_padding(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     if covers(PORTABLE_PADDING) {
         return Ok(());
     }
-    // Within firmware, the flash goes on where the file ends.
+    // Firmware is written to a larger flash, where the rest of the last device block exists.
     let is_certain = image.offset() == 0 && !covers(SMALLEST_DEVICE_BLOCK);
     let rule = if is_certain { PADDING } else { PADDING.as_warning() };
     let fault = "the end is not padded to 4 KiB, and a partial device block cannot be read";
@@ -93,6 +94,7 @@ fn check_options(
         }
         (Compressor::Xz, None) if options.is_some() => "the xz options are too short".into(),
         (Compressor::Xz, Some(size)) => match size.checked_shr(size.trailing_zeros()) {
+            // Linux takes a power of two, or the sum of two neighbouring ones.
             Some(1 | 3) => return Ok(Some(size)),
             _ => {
                 let is_openwrt = options.is_some_and(|bytes| bytes.len() == 12);
@@ -101,7 +103,7 @@ fn check_options(
                     "the xz options begin with {size:#x}, which is not a dictionary size{hint}"
                 );
                 findings.flag(OPTIONS, None, fault);
-                // With no size to go by, the streams are not blamed as well.
+                // Allow any dictionary, so that each block does not repeat this finding.
                 return Ok(Some(u32::MAX));
             }
         },

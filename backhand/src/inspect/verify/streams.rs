@@ -1,7 +1,7 @@
 //! The form of compressed blocks, beyond their decoding to the right bytes.
 
 use super::rules::{
-    CODEC, GROWN_BLOCK, Rule, TRAILING_BYTES, Target, XZ_CHECK, XZ_DICTIONARY, XZ_FILTER,
+    CODEC, GROWN_BLOCK, TRAILING_BYTES, Target, VerifyRule, XZ_CHECK, XZ_DICTIONARY, XZ_FILTER,
     ZSTD_TRAILER, ZSTD_WINDOW,
 };
 use crate::codec::{XzHeader, ZstdFrame, compressor_by_signature};
@@ -12,7 +12,7 @@ use crate::model::{Block, Compressor, METADATA_SIZE};
 
 const FILTERS_THAT_GRUB_LACKS: [&str; 2] = ["arm64", "riscv"];
 
-pub(super) type Broken = Vec<(Rule, String)>;
+pub(super) type BrokenRules = Vec<(VerifyRule, String)>;
 
 #[derive(Clone, Copy)]
 pub(super) struct StreamRules {
@@ -23,15 +23,15 @@ pub(super) struct StreamRules {
 }
 
 impl StreamRules {
-    /// The rules that a block breaks, which has decoded to `plain`. Linux gives it `room` bytes.
+    /// The rules broken by a block that has decoded to `plain`. Linux decodes it into `room` bytes.
     pub fn check(
         &self,
         image: &Image<'_>,
         block: &Block,
         plain: &[u8],
         room: usize,
-    ) -> Result<Broken> {
-        let mut broken = Broken::new();
+    ) -> Result<BrokenRules> {
+        let mut broken = BrokenRules::new();
         if !block.compressed {
             return Ok(broken);
         }
@@ -55,7 +55,7 @@ impl StreamRules {
                     flag(TRAILING_BYTES.as_warning(), "goes on after its stream");
                 }
             }
-            // Streams of these have no signature, so the decoder knows best.
+            // These streams have no signature. That they decoded is all that can be checked.
             (Compressor::Lzo | Compressor::Lz4, _) if image.compressor() == self.compressor => {}
             (Compressor::Lzma, _) => {}
             (declared, _) => flag(CODEC, &format!("is not {declared}, as the superblock says")),
@@ -63,8 +63,9 @@ impl StreamRules {
         Ok(broken)
     }
 
-    fn check_xz(&self, stored: &[u8], flag: &mut impl FnMut(Rule, &str)) {
+    fn check_xz(&self, stored: &[u8], flag: &mut impl FnMut(VerifyRule, &str)) {
         let Some(header) = XzHeader::parse(stored) else { return };
+        // 0 is no check and 1 is CRC32, the only two that Linux's decoder has.
         if header.check > 1 {
             flag(XZ_CHECK, "has a check other than CRC32");
         }
@@ -81,12 +82,13 @@ impl StreamRules {
                 flag(XZ_FILTER.only_for(Target::Grub), &format!("needs the {filter} filter"));
             }
         }
+        // The magic of an xz stream's footer.
         if !stored.ends_with(b"YZ") {
             flag(TRAILING_BYTES.as_warning(), "goes on after its stream");
         }
     }
 
-    fn check_zstd(&self, stored: &[u8], flag: &mut impl FnMut(Rule, &str)) {
+    fn check_zstd(&self, stored: &[u8], flag: &mut impl FnMut(VerifyRule, &str)) {
         let Some(frame) = ZstdFrame::parse(stored) else { return };
         let most = self.block_size.max(METADATA_SIZE as u32);
         if frame.window > most.into() {

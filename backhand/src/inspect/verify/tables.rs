@@ -1,6 +1,9 @@
-//! The lookup tables, and how all tables lie against each other.
+//! The lookup tables, and the order of all tables.
+//!
+//! A lookup table (fragments, exports, ids, xattrs) is a row of metadata blocks and then an index of
+//! their positions. The superblock points at the index.
 
-use super::report::{Findings, sift};
+use super::findings::{Findings, split_damage};
 use super::rules::{FRAGMENT_GAP, TABLE_INDEX, TABLE_ORDER};
 use super::streams::StreamRules;
 use crate::error::{BackhandError, Damage, Result};
@@ -8,17 +11,17 @@ use crate::format::xattr::SET_RECORD_LEN;
 use crate::image::Image;
 use crate::model::{ABSENT, METADATA_SIZE};
 
-/// The furthest that a metadata block can lie from the next.
+/// The furthest that a metadata block can lie from the next: 8 KiB uncompressed, and a 2-byte header.
 const MAX_STRIDE: u64 = METADATA_SIZE as u64 + 2;
 
-/// Which of the tables that are read from end to end can be.
-pub(super) struct Intact {
+/// Whether the fragment and export tables could be read in full.
+pub(super) struct ReadableTables {
     pub fragments: bool,
     pub exports: bool,
 }
 
 /// Where a lookup table lies.
-struct Extent {
+struct TableSpan {
     name: &'static str,
     first_block: u64,
     index_end: u64,
@@ -26,21 +29,22 @@ struct Extent {
     is_packed: bool,
 }
 
-pub(super) struct Tables<'r, 'a> {
+pub(super) struct TableChecker<'r, 'a> {
     pub image: &'r Image<'a>,
     pub streams: Option<StreamRules>,
     pub findings: &'r mut Findings,
 }
 
-impl Tables<'_, '_> {
-    pub fn check(&mut self) -> Result<Intact> {
+impl TableChecker<'_, '_> {
+    pub fn check(&mut self) -> Result<ReadableTables> {
+        let _span = tracing::debug_span!("tables").entered();
         let (image, it) = (self.image, *self.image.superblock());
         let len = |count: u32, entry_len: usize| u64::from(count) * entry_len as u64;
         let fragment_len = len(it.frag_count, image.dialect().fragment_entry_len());
         let export_len = if it.export_table == ABSENT { 0 } else { len(it.inode_count, 8) };
         let id_len =
             if image.dialect().has_one_id_table() { len(it.id_count.into(), 4) } else { 0 };
-        let xattr_header = self.findings.absorb(image.xattr_header())?.flatten();
+        let xattr_header = self.findings.note_damage(image.xattr_header())?.flatten();
         let xattr_len = xattr_header.map_or(0, |header| len(header.count, SET_RECORD_LEN));
 
         let fragments = self.lookup("the fragment table", it.frag_table, 0, fragment_len)?;
@@ -48,12 +52,13 @@ impl Tables<'_, '_> {
         let ids = self.lookup("the id table", it.id_table, 0, id_len)?;
         let xattrs =
             self.lookup("the xattr table", it.xattr_table, SET_RECORD_LEN as u64, xattr_len)?;
-        let intact = Intact { fragments: fragments.is_some(), exports: exports.is_some() };
+        let readable =
+            ReadableTables { fragments: fragments.is_some(), exports: exports.is_some() };
         if !self.findings.has_targets() || self.findings.has_damage() {
-            return Ok(intact);
+            return Ok(readable);
         }
 
-        // Linux checks the order backwards from the end.
+        // Linux goes backwards from the end, and wants each table to end where the next begins.
         let mut next = it.bytes_used;
         match (xattr_header, xattrs) {
             (Some(header), Some(table)) => {
@@ -72,11 +77,11 @@ impl Tables<'_, '_> {
             next = table.first_block;
         }
         self.check_fragments(fragments, next)?;
-        Ok(intact)
+        Ok(readable)
     }
 
     /// Checks the fragment table, which `next` follows, and the two tables before it.
-    fn check_fragments(&mut self, fragments: Option<Extent>, next: u64) -> Result<()> {
+    fn check_fragments(&mut self, fragments: Option<TableSpan>, next: u64) -> Result<()> {
         let it = *self.image.superblock();
         let mut listings_end = next;
         if let Some(table) = fragments {
@@ -98,9 +103,9 @@ impl Tables<'_, '_> {
         self.chain(it.dir_table, listings_end)
     }
 
-    fn ends_at(&mut self, table: &Extent, next: u64) {
+    fn ends_at(&mut self, table: &TableSpan, next: u64) {
         if table.index_end != next {
-            let Extent { name, index_end, .. } = table;
+            let TableSpan { name, index_end, .. } = table;
             let fault = format_args!("{name} ends at byte {index_end} instead of {next}");
             self.findings.flag(TABLE_ORDER, None, fault);
         }
@@ -114,12 +119,12 @@ impl Tables<'_, '_> {
         position: u64,
         header_len: u64,
         len: u64,
-    ) -> Result<Option<Extent>> {
+    ) -> Result<Option<TableSpan>> {
         if len == 0 {
             return Ok(None);
         }
         let extent = self.read_lookup(name, position, position.saturating_add(header_len), len);
-        self.findings.absorb(extent)
+        self.findings.note_damage(extent)
     }
 
     fn read_lookup(
@@ -128,7 +133,7 @@ impl Tables<'_, '_> {
         position: u64,
         index: u64,
         len: u64,
-    ) -> Result<Extent> {
+    ) -> Result<TableSpan> {
         let slots = len.div_ceil(METADATA_SIZE as u64);
         let index_len = slots * self.image.dialect().index_width() as u64;
         self.image.window().check(index, index_len, name)?;
@@ -157,14 +162,14 @@ impl Tables<'_, '_> {
             is_packed &= end == next || slot == slots;
             at = next;
         }
-        Ok(Extent { name, first_block, index_end: index + index_len, is_packed })
+        Ok(TableSpan { name, first_block, index_end: index + index_len, is_packed })
     }
 
     /// Checks the blocks from `start` to `end`. Damage in them is left to the entries that it hits.
     fn chain(&mut self, start: u64, end: u64) -> Result<()> {
         let mut at = start;
         while at < end {
-            let Ok((_, next)) = sift(self.block(at, "metadata"))? else { break };
+            let Ok((_, next)) = split_damage(self.block(at, "metadata"))? else { break };
             at = next;
         }
         Ok(())

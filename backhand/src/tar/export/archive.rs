@@ -27,6 +27,8 @@ impl Image<'_> {
     ///
     /// If the image is damaged or passes a [limit](crate::Limits), or `sink` fails.
     ///
+    /// # Examples
+    ///
     /// ```
     /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
     /// let mut archive = Vec::new();

@@ -5,6 +5,7 @@ mod damage;
 mod diff;
 mod encoded;
 mod patch;
+mod reports;
 mod rules;
 mod streams;
 mod tar;

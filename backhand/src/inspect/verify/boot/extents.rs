@@ -3,12 +3,11 @@
 
 use std::ops::Range;
 
-use super::super::report::Findings;
-use super::super::rules::{Rule, SHORT_METADATA, Target};
 use super::inode_search::skip_trailer;
-use super::is_read;
 use crate::error::Result;
 use crate::image::{DirEntry, Image};
+use crate::inspect::verify::findings::Findings;
+use crate::inspect::verify::rules::{SHORT_METADATA, Target, VerifyRule, boot_loaders_read};
 use crate::model::{METADATA_SIZE, MetaPosition};
 
 pub fn check_inode_extent(
@@ -16,9 +15,9 @@ pub fn check_inode_extent(
     entry: &DirEntry,
     findings: &mut Findings,
 ) -> Result<()> {
-    // U-Boot unpacks the whole inode table first, for which `tables` has the rule.
+    // Only GRUB is concerned. U-Boot unpacks the whole inode table first, which `tables` checks.
     let (rule, inode) = (SHORT_METADATA.only_for(Target::Grub), &entry.metadata);
-    if !is_read(inode.file_type()) || !findings.minds(rule) {
+    if !boot_loaders_read(inode.file_type()) || !findings.applies(rule) {
         return Ok(());
     }
     let mut cursor = image.cursor(inode.trailer, "an inode");
@@ -26,7 +25,7 @@ pub fn check_inode_extent(
         findings.budget.metered(|_| skip_trailer(image, inode, &mut cursor))?;
     }
     let start = MetaPosition::of(image.superblock().inode_table, inode.reference);
-    // Every path begins at the root.
+    // Every path begins at the root, so a fault there hides everything.
     let rule = if entry.depth == 0 { rule } else { rule.as_warning() };
     check(image, entry, "inode", start.block..cursor.position().block, rule, findings)
 }
@@ -42,16 +41,16 @@ pub fn check_listing_extent(
     check(image, directory, "listing", start.block..end.block, rule, findings)
 }
 
-/// `left` spans the blocks that the record runs out of.
+/// Flags the record if any block that it fills to the end, which are those in `left`, is short.
 fn check(
     image: &Image<'_>,
     entry: &DirEntry,
     record: &str,
     mut left: Range<u64>,
-    rule: Rule,
+    rule: VerifyRule,
     findings: &mut Findings,
 ) -> Result<()> {
-    while !left.is_empty() && findings.minds(rule) {
+    while !left.is_empty() && findings.applies(rule) {
         let block = findings.budget.metered(|_| image.metadata_block(left.start, "metadata"))?;
         if block.bytes.len() < METADATA_SIZE {
             let fault = format_args!("the {record} runs out of a block of less than 8 KiB");

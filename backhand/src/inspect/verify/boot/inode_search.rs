@@ -3,11 +3,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::super::report::{Findings, sift};
-use super::super::rules::{INODE_GAP, LINK_XATTRS};
 use crate::error::Result;
 use crate::format::RecordSource;
 use crate::image::Image;
+use crate::inspect::verify::findings::{Findings, split_damage};
+use crate::inspect::verify::rules::{INODE_GAP, LINK_XATTRS};
 use crate::model::{Body, MetaPosition, Metadata};
 
 /// `named` has the reference of each inode that a directory names, and `references` them by number.
@@ -17,18 +17,18 @@ pub fn check_inode_search(
     references: &HashMap<u32, u64>,
     findings: &mut Findings,
 ) -> Result<()> {
-    if !findings.minds(INODE_GAP) {
+    if !findings.applies(INODE_GAP) {
         return Ok(());
     }
-    match sift(search(image, named.collect(), references, findings))? {
-        Ok(End::FoundAll) => {}
-        Ok(End::ExtendedLink(reference)) => {
+    match split_damage(search(image, named.collect(), references, findings))? {
+        Ok(SearchEnd::FoundAll) => {}
+        Ok(SearchEnd::ExtendedLink(reference)) => {
             let link = image.walk().flatten().find(|it| it.metadata.reference == reference);
             let fault =
                 "the link has an extended inode, as for xattrs, which hides all later inodes";
             findings.flag(LINK_XATTRS, link.as_ref().map(|it| it.path_bytes()), fault);
         }
-        Ok(End::Astray) | Err(_) => {
+        Ok(SearchEnd::Astray) | Err(_) => {
             let fault = "gaps or records without a name in the inode table hide other inodes";
             findings.flag(INODE_GAP, None, fault);
         }
@@ -36,7 +36,7 @@ pub fn check_inode_search(
     Ok(())
 }
 
-enum End {
+enum SearchEnd {
     FoundAll,
     /// U-Boot does not step over the xattr index that follows the target of this link.
     ExtendedLink(u64),
@@ -48,7 +48,7 @@ fn search(
     mut wanted: HashSet<u64>,
     references: &HashMap<u32, u64>,
     findings: &mut Findings,
-) -> Result<End> {
+) -> Result<SearchEnd> {
     let superblock = image.superblock();
     let (mut cursor, mut reference) = (image.cursor(MetaPosition::default(), "an inode"), 0);
     for _ in 0..superblock.inode_count {
@@ -59,15 +59,16 @@ fn search(
         })?;
         let is_named = wanted.remove(&reference);
         if wanted.is_empty() {
-            return Ok(End::FoundAll);
+            return Ok(SearchEnd::FoundAll);
         }
         if inode.extended && matches!(inode.body, Body::Symlink(_)) {
-            return Ok(End::ExtendedLink(reference));
+            return Ok(SearchEnd::ExtendedLink(reference));
         }
         // A record without a name does harm if it is found in the place of one that comes later.
         if !is_named && references.get(&inode.number).is_some_and(|it| wanted.contains(it)) {
             break;
         }
+        // A reference is the block's position in the table, above 16 bits of offset within the block.
         let end = cursor.position();
         let block = image.metadata_block(end.block, "an inode")?;
         reference = if usize::from(end.offset) == block.bytes.len() {
@@ -76,7 +77,7 @@ fn search(
             (end.block - superblock.inode_table) << 16 | u64::from(end.offset)
         };
     }
-    Ok(End::Astray)
+    Ok(SearchEnd::Astray)
 }
 
 /// Moves past a file's block list or a directory's index.

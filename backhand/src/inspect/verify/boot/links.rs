@@ -1,12 +1,11 @@
-//! Symbolic links that lead to a file or a directory, but not for a boot loader.
+//! Symbolic links that Linux follows to a file or a directory, and a boot loader does not.
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
-use super::super::report::Findings;
-use super::super::rules::{LINK_DEPTH, LINK_FORM};
-use super::is_read;
-use super::listing::flag_unreachable;
+use crate::inspect::verify::findings::Findings;
+use crate::inspect::verify::rules::{EXTENDED_DIRECTORY, LINK_DEPTH, LINK_FORM, boot_loaders_read};
+
 use crate::error::{BackhandError, Result};
 use crate::image::DirEntry;
 use crate::model::FileType;
@@ -16,7 +15,7 @@ use crate::model::name::{self, Namespace};
 const MAX_LINKS_FOLLOWED: u64 = 7;
 const ROOT: usize = 0;
 
-struct Node {
+struct NamedInode {
     reference: u64,
     file_type: FileType,
     target: Option<Box<[u8]>>,
@@ -25,8 +24,8 @@ struct Node {
 
 /// The tree in memory, since a lookup in the image for each link would read listings over and over.
 #[derive(Default)]
-pub struct Links {
-    nodes: Vec<Node>,
+pub struct SymlinkChecker {
+    nodes: Vec<NamedInode>,
     /// The nodes from the root to the last entry.
     trail: Vec<usize>,
     /// Each link's path and node.
@@ -35,28 +34,28 @@ pub struct Links {
     late: HashSet<u64>,
     /// The links that the current lookup has met.
     met: Cell<u64>,
-    /// The bytes of paths and targets that have been resolved and not yet paid for.
+    /// The bytes of paths and targets that have been resolved, and not yet counted against the limit.
     effort: Cell<u64>,
 }
 
-impl Links {
+impl SymlinkChecker {
     /// Takes the next entry of a walk.
     pub fn visit(&mut self, entry: &DirEntry, findings: &mut Findings) -> Result<()> {
-        if !findings.minds(LINK_DEPTH) {
+        if !findings.applies(LINK_DEPTH) {
             return Ok(());
         }
         let (inode, node) = (&entry.metadata, self.nodes.len());
         let name = name::components(&entry.path).next_back().unwrap_or_default();
         let target = inode.link_target_bytes();
         let link_cost = target.map_or(0, |target| target.len() + entry.path.len());
-        findings.budget.spend((size_of::<Node>() + name.len() + link_cost) as u64)?;
+        findings.budget.spend((size_of::<NamedInode>() + name.len() + link_cost) as u64)?;
         self.trail.truncate(entry.depth);
         if let Some(&parent) = self.trail.last() {
             self.nodes[parent].children.insert(name.into(), node);
         }
         self.trail.push(node);
         self.links.extend(target.map(|_| (entry.path.clone(), node)));
-        self.nodes.push(Node {
+        self.nodes.push(NamedInode {
             reference: inode.reference,
             file_type: inode.file_type(),
             target: target.map(Box::from),
@@ -78,8 +77,10 @@ impl Links {
         Ok(())
     }
 
-    fn check(&self, path: &[u8], link: &Node, findings: &mut Findings) {
-        let Some(end) = self.find(path, true).filter(|end| is_read(end.file_type)) else { return };
+    fn check(&self, path: &[u8], link: &NamedInode, findings: &mut Findings) {
+        let Some(end) = self.find(path, true).filter(|end| boot_loaders_read(end.file_type)) else {
+            return;
+        };
         if self.met.get() > MAX_LINKS_FOLLOWED {
             let fault = format_args!("the way leads through more than {MAX_LINKS_FOLLOWED} links");
             findings.flag(LINK_DEPTH, Some(path), fault);
@@ -91,14 +92,14 @@ impl Links {
         }
     }
 
-    fn find(&self, path: &[u8], follow_last: bool) -> Option<&Node> {
+    fn find(&self, path: &[u8], follow_last: bool) -> Option<&NamedInode> {
         self.met.set(0);
         self.effort.update(|effort| effort + path.len() as u64);
         let trail = self.resolve(&ROOT, path, follow_last).ok()?;
         self.nodes.get(trail.last().map_or(ROOT, |(_, node)| *node))
     }
 
-    fn follow_as_u_boot(&self, path: &[u8]) -> Option<&Node> {
+    fn follow_as_u_boot(&self, path: &[u8]) -> Option<&NamedInode> {
         let mut path = path.to_vec();
         for _ in 0..=MAX_LINKS_FOLLOWED {
             let node = self.find(&path, false)?;
@@ -107,6 +108,13 @@ impl Links {
         }
         None
     }
+}
+
+/// Flags a directory, or a link to one, that U-Boot cannot pass through.
+pub(super) fn flag_unreachable(path: &[u8], findings: &mut Findings) {
+    let fault =
+        "nothing in it is found, as it comes late in a directory that is large or has xattrs";
+    findings.flag(EXTENDED_DIRECTORY, Some(path), fault);
 }
 
 /// U-Boot joins the text of the target to that of the link's directory, even if it is absolute. It
@@ -129,7 +137,7 @@ fn join_as_u_boot(link: &[u8], target: &[u8]) -> Option<Vec<u8>> {
     Some(names.join(&b'/'))
 }
 
-impl Namespace for Links {
+impl Namespace for SymlinkChecker {
     type Node = usize;
 
     fn child(&self, directory: &usize, name: &[u8]) -> Result<usize> {

@@ -1,14 +1,14 @@
 //! How far into a listing the boot loaders get. Both go wrong on an extended directory, whose size
 //! has 32 bits and lies elsewhere in the inode than the 16 bits of a basic one.
 
-use super::super::report::Findings;
-use super::super::rules::{EXTENDED_DIRECTORY, LARGE_DIRECTORY, Rule, Target};
-use super::{Links, is_read};
+use super::links::{SymlinkChecker, flag_unreachable};
 use crate::format::directory::EntryRecord;
 use crate::image::DirEntry;
+use crate::inspect::verify::findings::Findings;
+use crate::inspect::verify::rules::{LARGE_DIRECTORY, Target, VerifyRule, boot_loaders_read};
 use crate::model::{DirBody, FileType};
 
-/// What a stored size adds to the length of the listing.
+/// A directory's stored size is 3 more than its listing, for the `.` and `..` that are not stored.
 const SURPLUS: usize = 3;
 /// A listing is a series of runs, each a header of this length and up to 256 entries.
 const RUN_HEADER_LEN: usize = 12;
@@ -19,14 +19,15 @@ pub struct ListingReach {
     run_start: usize,
     /// GRUB reads the runs that begin before this position.
     grub_end: Option<usize>,
-    /// What an entry in a later run breaks.
-    beyond_grub_end: Rule,
+    /// The rule to flag for an entry that GRUB does not reach.
+    beyond_grub_end: VerifyRule,
     /// On its way to a deeper path, U-Boot sees the entries that begin before this position.
     u_boot_end: Option<usize>,
 }
 
 impl ListingReach {
-    /// A size so small that subtracting from it wraps around sets no end.
+    /// GRUB keeps the low 16 bits of the size. If they are below 3, its subtraction wraps around, and
+    /// it reads on without an end.
     pub fn new(directory: &DirEntry, dir: &DirBody) -> Self {
         let grub_end = usize::from(dir.size as u16).checked_sub(SURPLUS);
         // U-Boot too believes 16 bits that mean an empty directory, except at the root.
@@ -54,7 +55,7 @@ impl ListingReach {
         path: &[u8],
         header_len: usize,
         len: usize,
-        links: &mut Links,
+        links: &mut SymlinkChecker,
         findings: &mut Findings,
     ) {
         if header_len > 0 {
@@ -62,7 +63,9 @@ impl ListingReach {
         }
         let start = self.position + header_len;
         self.position = start + len;
-        if is_read(entry.file_type) && self.grub_end.is_some_and(|end| self.run_start >= end) {
+        if boot_loaders_read(entry.file_type)
+            && self.grub_end.is_some_and(|end| self.run_start >= end)
+        {
             let fault = "the entry is not found, as a listing of over 64 KiB is cut short";
             findings.flag(self.beyond_grub_end, Some(path), fault);
         }
@@ -75,10 +78,4 @@ impl ListingReach {
             }
         }
     }
-}
-
-pub(super) fn flag_unreachable(path: &[u8], findings: &mut Findings) {
-    let fault =
-        "nothing in it is found, as it comes late in a directory that is large or has xattrs";
-    findings.flag(EXTENDED_DIRECTORY, Some(path), fault);
 }

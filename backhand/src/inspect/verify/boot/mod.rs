@@ -1,4 +1,4 @@
-//! Where U-Boot and GRUB find their way through an image otherwise than the format intends.
+//! Valid images that U-Boot or GRUB misread, because they take shortcuts through the format.
 
 mod extents;
 mod inode_search;
@@ -8,13 +8,6 @@ mod tables;
 
 pub(super) use extents::{check_inode_extent, check_listing_extent};
 pub(super) use inode_search::check_inode_search;
-pub(super) use links::Links;
+pub(super) use links::SymlinkChecker;
 pub(super) use listing::ListingReach;
 pub(super) use tables::check_tables;
-
-use crate::model::FileType;
-
-/// A boot loader has no use for devices, pipes and sockets.
-fn is_read(file_type: FileType) -> bool {
-    matches!(file_type, FileType::File | FileType::Dir | FileType::Symlink)
-}

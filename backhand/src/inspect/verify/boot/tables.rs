@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
-use super::super::report::{Findings, sift};
-use super::super::rules::{
-    FRAGMENT_POSITION, INODE_COMPRESSION, SHORT_METADATA, TABLE_GAP, Target,
-};
 use crate::error::Result;
 use crate::image::Image;
+use crate::inspect::verify::findings::{Findings, split_damage};
+use crate::inspect::verify::rules::{
+    FRAGMENT_POSITION, INODE_COMPRESSION, SHORT_METADATA, TABLE_GAP, Target,
+};
 use crate::model::{Body, METADATA_SIZE, MetaPosition};
 
 const SECTOR_SIZE: u64 = 512;
 
-struct MetadataBlock {
+struct UnpackedBlock {
     position: u64,
     is_short: bool,
     is_compressed: bool,
@@ -26,10 +26,10 @@ pub fn check_tables(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let available = image.input().size()?.saturating_sub(image.offset());
     if it.frag_table.saturating_add(size_of::<u64>() as u64) > available {
         findings.flag(FRAGMENT_POSITION, None, "the empty fragment table lies outside the image");
-    } else if findings.minds(TABLE_GAP) {
+    } else if findings.applies(TABLE_GAP) {
         check_directory_table(image, findings)?;
     }
-    if findings.minds(TABLE_GAP) {
+    if findings.applies(TABLE_GAP) {
         check_inode_table(image, findings)?;
     }
     Ok(())
@@ -42,7 +42,7 @@ fn check_inode_table(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
         return Ok(());
     };
     // Plain blocks are put 8 KiB apart, but a compressed one right after the last compressed one.
-    let is_misplaced = |pair: &&[MetadataBlock]| !pair[0].is_compressed && pair[1].is_compressed;
+    let is_misplaced = |pair: &&[UnpackedBlock]| !pair[0].is_compressed && pair[1].is_compressed;
     if let Some([_, block]) = blocks.windows(2).find(is_misplaced) {
         let at = block.position;
         let fault = format_args!("the compressed inode block at byte {at} follows a plain one");
@@ -88,7 +88,7 @@ fn check_directory_table(image: &Image<'_>, findings: &mut Findings) -> Result<(
     Ok(())
 }
 
-fn flag_short(table: &str, block: &MetadataBlock, findings: &mut Findings) {
+fn flag_short(table: &str, block: &UnpackedBlock, findings: &mut Findings) {
     let at = block.position;
     let fault = format_args!("the {table} block at byte {at} holds less than 8 KiB");
     findings.flag(SHORT_METADATA.only_for(Target::UBoot), None, fault);
@@ -99,19 +99,21 @@ fn unpack(
     image: &Image<'_>,
     table: Range<u64>,
     findings: &mut Findings,
-) -> Result<Option<Vec<MetadataBlock>>> {
+) -> Result<Option<Vec<UnpackedBlock>>> {
     let (mut blocks, mut position) = (Vec::new(), table.start);
     // U-Boot reads whole sectors, and takes a first block even from an empty table.
     let read_end = table.end.checked_next_multiple_of(SECTOR_SIZE).unwrap_or(u64::MAX);
     while position < table.end || position == table.start {
-        let Ok(block) = sift(image.metadata_block(position, "metadata"))? else { return Ok(None) };
-        findings.budget.spend((block.bytes.len() + size_of::<MetadataBlock>()) as u64)?;
+        let Ok(block) = split_damage(image.metadata_block(position, "metadata"))? else {
+            return Ok(None);
+        };
+        findings.budget.spend((block.bytes.len() + size_of::<UnpackedBlock>()) as u64)?;
         let is_compressed = image.metadata_payload(position, "metadata")?.compressed;
         if block.next > read_end {
             return Ok((!is_compressed).then_some(blocks));
         }
         let is_short = block.bytes.len() < METADATA_SIZE;
-        blocks.push(MetadataBlock { position, is_short, is_compressed });
+        blocks.push(UnpackedBlock { position, is_short, is_compressed });
         position = block.next;
     }
     Ok(Some(blocks))

@@ -1,41 +1,49 @@
-//! Unified diffs of the text files in two images.
+//! UnifiedDiffer diffs of the text files in two images.
 
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use backhand::inspect::{Difference, ListedEntry};
-use backhand::text::escape;
-use backhand::{BackhandError, Copier, Image, Parallelism};
 use similar::{Algorithm, DiffOp, DiffTag};
+
+use super::difference::{Change, Difference};
+use super::list::ListedEntry;
+use crate::error::Result;
+use crate::escape::{Notation, escape, spell};
+use crate::image::{Copier, Image};
+use crate::parallel::Parallelism;
 
 /// A longer file is not taken for text.
 const MAX_TEXT_LEN: u64 = 4 << 20;
 const CONTEXT_LINES: usize = 3;
-/// For the search for the shortest diffs, in all. Afterwards they are right but longer.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long one comparison of images may search for the shortest diffs, which can take quadratic
+/// time. Diffs made after that are still right, but longer.
+const SEARCH_TIME: Duration = Duration::from_secs(10);
 
-pub struct Unified {
-    old: Copier<'static>,
-    new: Copier<'static>,
-    patience: Duration,
+pub(super) struct UnifiedDiffer<'a, 'b> {
+    old: Copier<'a>,
+    new: Copier<'b>,
+    time_left: Duration,
 }
 
-impl Unified {
-    pub fn new(old: &Image<'static>, new: &Image<'static>) -> Self {
-        let copier = |image: &Image<'static>| image.copier(Parallelism::threads(1));
-        Self { old: copier(old), new: copier(new), patience: PATIENCE }
+impl<'a, 'b> UnifiedDiffer<'a, 'b> {
+    pub fn new(old: &Image<'a>, new: &Image<'b>) -> Self {
+        let serial = || Parallelism::threads(1);
+        Self { old: old.copier(serial()), new: new.copier(serial()), time_left: SEARCH_TIME }
     }
 
     /// The diff as `patch -p1` takes it, if the entry is text wherever it exists.
-    pub fn of(&mut self, difference: &Difference) -> Result<Option<Vec<u8>>, BackhandError> {
+    pub fn patch(&mut self, difference: &Difference) -> Result<Option<Vec<u8>>> {
+        if !difference.changes.is_empty() && !difference.changes.contains(&Change::Content) {
+            return Ok(None);
+        }
         let Some(old) = text_of(&mut self.old, &difference.old)? else { return Ok(None) };
         let Some(new) = text_of(&mut self.new, &difference.new)? else { return Ok(None) };
         let [old, new] = [&old, &new]
             .map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
         let started = Instant::now();
-        let deadline = Some(started + self.patience);
+        let deadline = Some(started + self.time_left);
         let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
-        self.patience = self.patience.saturating_sub(started.elapsed());
+        self.time_left = self.time_left.saturating_sub(started.elapsed());
         let hunks = similar::group_diff_ops(steps, CONTEXT_LINES);
         if hunks.is_empty() {
             return Ok(None);
@@ -50,24 +58,18 @@ impl Unified {
     }
 }
 
-/// `patch` takes an odd name as a C string, and a tab as the end of one with spaces.
+/// `patch` needs a name with unprintable bytes quoted as a C string, and a tab after one with spaces.
 fn name_for_patch(folder: &str, path: &[u8]) -> String {
     let shown = escape(path);
     if shown.as_bytes() == path {
         return format!("{folder}{shown}{}", if shown.contains(' ') { "\t" } else { "" });
     }
-    let spell = |&byte: &u8| match byte {
-        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{folder}{}\"", path.iter().map(spell).collect::<String>())
+    let is_plain = |character| matches!(character, ' '..='~') && !matches!(character, '"' | '\\');
+    format!("\"{folder}{}\"", spell(path, Notation::Octal, is_plain))
 }
 
-/// An entry that is absent counts as empty text.
-fn text_of(
-    copier: &mut Copier<'_>,
-    side: &Option<ListedEntry>,
-) -> Result<Option<Vec<u8>>, BackhandError> {
+/// The content, or `None` if it is not text. An entry that is absent counts as empty text.
+fn text_of(copier: &mut Copier<'_>, side: &Option<ListedEntry>) -> Result<Option<Vec<u8>>> {
     let mut text = Vec::new();
     if let Some(ListedEntry { entry, .. }) = side {
         if !entry.metadata().is_file() || entry.metadata().len() > MAX_TEXT_LEN {

@@ -3,16 +3,17 @@
 use std::io::{BufWriter, Write};
 
 use super::squarify::{Rect, squarify};
-use super::{Size, Usage, UsageEntry};
+use super::tree::{Usage, UsageEntry};
 use crate::error::Result;
 use crate::escape::escape;
+use crate::inspect::size::Size;
 
 const WIDTH: f64 = 1200.0;
 const HEIGHT: f64 = 760.0;
 const MARGIN: f64 = 8.0;
 const HEADING_HEIGHT: f64 = 36.0;
 const LINE_HEIGHT: f64 = 15.0;
-/// Of the 11-pixel monospaced font.
+/// The width of a character in the 11-pixel monospaced font.
 const CHAR_WIDTH: f64 = 6.7;
 const FRAME: f64 = 2.0;
 /// Entries with fewer square pixels share one tile, which bounds the size of the picture.
@@ -33,14 +34,14 @@ const GREY: Colours = ("#5c6470", "#d8dce2");
 
 type Colours = (&'static str, &'static str);
 
-enum Subject<'u> {
+enum TileSubject<'u> {
     Entry(UsageEntry<'u>),
     /// Bytes that belong to no one entry: a label, and a longer one for the tooltip.
     Other(String, String),
 }
 
 struct Tile<'u> {
-    subject: Subject<'u>,
+    subject: TileSubject<'u>,
     stored: u64,
     rect: Rect,
     depth: usize,
@@ -50,6 +51,10 @@ struct Tile<'u> {
 impl Usage {
     /// Draws a squarified treemap of the stored bytes as SVG, with a label on each tile that has
     /// room and a tooltip on all. Directories at `max_depth` are drawn as one tile.
+    ///
+    /// # Errors
+    ///
+    /// If `sink` fails.
     pub fn write_treemap(&self, sink: impl Write, title: &str, max_depth: usize) -> Result<()> {
         let out = &mut BufWriter::new(sink);
         let (root, total) = (self.root(), self.total());
@@ -84,46 +89,46 @@ impl Usage {
     fn top_tiles(&self, canvas: Rect, max_depth: usize) -> Vec<Tile<'_>> {
         let root = self.root();
         let mut parts = match max_depth {
-            0 => vec![(Subject::Entry(root), root.stored())],
+            0 => vec![(TileSubject::Entry(root), root.stored())],
             _ => parts_of(root, canvas.area() / root.stored().max(1) as f64),
         };
-        // A selection is escape by itself, or the rest would dwarf it.
+        // A selection is shown by itself, or the rest would dwarf it.
         if self.unselected() == 0 {
-            let other = |label: &str, tip: &str| Subject::Other(label.into(), tip.into());
+            let other = |label: &str, tip: &str| TileSubject::Other(label.into(), tip.into());
             parts.push((other("metadata", "inodes, directories and tables"), self.metadata()));
             parts.push((other("unused", "data that no file uses"), self.unused()));
         }
         parts.sort_by_key(|(_, stored)| std::cmp::Reverse(*stored));
         let mut palette = PALETTE.into_iter().cycle();
-        let colours = |subject: &Subject<'_>| match subject {
-            Subject::Entry(_) => palette.next().unwrap_or(GREY),
-            Subject::Other(..) => GREY,
+        let colours = |subject: &TileSubject<'_>| match subject {
+            TileSubject::Entry(_) => palette.next().unwrap_or(GREY),
+            TileSubject::Other(..) => GREY,
         };
         lay_out(parts, canvas, 1, colours).collect()
     }
 }
 
-/// The entries of a directory, with those too small to see as one.
-fn parts_of(directory: UsageEntry<'_>, area_per_byte: f64) -> Vec<(Subject<'_>, u64)> {
+/// The entries of a directory. Those that would be too small to see are merged into one part.
+fn parts_of(directory: UsageEntry<'_>, area_per_byte: f64) -> Vec<(TileSubject<'_>, u64)> {
     let mut children = directory.children(|child| child.stored() > 0);
     let visible =
         children.partition_point(|it| it.stored() as f64 * area_per_byte >= SMALLEST_AREA);
     let small = if visible + 1 < children.len() { children.split_off(visible) } else { Vec::new() };
     let label = format!("{} more", small.len());
     let tip = format!("{} small entries of {}", small.len(), escape(&directory.path_bytes()));
-    let rest = (Subject::Other(label, tip), small.iter().map(UsageEntry::stored).sum());
+    let rest = (TileSubject::Other(label, tip), small.iter().map(UsageEntry::stored).sum());
     children
         .into_iter()
-        .map(|child| (Subject::Entry(child), child.stored()))
+        .map(|child| (TileSubject::Entry(child), child.stored()))
         .chain([rest])
         .collect()
 }
 
 fn lay_out<'u>(
-    mut parts: Vec<(Subject<'u>, u64)>,
+    mut parts: Vec<(TileSubject<'u>, u64)>,
     within: Rect,
     depth: usize,
-    mut colours: impl FnMut(&Subject<'u>) -> Colours,
+    mut colours: impl FnMut(&TileSubject<'u>) -> Colours,
 ) -> impl DoubleEndedIterator<Item = Tile<'u>> {
     parts.retain(|(_, stored)| *stored > 0);
     let weights: Vec<u64> = parts.iter().map(|(_, stored)| *stored).collect();
@@ -139,7 +144,7 @@ fn lay_out<'u>(
 impl<'u> Tile<'u> {
     /// For a directory with room for its content, where that goes.
     fn inside(&self) -> Option<(UsageEntry<'u>, Rect)> {
-        let Subject::Entry(entry) = self.subject else { return None };
+        let TileSubject::Entry(entry) = self.subject else { return None };
         let Rect { x, y, width, height } = self.rect;
         let top = LINE_HEIGHT + 1.0;
         let (width, height) = (width - 2.0 * FRAME, height - top - FRAME);
@@ -151,12 +156,12 @@ impl<'u> Tile<'u> {
         let (stored, share) = (Size(self.stored), 100.0 * self.stored as f64 / total as f64);
         let cost = format!("{stored} stored, {share:.1}% of the image");
         let (label, tip) = match &self.subject {
-            Subject::Entry(entry) => {
+            TileSubject::Entry(entry) => {
                 let (path, size) = (escape(&entry.path_bytes()), Size(entry.size()));
                 let slash = if entry.is_dir() { "/" } else { "" };
                 (escape(entry.name_bytes()) + slash, format!("{path}\n{cost}\n{size} plain"))
             }
-            Subject::Other(label, tip) => (label.clone(), format!("{tip}\n{cost}")),
+            TileSubject::Other(label, tip) => (label.clone(), format!("{tip}\n{cost}")),
         };
         let Rect { x, y, width, height } = self.rect;
         let fill = if inside.is_some() { self.colours.0 } else { self.colours.1 };
@@ -186,7 +191,7 @@ impl<'u> Tile<'u> {
 /// The text, shortened to `width` pixels; `None` if too little of it would be left.
 fn fitted(text: &str, width: f64) -> Option<String> {
     let columns = ((width - 6.0) / CHAR_WIDTH) as usize;
-    // From here on, scripts may take two columns.
+    // Characters from U+1100 on, such as CJK, may be twice as wide.
     let span = |character: char| if character < '\u{1100}' { 1 } else { 2 };
     if text.chars().map(span).sum::<usize>() <= columns {
         return Some(text.into());

@@ -1,0 +1,6 @@
+//! `Serialize` for the types whose serialized form is not simply their fields. Each converts to a
+//! record that derives it.
+
+mod bytes;
+mod entries;
+mod reports;
