@@ -1,10 +1,13 @@
 //! From text to a [`Manifest`].
 
+use super::layout::MANIFEST;
 use super::manifest::{Manifest, ManifestEntry, ManifestSettings, SIGNATURE, TYPES, VERSION};
 use super::words::{number, quoted, unescape, unescape_value};
 use crate::error::{BackhandError, Result};
 use crate::kind::Kind;
 use crate::model::{Compressor, Device, FileType, MAX_BLOCK_SIZE, NodeHeader, Xattr, name};
+use crate::text::TextFile;
+use crate::text::words::{Quoting, Words};
 
 /// The error is a message, to which the caller adds the line number.
 type LineResult<T> = Result<T, String>;
@@ -33,22 +36,19 @@ impl Manifest {
     /// If a line is invalid, a setting is missing, a path is listed twice or a hard link leads
     /// nowhere. The message names the line and the cause.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        if text.iter().take(4).any(|byte| *byte == 0) {
-            return Err(BackhandError::invalid("it is UTF-16, or not text: save it as UTF-8"));
-        }
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-        let ending = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-        let mut lines = (1..).zip(text.split(|byte| *byte == ending)).filter_map(|(line, text)| {
-            let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            let words: Vec<_> = words.take_while(|word| !word.starts_with(b"#")).collect();
-            (!words.is_empty()).then_some((line, words))
-        });
-        let (line, words) = lines.next().unwrap_or((1, Vec::new()));
-        let version = check_version(&words).map_err(|fault| at_line(line, fault))?;
+        let file = TextFile::new(MANIFEST, with_nuls_spelled(text))?;
+        let mut version = None;
         let mut found = PartialManifest::default();
-        for (line, words) in lines {
-            found.add(line, &words).map_err(|fault| at_line(line, fault))?;
+        for line in file.lines() {
+            let words = Words::split(line.text, Quoting::MANIFEST)?;
+            let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
+            match version {
+                None => check_version(&words).map(|it| version = Some(it)),
+                Some(_) => found.add(line.number, &words),
+            }
+            .map_err(|fault| at_line(line.number, fault))?;
         }
+        let version = version.ok_or_else(|| at_line(1, not_a_manifest()))?;
         let missing = |name| BackhandError::invalid(format!("the line for '{name}' is missing"));
         let settings = ManifestSettings {
             original: found.original.ok_or_else(|| missing("original"))?,
@@ -81,6 +81,19 @@ impl Manifest {
     }
 }
 
+/// A NUL typed as it is, as at the end of an SELinux label, means the same as `\x00`, but a
+/// [`TextFile`] takes none. One among the first bytes belongs to UTF-16 instead.
+fn with_nuls_spelled(text: &[u8]) -> Vec<u8> {
+    if text.iter().take(4).any(|byte| *byte == 0) {
+        return text.to_vec();
+    }
+    text.split(|byte| *byte == 0).collect::<Vec<_>>().join(&br"\x00"[..])
+}
+
+fn not_a_manifest() -> String {
+    format!("expected '{SIGNATURE} {VERSION}': this is not a manifest")
+}
+
 fn check_version(words: &[&[u8]]) -> LineResult<u32> {
     match words {
         [signature, version] if *signature == SIGNATURE.as_bytes() => {
@@ -91,7 +104,7 @@ fn check_version(words: &[&[u8]]) -> LineResult<u32> {
                 }
             }
         }
-        _ => Err(format!("expected '{SIGNATURE} {VERSION}': this is not a manifest")),
+        _ => Err(not_a_manifest()),
     }
 }
 
@@ -219,4 +232,35 @@ fn add_option(record: &mut ManifestEntry, word: &[u8]) -> LineResult<()> {
         ));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "# note\nbackhand-manifest 2\noriginal 0 le_v4_0\nkind le_v4_0\n\n\
+        compressor xz\nblock-size 4096\ntime 0 # late\n f 0644 0 0 0\t/\"é# xattr=user.a=b\\x00\n";
+
+    #[test]
+    fn every_way_of_saving_reads_the_same() {
+        let wanted = Manifest::parse(TEXT.as_bytes()).unwrap();
+        let entry = wanted.find("/\"é#".as_bytes()).unwrap();
+        assert_eq!((entry.line, &entry.xattrs[..]), (9, &[Xattr::new("user.a", "b\0")][..]));
+        let marked = format!("\u{feff}{}", TEXT.replace('\n', "\r\n"));
+        for saved in [
+            TEXT.replace('\n', "\r").into_bytes(),
+            TEXT.replace("\\x00", "\0").into_bytes(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            TEXT.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into_bytes(),
+        ] {
+            assert_eq!(Manifest::parse(&saved).unwrap(), wanted);
+        }
+    }
+
+    #[test]
+    fn an_empty_text_is_no_manifest() {
+        let error = Manifest::parse(b"# nothing\n").unwrap_err().to_string();
+        assert!(error.starts_with("line 1: expected 'backhand-manifest 2'"), "{error}");
+    }
 }
