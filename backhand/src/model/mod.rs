@@ -1,5 +1,6 @@
 //! What a filesystem holds, in terms that no version of the format shows through.
 
+mod capability;
 mod device;
 mod hard_links;
 mod header;

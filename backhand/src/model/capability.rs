@@ -1,7 +1,7 @@
 //! File capabilities by name. The xattr holds little-endian words: a revision, and then the permitted
 //! and the inheritable set, as bit masks in halves of 32 bits.
 
-use crate::model::Xattr;
+use super::Xattr;
 
 /// Linux's capabilities in the order of their numbers, without `cap_`.
 const NAMES: &str = "chown dac_override dac_read_search fowner fsetid kill setgid setuid setpcap \
