@@ -3,8 +3,11 @@
 //! Each command is a module with a `run` that takes the arguments after the program's name.
 #![doc(hidden)]
 
+#[cfg(not(any(feature = "c-codecs", feature = "pure-rust")))]
+compile_error!("backhand-cli needs the feature `c-codecs` or `pure-rust`");
+
 mod arguments;
-pub mod common;
+
 pub mod edit;
 pub mod failure;
 pub mod flags;

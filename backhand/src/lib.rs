@@ -9,6 +9,9 @@
 //! | verify, compare, measure or convert an image | [`inspect`] |
 //! | build or edit an image | [`FilesystemWriter`] |
 //! | merge or sync host trees into an image, with a list of changes | [`Editor`] |
+//! | parse, print and apply the operations of `backhand edit` | [`edit`] |
+//! | do what `mksquashfs` and `sqfstar` do: pseudo files, excludes, appending | [`build`] |
+//! | choose entries by globs and patterns | [`select`] |
 //! | work on an image as a plain directory, without root | [`Unpacked`] |
 //! | write a file whole or not at all, and take turns with other writers | [`AtomicFile`], [`Destination`] |
 //! | end an operation from another thread | [`Cancellation`] |
@@ -17,11 +20,15 @@
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+#[cfg(all(unix, feature = "tools"))]
+pub mod build;
 mod cache;
 mod cancel;
 mod codec;
 pub mod compression;
 mod draft;
+#[cfg(all(unix, feature = "tools"))]
+pub mod edit;
 mod error;
 mod escape;
 mod facade;
@@ -38,7 +45,10 @@ mod model;
 mod output;
 mod pack;
 mod parallel;
+#[cfg(feature = "tools")]
+pub mod select;
 mod source;
+mod stream;
 mod sync;
 #[cfg(unix)]
 mod sys;

@@ -1,16 +1,23 @@
 //! The text that users hand us: pseudo files, edit scripts, manifests and the names of kinds.
 
 use backhand::Manifest;
+use backhand::build::PseudoDefinitions;
+use backhand::edit::Script;
 use backhand::kind::Kind;
-use backhand_cli::edit::script;
-use backhand_cli::mksquashfs::pseudo;
+use backhand::text::TextFile;
 
 /// The first byte picks the parser.
 pub fn run(input: &[u8]) {
     let Some((choice, text)) = input.split_first() else { return };
+    let file = || TextFile::new("input", text);
     match choice % 4 {
-        0 => drop(pseudo::parse_file("input", text.to_vec())),
-        1 => drop(script::parse_bytes("input", text.to_vec())),
+        0 => drop(file().and_then(|file| PseudoDefinitions::default().add_text(&file))),
+        1 => {
+            if let Ok(script) = file().and_then(|file| Script::parse(&file)) {
+                let printed = script.to_string();
+                assert_eq!(printed.parse::<Script>().unwrap().to_string(), printed);
+            }
+        }
         2 => drop(Manifest::parse(text)),
         _ => {
             if let Ok(kind) = Kind::from_target(&String::from_utf8_lossy(text)) {

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use backhand::text::{parse_id, parse_mode};
 use clap::{ArgGroup, Parser};
 
 use super::job::{InputArgs, WriteArgs};
-use super::values::{parse_id, parse_mode};
 use crate::arguments;
-use crate::common::time::parse_time;
 use crate::failure::Result;
+use crate::values::parse_time;
 
 /// Add a file, a tree or a directory to an image or a firmware file
 #[derive(Parser)]

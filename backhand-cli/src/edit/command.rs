@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use backhand::text::parse_owner;
 use clap::{ArgGroup, Args};
 
-use super::apply::apply;
 use super::job::{InputArgs, WriteArgs};
 use super::steps::StepArgs;
-use super::values::parse_owner;
-use crate::common::time::parse_time;
-use crate::failure::{Context, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::values::parse_time;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").args(["output", "in_place"]))]
@@ -56,7 +55,7 @@ pub struct Edit {
 #[derive(Clone)]
 struct NewOwner(Option<(u32, u32)>);
 
-fn parse_new_owner(text: &str) -> Result<NewOwner, String> {
+fn parse_new_owner(text: &str) -> Result<NewOwner, backhand::BackhandError> {
     let owner = (text != "host").then(|| parse_owner(text)).transpose()?;
     Ok(NewOwner(owner.map(|(uid, gid)| (uid.unwrap_or(0), gid.unwrap_or(0)))))
 }
@@ -66,13 +65,13 @@ impl Edit {
         if self.in_place && self.input == Path::new("-") {
             return Err(Failure::usage("standard input cannot be edited in place"));
         }
-        let steps = self.steps.parse()?;
+        let script = self.steps.parse()?;
         let output = self.output.as_deref().or(self.in_place.then_some(&self.input));
         self.write.edit(program, (&self.source, &self.input), output, |editor| {
             editor.set_new_owner(self.owner.0);
             editor.set_host_xattrs(!self.no_xattrs);
             self.mtime.inspect(|time| editor.set_new_time(*time));
-            steps.iter().try_for_each(|step| apply(editor, &step.operation).context(&step.place))
+            Ok(editor.run(&script)?)
         })
     }
 }

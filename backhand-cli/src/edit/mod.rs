@@ -1,17 +1,12 @@
 //! The commands that write an image from another: `add`, `replace`, `edit`, `unpack` and `pack`.
 
 pub mod add;
-mod apply;
 mod command;
-mod glob;
 mod job;
-pub mod operation;
 pub mod replace;
-pub mod script;
 mod steps;
 mod summary;
 mod unpack;
-mod values;
 
 use std::process::ExitCode;
 

@@ -3,43 +3,41 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use backhand::edit::{Operation, OperationSyntax, Script};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use super::operation::{OPERATIONS, Operation, Step, Syntax};
-use super::script;
-use crate::common::lines::TextFile;
-use crate::common::time::parse_time;
 use crate::failure::{Context, Failure, Result};
-use crate::input::image::input_name;
+use crate::input::text::read_text;
 
 const SCRIPT: &str = "script";
 
 /// Each option with its words; a script has no syntax.
-pub struct StepArgs(Vec<(Option<&'static Syntax>, Vec<OsString>)>);
+pub struct StepArgs(Vec<(Option<&'static OperationSyntax>, Vec<OsString>)>);
 
 impl StepArgs {
     /// Reads every script, so that a mistake in any is found before the work begins.
-    pub fn parse(&self) -> Result<Vec<Step>> {
-        let mut steps = Vec::new();
+    pub fn parse(&self) -> Result<Script> {
+        let mut all = Script::default();
         for (syntax, words) in &self.0 {
             let Some(syntax) = syntax else {
-                let path = Path::new(&words[0]);
-                let script = script::parse(&TextFile::read(path)?)?;
+                let file = read_text(Path::new(&words[0]))?;
+                let script = Script::parse(&file)?;
                 // A generator that failed must not pass for a patch that was applied.
-                if script.is_empty() {
-                    return Err("there is no operation in it").context(input_name(path));
+                if script.steps().is_empty() {
+                    return Err("there is no operation in it").context(file.name());
                 }
-                steps.extend(script);
+                all.append(script);
                 continue;
             };
             let place = format!("--{} {}", syntax.name, words.join(" ".as_ref()).display());
-            let operation = syntax.parse(words).map_err(Failure::usage).context(&place)?;
+            let words: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).collect();
+            let operation = syntax.parse(&words).map_err(Failure::usage).context(&place)?;
             if let Operation::Touch { time: Some(time), .. } = &operation {
-                parse_time(time).map_err(Failure::usage).context(&place)?;
+                time.resolve().map_err(Failure::usage).context(&place)?;
             }
-            steps.push(Step { operation, place });
+            all.push(operation, place);
         }
-        Ok(steps)
+        Ok(all)
     }
 }
 
@@ -54,11 +52,12 @@ fn option(name: &'static str, help: &'static str) -> Arg {
 
 impl Args for StepArgs {
     fn augment_args(command: Command) -> Command {
-        let operations = OPERATIONS.iter().map(|syntax| {
+        let operations = OperationSyntax::ALL.iter().map(|syntax| {
             // clap would show an optional first value as an optional last one.
-            let count = if syntax.arguments.starts_with('[') { 1 } else { usize::MAX };
-            let names = syntax.arguments.splitn(count, ' ');
-            let names = names.map(|it| if count > 1 { it.trim_matches(['[', ']']) } else { it });
+            let names = match syntax.arguments {
+                [first, ..] if first.is_optional => vec![&*syntax.placeholders().leak()],
+                arguments => arguments.iter().map(|argument| argument.name).collect(),
+            };
             option(syntax.name, syntax.help).value_names(names).num_args(syntax.arity())
         });
         let help = "Apply the operations in a file, one on each line; - is standard input";
@@ -73,7 +72,7 @@ impl Args for StepArgs {
 impl FromArgMatches for StepArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut found = Vec::new();
-        for syntax in OPERATIONS.iter().map(Some).chain([None]) {
+        for syntax in OperationSyntax::ALL.iter().map(Some).chain([None]) {
             let name = syntax.map_or(SCRIPT, |syntax| syntax.name);
             let mut positions = matches.indices_of(name).into_iter().flatten();
             for words in matches.get_occurrences::<OsString>(name).into_iter().flatten() {

@@ -1,7 +1,8 @@
 //! The help and version options that every table has.
 
+use backhand::select::PosixRegex;
+
 use super::{Flag, Given, Table};
-use crate::common::posix_regex;
 use crate::failure::Result;
 
 const DEFAULT_COLUMNS: usize = 80;
@@ -62,7 +63,7 @@ pub fn answer<Id>(table: &Table<Id>, given: &[Given<Help>]) -> Result<Option<Str
     let render = |keep: &dyn Fn(&Part) -> bool| {
         parts.iter().filter(|part| keep(part)).map(Part::render).collect::<Vec<_>>().join("\n")
     };
-    let regex = || posix_regex::compile(request.bytes()).map_err(|why| request.refuse(why));
+    let regex = || PosixRegex::new(request.bytes()).map_err(|why| request.refuse(why));
     let heading = format!("{}\n\nUsage: {} {}\n\n", table.about, table.name, table.usage);
     let text = match request.id {
         Help::Version => version(table.name),

@@ -2,11 +2,11 @@
 
 use backhand::FilesystemCompressor;
 use backhand::compression::{CompressionOptions as Options, Compressor, Gzip, Lzo, Xz};
+use backhand::text::parse_size;
 
-use super::flags::{CODECS, Id};
-use crate::common::numbers::parse_size;
+use super::flags::{CODEC_FLAGS, CODECS, Id};
 use crate::failure::{Failure, Result};
-use crate::flags::{Flag, Given};
+use crate::flags::Given;
 
 pub fn by_name(name: &str) -> Result<Compressor, String> {
     let names = Compressor::ALL.map(Compressor::name);
@@ -77,7 +77,7 @@ fn dictionary(text: &str, block_size: u32) -> Result<u32, String> {
     let size = match text.strip_suffix('%').map(str::parse::<f64>) {
         Some(Ok(percent)) => (f64::from(block_size) * percent / 100.0) as u64,
         Some(Err(_)) => return Err(format!("'{text}' is not a percentage")),
-        None => parse_size(text)?,
+        None => parse_size(text).map_err(|error| error.to_string())?,
     };
     let fitting = u32::try_from(size).ok().filter(|&size| size <= block_size);
     fitting.ok_or_else(|| format!("'{text}' is more than the block size, {block_size}"))
@@ -86,12 +86,10 @@ fn dictionary(text: &str, block_size: u32) -> Result<u32, String> {
 /// The answer to `-help-comp`.
 pub fn help(subject: &str) -> Result<String, String> {
     let describe = |compressor: Compressor| {
-        let line = |flag: &Flag<Id>| {
-            let (takers, help) = flag.help.split_once(": ")?;
-            let applies = takers.split(", ").any(|name| name == compressor.name());
-            applies.then(|| format!("  -{:<20}{help}\n", flag.names[0]))
-        };
-        format!("{compressor}\n{}", CODECS.flags.iter().filter_map(line).collect::<String>())
+        let flags = CODECS.flags.iter().zip(CODEC_FLAGS);
+        let taken = flags.filter(|(_, codec)| codec.takers.contains(&compressor.name()));
+        let lines = taken.map(|(flag, codec)| format!("  -{:<20}{}\n", flag.names[0], codec.help));
+        format!("{compressor}\n{}", lines.collect::<String>())
     };
     Ok(match subject {
         "list" => Compressor::ALL.map(|compressor| format!("\t{compressor}\n")).concat(),

@@ -94,22 +94,39 @@ const COMPRESSION: Section<Id> = Section::new("compression", "Compression", &[
     Flag::new(HelpSelected, &["Xhelp"], &[], "Show the options of the chosen compressor"),
 ]);
 
-/// Each help starts with the compressors that take the option.
-#[rustfmt::skip]
-pub const CODECS: Section<Id> = Section::new("compressors", "Compressor options", &[
-    Flag::new(Level, &["Xcompression-level"], &["LEVEL"], "gzip, lzo, zstd: 1 to 9 (default 9 for gzip, 8 for lzo); for zstd up to 22, or negative for speed (default 15)"),
-    Flag::new(Window, &["Xwindow-size"], &["BITS"], "gzip: 8 to 15 (default)"),
-    Flag::new(Strategy, &["Xstrategy"], &["LIST"], "gzip: keep the best of default, filtered, huffman_only, run_length_encoded, fixed"),
-    Flag::new(Algorithm, &["Xalgorithm"], &["NAME"], "lzo: lzo1x_1, lzo1x_1_11, lzo1x_1_12, lzo1x_1_15 or lzo1x_999 (default)"),
-    Flag::new(HighCompression, &["Xhc"], &[], "lz4: compress more, slowly"),
-    Flag::new(Filters, &["Xbcj"], &["LIST"], "xz: keep the best of no filter and x86, arm, armthumb, arm64, powerpc, sparc, ia64, riscv"),
-    Flag::new(Dictionary, &["Xdict-size"], &["SIZE"], "xz, lzma: a size, or a share of the block such as 50% (default 100%)"),
-    Flag::new(Preset, &["Xpreset"], &["LEVEL"], "xz, lzma: the effort, 0 to 9 (default 6)"),
-    Flag::new(Extreme, &["Xe", "Xextreme"], &[], "xz, lzma: search longer"),
-    Flag::new(Lc, &["Xlc"], &["BITS"], "xz, lzma: literal context bits (default 3)"),
-    Flag::new(Lp, &["Xlp"], &["BITS"], "xz, lzma: literal position bits (default 0)"),
-    Flag::new(Pb, &["Xpb"], &["BITS"], "xz, lzma: position bits (default 2)"),
-]);
+/// An `-X` option, with what `-help-comp` shows of it.
+pub struct CodecFlag {
+    /// The names of the compressors that take it.
+    pub takers: &'static [&'static str],
+    /// Without the takers, which the general help puts in front.
+    pub help: &'static str,
+}
+
+macro_rules! codec_flags {
+    ($($id:ident, $names:expr, $values:expr, [$first:literal $(, $more:literal)*], $help:literal;)*) => {
+        pub const CODECS: Section<Id> = Section::new("compressors", "Compressor options", &[
+            $(Flag::new($id, $names, $values, concat!($first, $(", ", $more,)* ": ", $help))),*
+        ]);
+        /// In the order of [`CODECS`].
+        pub const CODEC_FLAGS: &[CodecFlag] =
+            &[$(CodecFlag { takers: &[$first $(, $more)*], help: $help }),*];
+    };
+}
+
+codec_flags! {
+    Level, &["Xcompression-level"], &["LEVEL"], ["gzip", "lzo", "zstd"], "1 to 9 (default 9 for gzip, 8 for lzo); for zstd up to 22, or negative for speed (default 15)";
+    Window, &["Xwindow-size"], &["BITS"], ["gzip"], "8 to 15 (default)";
+    Strategy, &["Xstrategy"], &["LIST"], ["gzip"], "keep the best of default, filtered, huffman_only, run_length_encoded, fixed";
+    Algorithm, &["Xalgorithm"], &["NAME"], ["lzo"], "lzo1x_1, lzo1x_1_11, lzo1x_1_12, lzo1x_1_15 or lzo1x_999 (default)";
+    HighCompression, &["Xhc"], &[], ["lz4"], "compress more, slowly";
+    Filters, &["Xbcj"], &["LIST"], ["xz"], "keep the best of no filter and x86, arm, armthumb, arm64, powerpc, sparc, ia64, riscv";
+    Dictionary, &["Xdict-size"], &["SIZE"], ["xz", "lzma"], "a size, or a share of the block such as 50% (default 100%)";
+    Preset, &["Xpreset"], &["LEVEL"], ["xz", "lzma"], "the effort, 0 to 9 (default 6)";
+    Extreme, &["Xe", "Xextreme"], &[], ["xz", "lzma"], "search longer";
+    Lc, &["Xlc"], &["BITS"], ["xz", "lzma"], "literal context bits (default 3)";
+    Lp, &["Xlp"], &["BITS"], ["xz", "lzma"], "literal position bits (default 0)";
+    Pb, &["Xpb"], &["BITS"], ["xz", "lzma"], "position bits (default 2)";
+}
 
 #[rustfmt::skip]
 const SOURCES: Section<Id> = Section::new("sources", "Sources", &[

@@ -1,28 +1,14 @@
 //! `mksquashfs` and `sqfstar`: one build, with two ways to spell its command line.
 
-mod append;
-mod archive;
-mod attributes;
 mod compressor;
-mod exclude;
 pub mod flags;
-mod identity;
-mod mode;
 mod options;
-mod owners;
-pub mod pseudo;
 mod report;
-mod selection;
 mod settings;
-mod sort;
-mod sources;
-mod stream;
+mod source;
 mod target;
-mod words;
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -34,12 +20,8 @@ use crate::flags::{Given, Table};
 use crate::output_file;
 use crate::terminal::output;
 use crate::terminal::progress::{Progress, Style};
-use append::OldEntries;
-use attributes::Rules;
 use flags::Id;
 use options::{Options, Program};
-use pseudo::Definitions;
-use selection::Selection;
 use target::Target;
 
 /// The status when `-ignore-errors` has let something be lost.
@@ -70,7 +52,7 @@ fn run_side_job(options: &[Given<Id>]) -> Result<bool> {
     let Some(job) = options.iter().find(is_side_job) else { return Ok(false) };
     let chosen = options.iter().rfind(|option| option.id == Id::Compressor);
     match (job.id, chosen) {
-        (Id::Fix, _) => stream::fix(&job.path())?,
+        (Id::Fix, _) => backhand::build::fix_streamed(job.path())?,
         (Id::MemoryDefault, _) => output::print(format!("{}\n", settings::DEFAULT_MEMORY >> 20))?,
         (Id::HelpSelected, Some(chosen)) => output::print(chosen.parse(compressor::help)?)?,
         (Id::HelpSelected, None) => output::print(compressor::help(Compressor::Gzip.name())?)?,
@@ -89,28 +71,14 @@ fn build(mut options: Options) -> Result<ExitCode> {
         }
         output_file::spare_images(destination, &options.destination, &[b"directory ", b"file "])?;
     }
-    // Its kernel may well be built without them.
-    options.no_xattrs |= target.old_image().is_some_and(|old| !old.takes_xattrs());
+    let mut writer = settings::new_writer(&options, &target)?;
+    options.read_lists()?;
+    options.build.output_id = target.identity();
     let options = &options;
-    let mut writer = settings::new_writer(options, &target)?;
-    let definitions = Definitions::load(options)?;
-    let selection = Selection::load(options, target.identity(), definitions.host_links())?;
-    let rules = Rules::new(options);
 
-    let old = target.old_image().map(|_| OldEntries::set_aside(&mut writer)).transpose()?;
-    if let Some(old) = &old {
-        old.check(options, definitions.paths())?;
-    }
-    sources::add(&mut writer, options, &selection, &rules)?;
-    let failed_commands = definitions.apply(&mut writer, &selection, &rules)?;
-    selection.set_priorities(&mut writer)?;
-    rules.settle_times(&mut writer)?;
-    let new_names = match old {
-        Some(old) => Some(old.bring_back(&mut writer, options)?),
-        None => None,
-    };
+    let built = writer.build(source::open(options)?, &options.build, |it| options.warn(it))?;
     if options.has(Id::Info) && info_file.is_none() {
-        report::print_list(&writer, new_names.as_deref())?;
+        report::print_list(&writer, built.appended.as_deref())?;
     }
 
     let progress = Arc::new(Progress::new(progress_style(options)));
@@ -123,7 +91,7 @@ fn build(mut options: Options) -> Result<ExitCode> {
     let superblock = target.write(&mut writer, options)?;
     progress.finish();
     if let Some(destination) = info_file {
-        report::write_list(&writer, new_names.as_deref(), destination)?;
+        report::write_list(&writer, built.appended.as_deref(), destination)?;
     }
     let losses = writer.losses();
     losses.iter().for_each(|loss| options.warn(loss));
@@ -137,7 +105,7 @@ fn build(mut options: Options) -> Result<ExitCode> {
     }
     // Freeing a million entries one by one would only delay the exit.
     std::mem::forget::<FilesystemWriter<'_>>(writer);
-    Ok(ExitCode::from(if losses.is_empty() && failed_commands == 0 { 0 } else { INCOMPLETE }))
+    Ok(ExitCode::from(if losses.is_empty() && built.failed_commands == 0 { 0 } else { INCOMPLETE }))
 }
 
 fn progress_style(options: &Options) -> Style {
@@ -150,8 +118,4 @@ fn progress_style(options: &Options) -> Style {
     } else {
         Style::Bar
     }
-}
-
-fn path_of(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
 }

@@ -3,21 +3,21 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use backhand::Parallelism;
+use backhand::build::{BuildOptions, BuildTime, MountPoints};
 use backhand::compression::Compressor;
 use backhand::kind::Kind;
-use backhand::{Parallelism, Xattr};
+use backhand::select::{PathPattern, PatternSyntax, PosixRegex};
+use backhand::text::{
+    escape, parse_block_size, parse_group, parse_user, parse_xattr, source_date_epoch,
+};
 
 use super::compressor;
 use super::flags::{CODECS, Id};
-use super::mode::Mode;
-use super::owners::{parse_group, parse_user};
-use crate::common::numbers::parse_block_size;
-use crate::common::pattern::Syntax;
-use crate::common::posix_regex::{self, Regex};
-use crate::common::time::source_date_epoch;
-use crate::common::xattrs;
 use crate::failure::{Failure, Result};
 use crate::flags::{Arguments, Given};
+use crate::input::image::{input_name, open_input};
+use crate::input::text::read_text;
 use crate::terminal::notice;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,20 +48,6 @@ pub enum Input {
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Time {
-    At(u32),
-    /// That of the newest entry.
-    Newest,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Ownership {
-    pub mode: Option<Mode>,
-    pub uid: Option<u32>,
-    pub gid: Option<u32>,
-}
-
 #[derive(Default)]
 pub struct Options {
     pub program: Program,
@@ -79,37 +65,18 @@ pub struct Options {
     pub exports: Option<bool>,
     pub tail_ends: Option<bool>,
 
-    pub mkfs_time: Option<Time>,
-    pub inode_time: Option<Time>,
-    pub root_time: Option<Time>,
-    /// From `SOURCE_DATE_EPOCH` or `-repro-time`: the present, which no entry is newer than.
-    pub epoch: Option<u32>,
-
-    pub root: Ownership,
-    /// For every entry; its mode is for those that are not directories.
-    pub forced: Ownership,
-    pub dir_mode: Option<Mode>,
-    /// For the directories that a tar archive leaves out.
-    pub implied: Ownership,
-    pub id_offset: u32,
-
+    /// Complete only after [`read_lists`](Self::read_lists).
+    pub build: BuildOptions,
     /// `-p`, `-pf` and `-pd`, in order.
-    pub pseudo: Vec<Given<Id>>,
+    pseudo: Vec<Given<Id>>,
     pub excludes: Vec<OsString>,
-    pub exclude_files: Vec<PathBuf>,
-    pub syntax: Option<Syntax>,
-    pub sort_files: Vec<PathBuf>,
-    pub max_depth: Option<usize>,
-
-    pub no_xattrs: bool,
-    pub xattrs_include: Option<Regex>,
-    pub xattrs_exclude: Option<Regex>,
-    pub xattrs_add: Vec<Xattr>,
+    exclude_files: Vec<PathBuf>,
+    sort_files: Vec<PathBuf>,
 
     pub parallelism: Parallelism,
     pub memory: Option<u64>,
     pub info_file: Option<PathBuf>,
-    pub root_becomes: Option<OsString>,
+
     pub offset: Option<u64>,
 }
 
@@ -135,22 +102,38 @@ impl Options {
         notice(self.program.name(), message);
     }
 
-    /// Reports something that cannot be done as asked, which `-exit-on-error` makes fatal.
-    pub fn tolerate(&self, problem: impl std::fmt::Display) -> Result<()> {
-        if self.has(Id::ExitOnError) {
-            return Err(problem.into());
+    /// Reads the definitions, excludes and priorities. The outputs must be open by now, so that a
+    /// `/dev/fd/N` among those cannot come to mean one of these files.
+    pub fn read_lists(&mut self) -> Result<()> {
+        let build = &mut self.build;
+        for given in &self.pseudo {
+            let refuse = |why| given.refuse(format_args!("'{}': {why}", escape(given.bytes())));
+            let path = given.path();
+            match given.id {
+                Id::PseudoFile => build.pseudo.add_file(&input_name(&path), open_input(&path)?)?,
+                Id::PseudoDir => {
+                    build.pseudo.set_default_directory(given.bytes()).map_err(refuse)?
+                }
+                _ => build.pseudo.add(given.bytes()).map_err(refuse)?,
+            }
         }
-        self.warn(format_args!("{problem}; ignored"));
+        build
+            .excludes
+            .extend(self.excludes.iter().map(|it| PathPattern::new(it.as_encoded_bytes())));
+        for path in &self.exclude_files {
+            build.excludes.extend(PathPattern::list(&read_text(path)?));
+        }
+        build.sort_files = self.sort_files.iter().map(|it| read_text(it)).collect::<Result<_>>()?;
         Ok(())
     }
 
     fn take(&mut self, given: Given<Id>) -> Result<()> {
         self.switches.push(given.id);
-        self.no_xattrs &= !XATTR_CHOICES.contains(&given.id);
-        let regex = || posix_regex::compile(given.bytes()).map_err(|why| given.refuse(why));
+        self.build.xattrs.none &= !XATTR_CHOICES.contains(&given.id);
+        let regex = || PosixRegex::new(given.bytes()).map_err(|why| given.refuse(why));
         let time = || match given.bytes() {
-            b"inode" => Ok(Some(Time::Newest)),
-            _ => given.time().map(|seconds| Some(Time::At(seconds))),
+            b"inode" => Ok(Some(BuildTime::Newest)),
+            _ => given.time().map(|seconds| Some(BuildTime::At(seconds))),
         };
         match given.id {
             Id::BlockSize => {
@@ -167,53 +150,67 @@ impl Options {
             Id::Cpio0 => self.choose_input(Input::List(0), &given)?,
             Id::Exports | Id::NoExports => self.exports = Some(given.id == Id::Exports),
             Id::TailEnds | Id::NoTailEnds => self.tail_ends = Some(given.id == Id::TailEnds),
-            Id::MkfsTime => self.mkfs_time = time()?,
-            Id::InodeTime => self.inode_time = time()?,
-            Id::RootTime => self.root_time = time()?,
-            Id::Repro => self.mkfs_time = Some(Time::Newest),
-            Id::ReproTime => self.epoch = Some(given.time()?),
-            Id::AllRoot => (self.forced.uid, self.forced.gid) = (Some(0), Some(0)),
-            Id::ForceUid => self.forced.uid = Some(given.parse(parse_user)?),
-            Id::ForceGid => self.forced.gid = Some(given.parse(parse_group)?),
-            Id::FileMode => self.forced.mode = Some(given.parse(str::parse)?),
-            Id::DirMode => self.dir_mode = Some(given.parse(str::parse)?),
-            Id::RootUid => self.root.uid = Some(given.parse(parse_user)?),
-            Id::RootGid => self.root.gid = Some(given.parse(parse_group)?),
-            Id::RootMode => self.root.mode = Some(given.parse(str::parse)?),
+            Id::MkfsTime => self.build.mkfs_time = time()?,
+            Id::InodeTime => self.build.inode_time = time()?,
+            Id::RootTime => self.build.root_time = time()?,
+            Id::Repro => self.build.mkfs_time = Some(BuildTime::Newest),
+            Id::ReproTime => self.build.epoch = Some(given.time()?),
+            Id::AllRoot => (self.build.forced.uid, self.build.forced.gid) = (Some(0), Some(0)),
+            Id::ForceUid => self.build.forced.uid = Some(given.parse(parse_user)?),
+            Id::ForceGid => self.build.forced.gid = Some(given.parse(parse_group)?),
+            Id::FileMode => self.build.forced.mode = Some(given.parse(str::parse)?),
+            Id::DirMode => self.build.forced_dir_mode = Some(given.parse(str::parse)?),
+            Id::RootUid => self.build.root.uid = Some(given.parse(parse_user)?),
+            Id::RootGid => self.build.root.gid = Some(given.parse(parse_group)?),
+            Id::RootMode => self.build.root.mode = Some(given.parse(str::parse)?),
             Id::DefaultUid => {
-                self.implied.uid = Some(given.parse(parse_user)?);
-                self.root.uid = self.root.uid.or(self.implied.uid);
+                self.build.implied.uid = Some(given.parse(parse_user)?);
+                self.build.root.uid = self.build.root.uid.or(self.build.implied.uid);
             }
             Id::DefaultGid => {
-                self.implied.gid = Some(given.parse(parse_group)?);
-                self.root.gid = self.root.gid.or(self.implied.gid);
+                self.build.implied.gid = Some(given.parse(parse_group)?);
+                self.build.root.gid = self.build.root.gid.or(self.build.implied.gid);
             }
             Id::DefaultMode => {
-                self.implied.mode = Some(given.parse(str::parse)?);
-                self.root.mode = self.root.mode.take().or(self.implied.mode.clone());
+                self.build.implied.mode = Some(given.parse(str::parse)?);
+                self.build.root.mode =
+                    self.build.root.mode.take().or(self.build.implied.mode.clone());
             }
-            Id::IdOffset => self.id_offset = given.number(0..=u32::MAX)?,
+            Id::IdOffset => self.build.id_offset = given.number(0..=u32::MAX)?,
             Id::Pseudo | Id::PseudoFile | Id::PseudoDir => self.pseudo.push(given),
             Id::Exclude => self.excludes.extend(given.values),
             Id::ExcludeFile => self.exclude_files.push(given.path()),
-            Id::Wildcards => self.syntax = Some(Syntax::Wildcard),
-            Id::Regex => self.syntax = Some(Syntax::Regex),
+            Id::Wildcards => self.build.exclude_syntax = Some(PatternSyntax::Wildcard),
+            Id::Regex => self.build.exclude_syntax = Some(PatternSyntax::Regex),
             Id::Sort => self.sort_files.push(given.path()),
-            Id::MaxDepth => self.max_depth = Some(given.number(1..=u32::MAX as usize)?),
+            Id::MaxDepth => self.build.max_depth = Some(given.number(1..=u32::MAX as usize)?),
             Id::NoXattrs if XATTR_CHOICES.iter().any(|id| self.has(*id)) => {
                 return Err(given.refuse("it contradicts an earlier -xattrs-... option"));
             }
-            Id::Xattrs | Id::NoXattrs => self.no_xattrs = given.id == Id::NoXattrs,
-            Id::XattrsInclude => self.xattrs_include = Some(regex()?),
-            Id::XattrsExclude => self.xattrs_exclude = Some(regex()?),
+            Id::Xattrs | Id::NoXattrs => self.build.xattrs.none = given.id == Id::NoXattrs,
+            Id::XattrsInclude => self.build.xattrs.include = Some(regex()?),
+            Id::XattrsExclude => self.build.xattrs.exclude = Some(regex()?),
             Id::XattrsAdd => {
-                self.xattrs_add.push(xattrs::parse(given.bytes()).map_err(|e| given.refuse(e))?);
+                self.build
+                    .added_xattrs
+                    .push(parse_xattr(given.bytes()).map_err(|e| given.refuse(e))?);
             }
             Id::Processors => self.parallelism = Parallelism::threads(given.number(1..=65_535)?),
             Id::Memory => self.memory = Some(given.size()?),
+            Id::KeepAsDirectory => self.build.keep_as_directory = true,
+            Id::NoHardLinks => self.build.no_hard_links = true,
+            Id::IgnoreZeros => self.build.ignore_zeros = true,
+            Id::NumericOwner => self.build.numeric_owner = true,
+            Id::PseudoOverride => self.build.pseudo_override = true,
+            Id::ExitOnError => self.build.strict = true,
+            Id::IgnoreErrors => self.build.ignore_failed_commands = true,
+            Id::OneFileSystem if !self.has(Id::OneFileSystemX) => {
+                self.build.mount_points = MountPoints::KeepEmpty
+            }
+            Id::OneFileSystemX => self.build.mount_points = MountPoints::Skip,
             Id::TuningNumber => drop(given.number(0..=u32::MAX)?),
             Id::InfoFile => self.info_file = Some(given.path()),
-            Id::RootBecomes => self.root_becomes = Some(given.value().to_owned()),
+            Id::RootBecomes => self.build.root_becomes = Some(given.bytes().to_vec()),
             Id::Offset => self.offset = Some(given.size()?),
             Id::Actions => {
                 return Err(given.refuse("actions are not implemented: use excludes, -p or -sort"));
@@ -266,17 +263,17 @@ impl Options {
     }
 
     fn take_epoch(&mut self) -> Result<()> {
-        let mut times = [self.mkfs_time, self.inode_time].into_iter().flatten();
-        match (self.epoch, source_date_epoch()?) {
+        let mut times = [self.build.mkfs_time, self.build.inode_time].into_iter().flatten();
+        match (self.build.epoch, source_date_epoch()?) {
             (None, None) => {}
             // As in squashfs-tools, the variable then gives the creation time.
-            (None, epoch) if times.all(|time| time == Time::Newest) => {
-                self.epoch = epoch;
-                if self.mkfs_time.take().is_some() {
+            (None, epoch) if times.all(|time| time == BuildTime::Newest) => {
+                self.build.epoch = epoch;
+                if self.build.mkfs_time.take().is_some() {
                     self.warn("SOURCE_DATE_EPOCH gives the creation time, not the newest entry");
                 }
             }
-            (Some(own), None) if times.all(|time| time == Time::At(own)) => {}
+            (Some(own), None) if times.all(|time| time == BuildTime::At(own)) => {}
             (_, None) => return Err(Failure::usage("-repro-time contradicts another time option")),
             _ => {
                 let why = "SOURCE_DATE_EPOCH is set, and so are time options: use one or the other";

@@ -4,9 +4,8 @@ use std::fmt::Write as _;
 use std::io::Write;
 
 use backhand::text::escape_path;
-use backhand::{Destination, FileType, FilesystemWriter, SuperBlock};
+use backhand::{Destination, FileType, FilesystemWriter, ImagePath, SuperBlock};
 
-use super::path_of;
 use crate::failure::Result;
 use crate::output_file;
 use crate::terminal::output;
@@ -56,7 +55,7 @@ fn list_to(
         text.clear();
     };
     for name in new_names.unwrap_or(&[Vec::new()]) {
-        writer.visit(path_of(&[b"/", &name[..]].concat()), |path, entry| {
+        writer.visit(ImagePath::new("/").join(name).to_path(), |path, entry| {
             let size = entry.file_len().map(|len| format!(", uncompressed size {len} bytes"));
             let link = if seen.again(entry.id()) { " LINK" } else { "" };
             let (kind, path) = (entry.file_type().name(), escape_path(path));

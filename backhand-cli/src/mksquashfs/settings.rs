@@ -47,7 +47,7 @@ fn fresh_writer(options: &Options) -> Result<FilesystemWriter<'static>> {
     let layout = writer.layout_mut();
     layout.export_table = options.program != Program::Sqfstar;
     layout.tail_ends = options.input == Input::Tar;
-    layout.xattrs = !options.no_xattrs;
+    layout.xattrs = !options.build.xattrs.none;
     change_layout(layout, options);
     Ok(writer)
 }

@@ -11,7 +11,6 @@ use backhand::{
 };
 
 use super::flags::Id;
-use super::identity::{self, Identity};
 use super::options::{Input, Options, Program};
 use crate::failure::{Context, Failure, Result};
 use crate::input::image::ImageArgs;
@@ -51,8 +50,11 @@ impl Target {
     }
 
     /// That of the file being replaced, which must not be packed into itself.
-    pub fn identity(&self) -> Option<Identity> {
-        self.destination.as_file().and_then(identity::of_regular_file)
+    #[allow(clippy::unnecessary_cast, reason = "the widths of the fields vary by platform")]
+    pub fn identity(&self) -> Option<(u64, u64)> {
+        let found = rustix::fs::fstat(self.destination.as_file()?).ok()?;
+        let is_regular = rustix::fs::FileType::from_raw_mode(found.st_mode).is_file();
+        is_regular.then_some((found.st_dev as u64, found.st_ino as u64))
     }
 
     pub fn scratch_directory(&self) -> PathBuf {

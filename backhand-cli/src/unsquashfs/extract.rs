@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+use backhand::select::PathSelection;
 use backhand::text::escape;
 use backhand::{Counts, Extractor, Image, OnError, Problem, ProblemKind};
 
 use super::line::Lister;
 use super::options::Options;
 use super::problems::Problems;
-use super::select::Selection;
 use crate::failure::Result;
 use crate::interrupt;
 use crate::terminal::output;
@@ -19,7 +19,7 @@ use crate::terminal::progress::Progress;
 pub fn run(
     image: &Image<'_>,
     options: &Options,
-    selection: &Selection<'_>,
+    selection: &PathSelection,
     problems: &mut Problems<'_>,
 ) -> Result<()> {
     let progress = Progress::new(options.progress);
@@ -68,7 +68,7 @@ pub fn run(
     if !report.problems.is_empty() {
         problems.mark_incomplete();
     }
-    selection.report_unmatched(problems);
+    problems.report_unmatched(selection);
     if !options.quiet {
         output::print_aside(summary(&report.created));
     }
@@ -78,7 +78,7 @@ pub fn run(
 fn extractor<'a>(
     image: &Image<'a>,
     options: &'a Options,
-    selection: &'a Selection<'_>,
+    selection: &'a PathSelection,
 ) -> Extractor<'a> {
     let policy = match (options.strict_errors, options.ignore_errors) {
         (true, _) => OnError::Strict,

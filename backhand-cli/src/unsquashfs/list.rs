@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::sync::mpsc;
 
+use backhand::select::PathSelection;
 use backhand::{Image, Metadata};
 
 use super::line::Lister;
 use super::options::Options;
 use super::problems::Problems;
-use super::select::Selection;
 use crate::failure::Result;
 use crate::terminal::output;
 
@@ -27,7 +27,7 @@ struct Batch {
 pub fn run(
     image: &Image<'_>,
     options: &Options,
-    selection: &Selection<'_>,
+    selection: &PathSelection,
     problems: &mut Problems<'_>,
 ) -> Result<()> {
     std::thread::scope(|scope| {
@@ -43,19 +43,23 @@ pub fn run(
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         walked
     })?;
-    selection.report_unmatched(problems);
+    problems.report_unmatched(selection);
     Ok(())
 }
 
 /// What comes before an error is listed too.
 fn walk(
     image: &Image<'_>,
-    selection: &Selection<'_>,
+    selection: &PathSelection,
     problems: &mut Problems<'_>,
     mut deliver: impl FnMut(Batch) -> io::Result<()>,
 ) -> Result<()> {
     let (mut batch, mut target_bytes) = (Batch::default(), 0);
-    let walked = selection.walk(image, problems, |entry, _| {
+    let walked = selection.walk(image).try_for_each(|entry| -> Result<()> {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => return Ok(problems.damage(error)?),
+        };
         batch.paths.extend_from_slice(entry.path_bytes());
         batch.entries.push((batch.paths.len(), entry.metadata().clone()));
         target_bytes += entry.metadata().link_target_bytes().map_or(0, <[u8]>::len);

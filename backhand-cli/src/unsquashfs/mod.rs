@@ -2,13 +2,11 @@
 
 mod cat;
 mod extract;
-mod follow;
 mod line;
 mod list;
 mod options;
 mod problems;
 mod pseudo;
-mod select;
 mod stat;
 pub(crate) mod table;
 
@@ -22,9 +20,9 @@ use crate::failure::run_command;
 use crate::flags::Table;
 use crate::output_file;
 use crate::terminal::output;
-use options::{Job, Options};
+use backhand::select::PathSelection;
+use options::{Job, Options, pattern_failure};
 use problems::Problems;
-use select::Selection;
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
     run_with(&TABLE, args, false)
@@ -41,7 +39,7 @@ pub(crate) fn run_with(table: &Table<table::Id>, args: Vec<OsString>, cat: bool)
         let image = options.open.open(table.name, &options.image)?;
         let mut problems = Problems::new(table.name, &options);
         problems.report_cut(&image)?;
-        let selection = || Selection::new(&image, &options);
+        let selection = || PathSelection::new(&image, &options.select).map_err(pattern_failure);
         match (&options.job, pseudo_file) {
             (_, Some(to)) => pseudo::run(&image, &options, &selection()?, &mut problems, to)?,
             (Job::Time, _) => output::print(format!("{}\n", image.superblock().mod_time))?,

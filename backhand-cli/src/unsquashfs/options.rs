@@ -3,15 +3,14 @@
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use backhand::Parallelism;
+use backhand::select::{PathPattern, PatternSyntax, PosixRegex, SelectOptions, XattrFilter};
+use backhand::{BackhandError, Parallelism};
 
 use super::table::Id;
-use crate::common::lines::TextFile;
-use crate::common::pattern::Syntax;
-use crate::common::posix_regex::{self, Regex};
 use crate::failure::{Failure, Result};
 use crate::flags::{Arguments, Given};
 use crate::input::image::ImageArgs;
+use crate::input::text::read_text;
 use crate::terminal::progress;
 
 #[derive(Default, PartialEq, Eq)]
@@ -25,13 +24,6 @@ pub enum Job {
     Time,
 }
 
-/// A path or pattern as the user wrote it.
-pub struct Request {
-    pub text: Vec<u8>,
-    /// The file and line, unless it stood on the command line.
-    pub place: Option<String>,
-}
-
 #[derive(Default)]
 pub struct ListStyle {
     pub long: bool,
@@ -39,21 +31,6 @@ pub struct ListStyle {
     pub concise: bool,
     pub seconds: bool,
     pub utc: bool,
-}
-
-#[derive(Default)]
-pub struct XattrFilter {
-    pub none: bool,
-    include: Option<Regex>,
-    exclude: Option<Regex>,
-}
-
-impl XattrFilter {
-    pub fn keeps(&self, name: &[u8]) -> bool {
-        !self.none
-            && self.include.as_ref().is_none_or(|regex| regex.is_match(name))
-            && !self.exclude.as_ref().is_some_and(|regex| regex.is_match(name))
-    }
 }
 
 #[derive(Default)]
@@ -67,12 +44,9 @@ pub struct Options {
     pub xattrs: XattrFilter,
     pub parallelism: Parallelism,
 
-    pub includes: Vec<Request>,
-    pub excludes: Vec<Request>,
+    pub select: SelectOptions,
     pub has_extract_file: bool,
-    pub max_depth: Option<usize>,
-    pub follow: bool,
-    pub must_resolve: bool,
+
     no_wildcards: bool,
     regex: bool,
 
@@ -99,8 +73,11 @@ impl Options {
         let mut words = arguments.positionals.into_iter();
         options.image = words.next().ok_or_else(|| Failure::usage("no image is named"))?.into();
         let are_excludes = arguments.options.iter().any(|given| given.id == Id::Excludes);
-        let paths = if are_excludes { &mut options.excludes } else { &mut options.includes };
-        paths.extend(words.map(|word| Request { text: word.into_vec(), place: None }));
+        let paths =
+            if are_excludes { &mut options.select.excludes } else { &mut options.select.includes };
+        paths.extend(words.map(|word| PathPattern::new(word.into_vec())));
+
+        options.select.syntax = options.syntax();
 
         match options.conflict() {
             Some(conflict) => Err(Failure::usage(conflict)),
@@ -108,23 +85,23 @@ impl Options {
         }
     }
 
-    pub fn syntax(&self) -> Syntax {
-        match (self.regex, self.no_wildcards || self.follow) {
-            (true, _) => Syntax::Regex,
-            (_, true) => Syntax::Literal,
-            _ => Syntax::Wildcard,
+    fn syntax(&self) -> PatternSyntax {
+        match (self.regex, self.no_wildcards || self.select.follow_links) {
+            (true, _) => PatternSyntax::Regex,
+            (_, true) => PatternSyntax::Literal,
+            _ => PatternSyntax::Wildcard,
         }
     }
 
     fn conflict(&self) -> Option<&'static str> {
         let is_cat = self.job == Job::Cat;
-        Some(if self.regex && (self.no_wildcards || self.follow) {
+        Some(if self.regex && (self.no_wildcards || self.select.follow_links) {
             "-regex cannot go with -no-wildcards, -follow-symlinks or -match"
         } else if self.strict_errors && (self.ignore_errors || self.no_exit_code) {
             "-strict-errors cannot go with -ignore-errors or -no-exit-code"
-        } else if is_cat && !self.excludes.is_empty() {
+        } else if is_cat && !self.select.excludes.is_empty() {
             "-cat cannot go with paths to leave out"
-        } else if is_cat && self.includes.is_empty() {
+        } else if is_cat && self.select.includes.is_empty() {
             "no file to print is named"
         } else if self.job == Job::Extract && self.destination.as_os_str().is_empty() {
             "-dest: the name is empty"
@@ -134,25 +111,28 @@ impl Options {
     }
 
     fn apply(&mut self, given: &Given<Id>) -> Result<()> {
-        let regex = |pattern| posix_regex::compile(pattern).map_err(|why| given.refuse(why));
+        let regex = |pattern: &[u8]| PosixRegex::new(pattern).map_err(|why| given.refuse(why));
         match given.id {
             Id::Dest => self.destination = given.path(),
             Id::Force => self.force = true,
             Id::AllTime => self.all_time = Some(given.time()?),
 
             Id::ExtractFile => {
-                self.includes.extend(read_requests(given)?);
+                self.select.includes.extend(PathPattern::list(&read_text(&given.path())?));
                 self.has_extract_file = true;
             }
-            Id::ExcludeFile => self.excludes.extend(read_requests(given)?),
-            Id::ExcludeList => self.excludes.extend(
-                given.values.iter().map(|it| Request { text: it.clone().into_vec(), place: None }),
-            ),
-            Id::MaxDepth => self.max_depth = Some(given.number(0..=i32::MAX as usize)?),
+            Id::ExcludeFile => {
+                self.select.excludes.extend(PathPattern::list(&read_text(&given.path())?))
+            }
+            Id::ExcludeList => self
+                .select
+                .excludes
+                .extend(given.values.iter().map(|it| PathPattern::new(it.as_encoded_bytes()))),
+            Id::MaxDepth => self.select.max_depth = Some(given.number(0..=i32::MAX as usize)?),
             Id::NoWildcards => self.no_wildcards = true,
             Id::Regex => self.regex = true,
-            Id::Follow => self.follow = true,
-            Id::MustResolve => (self.follow, self.must_resolve) = (true, true),
+            Id::Follow => self.select.follow_links = true,
+            Id::MustResolve => (self.select.follow_links, self.select.must_resolve) = (true, true),
 
             Id::ListLong => self.style.long = true,
             Id::ListNumeric => (self.style.long, self.style.numeric) = (true, true),
@@ -211,15 +191,10 @@ fn choose_job(given: &[Given<Id>], cat: bool) -> Result<Job> {
     })
 }
 
-fn read_requests(given: &Given<Id>) -> Result<Vec<Request>> {
-    let file = TextFile::read(&given.path())?;
-    let requests = file.lines().map(|line| {
-        // A backslash saves a name's first character from being a comment or indentation.
-        let text = match line.text {
-            [b'\\', b'#' | b' ' | b'\t', ..] => &line.text[1..],
-            text => text,
-        };
-        Request { text: text.to_vec(), place: Some(line.place()) }
-    });
-    Ok(requests.collect())
+/// A wrong pattern is a mistake on the command line, unless the error gives another place.
+pub fn pattern_failure(error: BackhandError) -> Failure {
+    match error {
+        BackhandError::InvalidInput(_) => Failure::usage(error),
+        _ => error.into(),
+    }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use backhand::select::PathSelection;
 use backhand::{BackhandError, Image};
 
 use super::options::Options;
@@ -29,9 +30,9 @@ impl<'a> Problems<'a> {
     }
 
     /// Something was left out, which is fatal only under `-strict-errors`.
-    pub fn omission(&mut self, message: impl Display) -> Result<()> {
+    pub fn omission(&mut self, message: impl Display) -> Result<(), BackhandError> {
         if self.options.strict_errors {
-            return Err(message.into());
+            return Err(BackhandError::InvalidInput(message.to_string()));
         }
         self.notice(message);
         self.mark_incomplete();
@@ -52,18 +53,26 @@ impl<'a> Problems<'a> {
         Ok(())
     }
 
+    /// After a walk, names the paths that chose nothing.
+    pub fn report_unmatched(&self, selection: &PathSelection) {
+        if self.options.has_extract_file && self.options.select.includes.is_empty() {
+            self.notice("-extract-file names no path, so all were taken");
+        }
+        selection.unmatched().iter().for_each(|message| self.notice(message));
+    }
+
     pub fn mark_incomplete(&mut self) {
         self.any = true;
     }
 
     /// An error from the image. Damage is fatal except under `-ignore-errors`; all else always is.
-    pub fn damage(&mut self, error: BackhandError) -> Result<()> {
+    pub fn damage(&mut self, error: BackhandError) -> Result<(), BackhandError> {
         let is_local =
             matches!(error.cause(), BackhandError::Corrupt { .. } | BackhandError::Unsupported(_));
         if self.options.ignore_errors && is_local {
             return self.omission(error);
         }
-        Err(error.into())
+        Err(error)
     }
 
     pub fn exit_code(&self) -> ExitCode {

@@ -50,7 +50,8 @@ impl FilesystemWriter<'_> {
         crate::host::import::import(&mut self.tree, &self.settings.parallelism, &mut pairs, options)
     }
 
-    /// Adds the members of an uncompressed ustar, GNU or pax archive below the directory `path`.
+    /// Adds the members of a ustar, GNU or pax archive below the directory `path`. It may be
+    /// compressed with gzip, xz or zstd.
     ///
     /// `archive` is read to its end, and content is kept as for [`push_file`](Self::push_file).
     /// Long names, xattrs, hard links and GNU's sparse members are understood. A later member
@@ -71,7 +72,7 @@ impl FilesystemWriter<'_> {
     ) -> Result<ImportReport> {
         crate::tar::import::import(
             &mut self.tree,
-            &mut archive,
+            &mut crate::stream::plain_tar(&mut archive)?,
             name::bytes_of(path.as_ref()),
             options,
         )

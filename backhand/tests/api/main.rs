@@ -1,6 +1,8 @@
 //! The library through its public API.
 
 mod awkward_images;
+#[cfg(all(unix, feature = "tools"))]
+mod building;
 mod codecs;
 mod compatibility;
 mod crafted;
@@ -20,6 +22,10 @@ mod node_list;
 mod reading;
 mod round_trip;
 mod saving;
+#[cfg(all(unix, feature = "tools"))]
+mod scripts;
+#[cfg(feature = "tools")]
+mod selecting;
 mod support;
 #[cfg(target_os = "linux")]
 mod threads;

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::inspect::{Size, Usage, UsageEntry};
+use backhand::select::Glob;
 use backhand::text::escape;
+use backhand::{BackhandError, ImagePath};
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use super::colour::{BLUE, BOLD, paint};
-use super::glob::Glob;
 use super::{conclude, json};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
@@ -58,8 +59,8 @@ pub struct Du {
     input: ImageArgs,
 }
 
-fn glob(text: OsString) -> Result<Glob, String> {
-    Glob::new(text.as_encoded_bytes())
+fn glob(text: OsString) -> Result<Glob, BackhandError> {
+    Glob::filter(text.as_encoded_bytes())
 }
 
 impl Du {
@@ -70,7 +71,8 @@ impl Du {
         }
         let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
         let usage = image.usage_of(|entry| {
-            self.globs.is_empty() || self.globs.iter().any(|glob| glob.selects(entry.path_bytes()))
+            self.globs.is_empty()
+                || self.globs.iter().any(|glob| glob.selects(ImagePath::new(entry.path_bytes())))
         });
         let usage = usage.context(&name)?;
         if !self.globs.is_empty() && usage.root().files() == 0 {

@@ -3,7 +3,6 @@
 mod colour;
 mod diff;
 mod du;
-mod glob;
 mod info;
 mod json;
 mod ls;

@@ -121,7 +121,6 @@ fn later_members_win_and_links_keep_what_they_were_made_for() {
 }
 
 #[test]
-#[cfg(feature = "c-codecs")] // For the encoders.
 fn compression_around_the_archive_is_undone_and_checked() {
     use std::io::Write;
 
@@ -130,8 +129,15 @@ fn compression_around_the_archive_is_undone_and_checked() {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
         encoder.write_all(plain).and_then(|()| encoder.finish()).unwrap()
     };
-    let xz = |plain: &[u8]| liblzma::encode_all(plain, 0).unwrap();
-    let zstd = |plain: &[u8]| zstd::encode_all(plain, 1).unwrap();
+    let xz = |plain: &[u8]| {
+        let mut encoder =
+            lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+        encoder.write_all(plain).unwrap();
+        encoder.finish().unwrap()
+    };
+    let zstd = |plain: &[u8]| {
+        ruzstd::encoding::compress_to_vec(plain, ruzstd::encoding::CompressionLevel::Fastest)
+    };
     let plain = archive(&[file("a", "content")]);
     for compress in [gzip as fn(&[u8]) -> Vec<u8>, xz, zstd] {
         let packed = [compress(&plain[..515]), compress(&plain[515..])].concat();

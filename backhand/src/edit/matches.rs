@@ -1,0 +1,85 @@
+//! The entries that a glob stands for in an image that is being edited.
+
+use std::path::{Path, PathBuf};
+
+use crate::draft::Editor;
+use crate::error::{BackhandError, Result};
+use crate::model::FileType;
+use crate::model::name::path_of;
+use crate::select::Glob;
+use crate::select::expand::Listable;
+
+/// The paths that `glob` matches: at least one, and each directory before what is in it.
+pub(super) fn paths(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
+    let literal = path_of(glob.as_bytes());
+    let mut paths = match editor.writer().entry(&literal) {
+        Ok(_) => vec![literal.into_owned()],
+        Err(missing) => {
+            let mut tree = EditedTree(editor);
+            let found = glob.expand(&mut tree)?.into_iter().filter(|path| tree.exists(path));
+            let paths = in_order(found.map(|path| path_of(&path).into_owned()));
+            match (paths.is_empty(), glob.has_wildcard()) {
+                (false, _) => paths,
+                (true, true) => return Err(BackhandError::invalid("nothing in the image matches")),
+                (true, false) => return Err(missing),
+            }
+        }
+    };
+    if wants_directory(glob) {
+        paths.retain(|path| file_type(editor, path) == Some(FileType::Dir));
+    }
+    at_least_one(paths, "only a directory can match, and none does")
+}
+
+/// The paths whose mode `chmod` sets. A link has none: as in `chmod -R`, one that is named outright
+/// is followed, and one that a wildcard meets is passed over.
+pub(super) fn paths_with_modes(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
+    let literal = path_of(glob.as_bytes());
+    if editor.writer().entry(&literal).is_ok() && !wants_directory(glob) {
+        return Ok(vec![editor.canonicalize(literal)?]);
+    }
+    let mut paths = paths(editor, glob)?;
+    paths.retain(|path| file_type(editor, path) != Some(FileType::Symlink));
+    at_least_one(paths, "only symbolic links match")
+}
+
+fn wants_directory(glob: &Glob) -> bool {
+    glob.as_bytes().ends_with(b"/")
+}
+
+fn file_type(editor: &Editor<'_>, path: &Path) -> Option<FileType> {
+    editor.writer().entry(path).ok().map(|entry| entry.file_type())
+}
+
+fn at_least_one(paths: Vec<PathBuf>, fault: &str) -> Result<Vec<PathBuf>> {
+    if paths.is_empty() { Err(BackhandError::invalid(fault)) } else { Ok(paths) }
+}
+
+/// Paths sort name by name, so a directory comes directly before what is in it.
+fn in_order(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = paths.collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+struct EditedTree<'e, 'a>(&'e Editor<'a>);
+
+impl Listable for EditedTree<'_, '_> {
+    /// Resolves links, so that an entry that several of them lead to is changed once.
+    fn enter(&self, paths: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        let real =
+            in_order(paths.iter().filter_map(|path| self.0.canonicalize(path_of(path)).ok()));
+        real.into_iter().map(|path| path.into_os_string().into_encoded_bytes()).collect()
+    }
+
+    fn exists(&self, path: &[u8]) -> bool {
+        self.0.writer().entry(path_of(path)).is_ok()
+    }
+
+    fn list(&mut self, directory: &[u8], visit: &mut dyn FnMut(&[u8], bool)) -> Result<()> {
+        let children = self.0.writer().entry(path_of(directory))?.children();
+        children.for_each(|(name, entry)| visit(name, entry.file_type() == FileType::Dir));
+        Ok(())
+    }
+}

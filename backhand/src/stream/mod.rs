@@ -1,0 +1,17 @@
+//! Whole compressed streams, as `gzip`, `xz` and `zstd` write them, where `codec` handles the blocks
+//! of a filesystem. Each format rides on the Cargo feature of its codec, in C or in Rust.
+
+#[cfg(any(
+    feature = "gzip",
+    feature = "gzip-rust",
+    feature = "xz",
+    feature = "xz-rust",
+    feature = "zstd",
+    feature = "zstd-rust"
+))]
+mod frames;
+mod open;
+#[cfg(all(feature = "zstd-rust", not(feature = "zstd")))]
+mod rust_zstd;
+
+pub(crate) use open::plain_tar;
