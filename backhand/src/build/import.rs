@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -102,10 +102,9 @@ fn add_archive(
     if !options.numeric_owner {
         import = import.owner_names(owners::uid_of, owners::gid_of);
     }
-    // A buffer of one byte shows whether there is any, and larger reads pass it by.
-    let mut archive = BufReader::with_capacity(1, archive);
-    if !archive.fill_buf()?.is_empty() {
-        return writer.import_tar(archive, "/", &import);
+    let mut first_byte = Vec::new();
+    if archive.take(1).read_to_end(&mut first_byte)? > 0 {
+        return writer.import_tar(first_byte.chain(archive), "/", &import);
     }
     // Without definitions, it is far more likely that the program before the pipe has failed.
     if options.pseudo.is_empty() {

@@ -28,6 +28,7 @@ pub(crate) mod words;
 pub(crate) mod xattr;
 
 pub use crate::escape::{escape, escape_path};
+#[cfg(all(unix, feature = "tools"))]
 pub(crate) use file::Locate;
 pub use file::{TextFile, TextLine};
 pub use mode::ModeChange;
