@@ -92,5 +92,5 @@ impl Add {
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
     let add: Add = arguments::parse("add", args);
-    super::run("add", |program| add.run(program))
+    super::status::run("add", |program| add.run(program))
 }

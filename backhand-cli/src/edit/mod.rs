@@ -4,6 +4,7 @@ pub mod add;
 mod command;
 mod job;
 pub mod replace;
+mod status;
 mod steps;
 mod summary;
 mod unpack;
@@ -12,7 +13,8 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use crate::failure::{Result, Statuses, run_command};
+use crate::failure::Statuses;
+use status::{run, run_or};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,13 +38,4 @@ impl Command {
             Self::Pack(it) => run_or(Statuses::TWO, "backhand pack", |program| it.run(program)),
         }
     }
-}
-
-fn run(program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
-    run_or(Statuses::TWO_FOR_USAGE, program, body)
-}
-
-/// `unpack` and `pack` fail with 2, as the inspecting commands do when they cannot run.
-fn run_or(statuses: Statuses, program: &str, body: impl FnOnce(&str) -> Result<()>) -> ExitCode {
-    run_command(program, statuses, || body(program).map(|()| ExitCode::SUCCESS))
 }

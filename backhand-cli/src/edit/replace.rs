@@ -43,5 +43,5 @@ impl Replace {
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
     let replace: Replace = arguments::parse("replace", args);
-    super::run("replace", |program| replace.run(program))
+    super::status::run("replace", |program| replace.run(program))
 }

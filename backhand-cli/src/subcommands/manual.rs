@@ -9,7 +9,6 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use super::Cli;
 use crate::edit::{add::Add, replace::Replace};
 use crate::failure::{Context, Result, Statuses, run_command};
 use crate::flags::{MAN_SOURCE, Table};
@@ -43,11 +42,15 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> ExitCode {
+    /// `backhand` describes the command that this is a part of.
+    pub fn run(self, backhand: fn() -> clap::Command) -> ExitCode {
+        let backhand = ClapProgram(backhand);
+        let programs =
+            [("backhand", &backhand as &dyn Program)].into_iter().chain(PROGRAMS.iter().copied());
         match self {
             Self::Completions { shell, command } => {
                 run_command("backhand completions", Statuses::TWO_FOR_USAGE, || {
-                    for (name, program) in PROGRAMS.iter().filter(|(name, _)| *name == command) {
+                    for (name, program) in programs.filter(|(name, _)| *name == command) {
                         output::print(completions(shell, name, program.for_completion()))?;
                     }
                     Ok(ExitCode::SUCCESS)
@@ -55,9 +58,8 @@ impl Command {
             }
             Self::Man { directory, commands } => {
                 run_command("backhand man", Statuses::TWO_FOR_USAGE, || {
-                    std::fs::create_dir_all(&directory)
-                        .context(escape_path(directory.as_os_str()))?;
-                    for (name, program) in PROGRAMS {
+                    std::fs::create_dir_all(&directory).context(escape_path(&directory))?;
+                    for (name, program) in programs {
                         if commands.is_empty() || commands.iter().any(|wanted| wanted == name) {
                             program.write_pages(name, &directory)?;
                         }
@@ -69,11 +71,10 @@ impl Command {
     }
 }
 
-/// Every binary.
+/// Every binary but `backhand` itself.
 const PROGRAMS: &[(&str, &dyn Program)] = &[
-    ("backhand", &Parsed(Cli::command)),
-    ("add", &Parsed(Add::command)),
-    ("replace", &Parsed(Replace::command)),
+    ("add", &ClapProgram(Add::command)),
+    ("replace", &ClapProgram(Replace::command)),
     ("mksquashfs", &MKSQUASHFS),
     ("sqfscat", &sqfscat::TABLE),
     ("sqfstar", &SQFSTAR),
@@ -81,7 +82,7 @@ const PROGRAMS: &[(&str, &dyn Program)] = &[
 ];
 
 fn names() -> PossibleValuesParser {
-    PROGRAMS.iter().map(|(name, _)| *name).into()
+    ["backhand"].into_iter().chain(PROGRAMS.iter().map(|(name, _)| *name)).into()
 }
 
 trait Program {
@@ -102,7 +103,7 @@ impl<Id> Program for Table<Id> {
 }
 
 /// A program whose options clap parses.
-struct Parsed(fn() -> clap::Command);
+struct ClapProgram(fn() -> clap::Command);
 
 /// The program that a subcommand only passes its words to, and which alone knows the options.
 fn behind(subcommand: &clap::Command) -> Option<&'static dyn Program> {
@@ -110,7 +111,7 @@ fn behind(subcommand: &clap::Command) -> Option<&'static dyn Program> {
     same_name.filter(|_| subcommand.is_disable_help_flag_set()).map(|(_, program)| *program)
 }
 
-impl Program for Parsed {
+impl Program for ClapProgram {
     fn for_completion(&self) -> clap::Command {
         self.0().mut_subcommands(|it| behind(&it).map_or(it, Program::for_completion))
     }

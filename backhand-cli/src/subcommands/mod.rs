@@ -60,6 +60,6 @@ pub fn run(mut args: Vec<OsString>) -> ExitCode {
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),
         Command::Mksquashfs(words) => crate::mksquashfs::run(words.args),
         Command::Sqfstar(words) => crate::mksquashfs::run_sqfstar(words.args),
-        Command::Manual(command) => command.run(),
+        Command::Manual(command) => command.run(Cli::command),
     }
 }

@@ -13,7 +13,7 @@ use nix::unistd::{Group, User};
 
 use super::options::Options;
 
-/// The columns that user, group and size share.
+/// The width that user, group and size take up together.
 const OWNER_AND_SIZE_WIDTH: usize = 25;
 const DEVICE_WIDTH: usize = 7;
 /// From version 3 on, a directory's size counts 3 bytes that are not stored.
@@ -39,7 +39,7 @@ pub struct Lister<'a> {
     is_terminal: bool,
     users: Names,
     groups: Names,
-    /// The latest time and its text.
+    /// The time that was formatted last and its text, since neighbours mostly share one.
     time: (Option<u32>, Vec<u8>),
     line: Vec<u8>,
 }

@@ -11,12 +11,12 @@ use super::line::{civil_time, time_zone};
 use super::options::Options;
 use crate::failure::Result;
 
-// The flags that a `Layout` does not repeat as stored.
+// The superblock's flags that `Layout` does not report bit for bit.
 const CHECK_BYTES: u16 = 0x4;
 const EXPORTABLE: u16 = 0x80;
 const NO_XATTRS: u16 = 0x200;
 
-/// OpenWrt's xz options are longer, and have no lines.
+/// OpenWrt's xz options are longer, and squashfs-tools prints no lines for them.
 const STANDARD_XZ_OPTIONS_LEN: usize = 8;
 
 pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {

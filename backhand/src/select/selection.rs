@@ -167,13 +167,16 @@ impl PathSelection {
     }
 }
 
-/// Each pattern with the spelling to use. If any line ends in a space, one walk of the directories
+/// A pattern, and the spelling of it to use.
+type Spelt<'p> = (&'p PathPattern, Cow<'p, [u8]>);
+
+/// Chooses each pattern's spelling. If any line ends in a space, one walk of the directories
 /// concerned shows which of those lines match something as they stand.
 fn spell<'p>(
     image: &Image<'_>,
     patterns: &'p [PathPattern],
     parse: impl Fn(&[u8]) -> Result<Vec<PatternPart>>,
-) -> Result<Vec<(&'p PathPattern, Cow<'p, [u8]>)>> {
+) -> Result<Vec<Spelt<'p>>> {
     let mut doubtful = PathMatcher::default();
     let mut ids = HashMap::new();
     for pattern in patterns {
