@@ -1,33 +1,35 @@
 //! A byte-bounded cache that loads each key once, however many threads ask.
 
 use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
 use crate::sync::lock;
 
-type Slot<V> = Arc<Mutex<Option<Arc<V>>>>;
+/// Whoever loads the value holds the lock, so others who want the same one wait for it.
+type CacheSlot<V> = Arc<Mutex<Option<Arc<V>>>>;
 
-pub(crate) struct Cache<V> {
+pub(crate) struct Cache<K, V> {
     capacity: usize,
-    state: Mutex<State<V>>,
+    state: Mutex<CacheIndex<K, V>>,
 }
 
-struct State<V> {
+struct CacheIndex<K, V> {
     /// The flag marks a slot that was used since eviction last passed it.
-    slots: HashMap<u64, (Slot<V>, bool)>,
-    order: VecDeque<u64>,
+    slots: HashMap<K, (CacheSlot<V>, bool)>,
+    order: VecDeque<K>,
 }
 
-impl<V> Cache<V> {
+impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     /// Holds at most `bytes` in values of at most `value_size`, but always two values.
     pub fn new(bytes: usize, value_size: usize) -> Self {
-        let state = State { slots: HashMap::new(), order: VecDeque::new() };
+        let state = CacheIndex { slots: HashMap::new(), order: VecDeque::new() };
         Self { capacity: (bytes / value_size.max(1)).max(2), state: Mutex::new(state) }
     }
 
     /// Returns the value for `key`. A load that fails is tried again by the next caller.
-    pub fn get(&self, key: u64, load: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+    pub fn get(&self, key: K, load: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
         let slot = self.slot(key);
         let mut value = lock(&slot);
         match &*value {
@@ -42,19 +44,20 @@ impl<V> Cache<V> {
         self.capacity
     }
 
-    /// Drops the value for `key`, so that its memory serves again while the processor has it cached.
+    /// Drops the value for `key` early. The next value then reuses memory that is still in the CPU cache.
     #[cfg(unix)]
-    pub fn forget(&self, key: u64) {
+    pub fn forget(&self, key: K) {
         let slot = lock(&self.state).slots.get(&key).map(|(slot, _)| Arc::clone(slot));
         slot.inspect(|slot| *lock(slot) = None);
     }
 
-    fn slot(&self, key: u64) -> Slot<V> {
+    fn slot(&self, key: K) -> CacheSlot<V> {
         let mut state = lock(&self.state);
         if let Some((slot, used)) = state.slots.get_mut(&key) {
             *used = true;
             return Arc::clone(slot);
         }
+        // The clock algorithm: an entry that was used gets a second chance.
         while state.slots.len() >= self.capacity
             && let Some(oldest) = state.order.pop_front()
         {
@@ -64,7 +67,7 @@ impl<V> Cache<V> {
                 state.slots.remove(&oldest);
             }
         }
-        let slot = Slot::default();
+        let slot = CacheSlot::default();
         state.slots.insert(key, (Arc::clone(&slot), false));
         state.order.push_back(key);
         slot

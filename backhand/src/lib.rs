@@ -26,13 +26,14 @@ mod cache;
 mod cancel;
 mod codec;
 pub mod compression;
+pub mod container;
 mod draft;
 #[cfg(all(unix, feature = "tools"))]
 pub mod edit;
 mod error;
 mod escape;
 mod facade;
-mod firmware;
+
 mod format;
 #[cfg(unix)]
 mod host;
@@ -61,17 +62,20 @@ mod ustar;
 
 pub use cancel::Cancellation;
 pub use compression::FilesystemCompressor;
-pub use draft::{Change, ChangeKind, Editor, SpecialFile};
+pub use container::{Checksum, Container};
+pub use draft::{FileContent, Firmware, FirmwareSizes, Saved};
 pub use error::{BackhandError, Damage};
 pub use facade::{
-    FilesystemReader, FilesystemReaderFile, FilesystemWriter, InnerNode, Node, Nodes,
-    SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader, SquashfsSymlink,
-    WriterEntry, WriterEntryMut,
+    Editor, FilesystemReader, FilesystemReaderFile, FilesystemWriter, InnerNode, Node, Nodes,
+    SpecialFile, SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir, SquashfsFileReader,
+    SquashfsSymlink, WriterEntry, WriterEntryMut,
 };
-pub use firmware::{Checksum, Container, Firmware, FirmwareSizes};
+
 #[cfg(unix)]
 pub use host::extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
-pub use image::{Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk};
+pub use image::{
+    Child, Children, Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk,
+};
 pub use limits::Limits;
 pub use model::{
     AsImagePath, DEFAULT_BLOCK_SIZE, Device, FileType, ImagePath, MAX_BLOCK_SIZE, MIN_BLOCK_SIZE,
@@ -80,8 +84,8 @@ pub use model::{
 pub use output::{AtomicFile, Destination};
 pub use pack::{Layout, WriteStats};
 pub use parallel::Parallelism;
-pub use source::{InputFile, ReadAt, SeekSource};
-pub use tree::Loss;
+pub use source::{InputFile, ReadAt, Region, SeekSource};
+pub use tree::{Change, ChangeKind, Loss};
 pub use tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 #[cfg(unix)]
 pub use unpacked::{Manifest, Unpacked};

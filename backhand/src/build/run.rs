@@ -60,7 +60,7 @@ fn build(
     warnings: &mut Warnings<'_>,
 ) -> Result<BuildReport> {
     let style = source.style;
-    let old_image = writer.tree.origin.as_ref().map(|origin| &origin.image);
+    let old_image = writer.draft.tree.origin.as_ref().map(|origin| &origin.image);
     let is_appending = old_image.is_some() || writer.entry("/")?.children().next().is_some();
     let _span = debug_span!("build", ?style, is_appending).entered();
 

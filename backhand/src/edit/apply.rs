@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::matches::{paths, paths_with_modes};
 use super::operation::Operation;
 use super::script::Script;
-use crate::draft::Editor;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
+use crate::facade::Editor;
 use crate::model::NodeHeader;
 use crate::text::{Locate, Time};
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::draft::Editor;
 use crate::error::{BackhandError, Result};
+use crate::facade::Editor;
 use crate::model::FileType;
 use crate::model::name::path_of;
 use crate::select::Glob;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::draft::SpecialFile;
+use crate::facade::SpecialFile;
 use crate::model::{Compressor, Device, ImagePath, Xattr};
 use crate::select::Glob;
 use crate::text::words::quote_for_script;

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::operation::Operation;
-use crate::draft::SpecialFile;
 use crate::error::{BackhandError, Result};
+use crate::facade::SpecialFile;
 use crate::model::name::path_of;
 use crate::model::{Device, ImagePath, Xattr};
 use crate::select::Glob;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::FilesystemWriter;
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::model::name::{self, Namespace};
-use crate::model::{Device, FileType, NodeHeader, Xattr};
+use crate::model::{AsImagePath, Device, FileType, ImagePath, NodeHeader, Xattr};
 use crate::tree::{NodeId, NodeKind, Tree};
 
 /// An entry of a [`FilesystemWriter`].
@@ -82,7 +82,11 @@ impl WriterEntryMut<'_, '_> {
         &mut self.tree[self.id].header
     }
 
-    /// Adds or replaces an xattr. Fails if it is not [storable](Xattr::is_storable).
+    /// Adds or replaces an xattr.
+    ///
+    /// # Errors
+    ///
+    /// If it is not [storable](Xattr::is_storable).
     pub fn set_xattr(&mut self, xattr: Xattr) -> Result<()> {
         self.tree[self.id].xattrs = self.tree.xattr_sets.with(self.tree[self.id].xattrs, xattr)?;
         Ok(())
@@ -102,82 +106,116 @@ impl WriterEntryMut<'_, '_> {
 /// None of these follows a link in the last component of a path.
 impl<'a> FilesystemWriter<'a> {
     /// The entry at `path`.
-    pub fn entry(&self, path: impl AsRef<Path>) -> Result<WriterEntry<'_>> {
-        let id = self.tree.find(name::bytes_of(path.as_ref()), false);
-        Ok(WriterEntry { tree: &self.tree, id: id.map_err(|error| error.for_path(path))? })
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
+    pub fn entry(&self, path: impl AsImagePath) -> Result<WriterEntry<'_>> {
+        let id = self.draft.tree.find(path.image_path_bytes(), false);
+        Ok(WriterEntry {
+            tree: &self.draft.tree,
+            id: id.map_err(|error| error.for_entry(path.image_path_bytes()))?,
+        })
     }
 
     /// The entry at `path`, for changing.
-    pub fn entry_mut(&mut self, path: impl AsRef<Path>) -> Result<WriterEntryMut<'_, 'a>> {
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
+    pub fn entry_mut(&mut self, path: impl AsImagePath) -> Result<WriterEntryMut<'_, 'a>> {
         let id = self.entry(path)?.id;
-        Ok(WriterEntryMut { tree: &mut self.tree, id })
+        Ok(WriterEntryMut { tree: &mut self.draft.tree, id })
     }
 
     /// Calls `visitor` with `path` and every name below it, in path order.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
     pub fn visit(
         &self,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         mut visitor: impl FnMut(&Path, WriterEntry<'_>),
     ) -> Result<()> {
-        let mut walk = self.tree.walk(self.entry(&path)?.id, name::bytes_of(path.as_ref()));
+        let mut walk = self
+            .draft
+            .tree
+            .walk(self.entry(ImagePath::new(path.image_path_bytes()))?.id, path.image_path_bytes());
         while let Some(id) = walk.next() {
-            visitor(&name::path_of(walk.path()), WriterEntry { tree: &self.tree, id });
+            visitor(&name::path_of(walk.path()), WriterEntry { tree: &self.draft.tree, id });
         }
         Ok(())
     }
 
     /// Calls `visitor` once with each inode at and below `path`, however many names it has.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry, or `visitor` fails.
     pub fn visit_mut(
         &mut self,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         mut visitor: impl FnMut(WriterEntryMut<'_, 'a>) -> Result<()>,
     ) -> Result<()> {
-        let mut ids: Vec<NodeId> = self.tree.walk(self.entry(path)?.id, b"").collect();
+        let mut ids: Vec<NodeId> = self.draft.tree.walk(self.entry(path)?.id, b"").collect();
         ids.sort_unstable();
         ids.dedup();
         ids.into_iter().try_for_each(|id| {
-            let outcome = visitor(WriterEntryMut { tree: &mut self.tree, id });
-            outcome.map_err(|error| error.for_path(self.tree.path_of(id)))
+            let outcome = visitor(WriterEntryMut { tree: &mut self.draft.tree, id });
+            outcome.map_err(|error| error.for_path(self.draft.tree.path_of(id)))
         })
     }
 
     /// Sets the permission bits.
-    pub fn set_mode(&mut self, path: impl AsRef<Path>, mode: u16) -> Result<()> {
-        self.entry_mut(path).map(|mut entry| entry.header_mut().permissions = mode)
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
+    pub fn set_mode(&mut self, path: impl AsImagePath, mode: u16) -> Result<()> {
+        self.draft.change_header(path.image_path_bytes(), |header| header.permissions = mode)
     }
 
     /// Sets owner and group.
-    pub fn set_owner(&mut self, path: impl AsRef<Path>, uid: u32, gid: u32) -> Result<()> {
-        let mut entry = self.entry_mut(path)?;
-        let header = entry.header_mut();
-        (header.uid, header.gid) = (uid, gid);
-        Ok(())
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
+    pub fn set_owner(&mut self, path: impl AsImagePath, uid: u32, gid: u32) -> Result<()> {
+        self.draft.change_header(path.image_path_bytes(), |header| {
+            *header = NodeHeader { uid, gid, ..*header }
+        })
     }
 
     /// Sets the modification time.
-    pub fn set_mtime(&mut self, path: impl AsRef<Path>, mtime: u32) -> Result<()> {
-        self.entry_mut(path).map(|mut entry| entry.header_mut().mtime = mtime)
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry.
+    pub fn set_mtime(&mut self, path: impl AsImagePath, mtime: u32) -> Result<()> {
+        self.draft.change_header(path.image_path_bytes(), |header| header.mtime = mtime)
     }
 
     /// Adds or replaces an xattr.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry, or the xattr is not [storable](Xattr::is_storable).
     pub fn set_xattr(
         &mut self,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         name: impl AsRef<[u8]>,
         value: impl AsRef<[u8]>,
     ) -> Result<()> {
-        let xattr = Xattr::new(name.as_ref(), value.as_ref());
-        self.entry_mut(&path)?.set_xattr(xattr).map_err(|error| error.for_path(path))
+        self.draft.set_xattr(path.image_path_bytes(), Xattr::new(name.as_ref(), value.as_ref()))
     }
 
     /// Removes an xattr, which must be there.
-    pub fn remove_xattr(&mut self, path: impl AsRef<Path>, name: impl AsRef<[u8]>) -> Result<()> {
-        let (mut entry, name) = (self.entry_mut(&path)?, name.as_ref());
-        if entry.get().xattrs().iter().all(|xattr| xattr.name != name) {
-            let fault = format!("there is no xattr {}", name.escape_ascii());
-            return Err(BackhandError::invalid(fault).for_path(path));
-        }
-        entry.retain_xattrs(|xattr| xattr.name != name);
-        Ok(())
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry or xattr.
+    pub fn remove_xattr(&mut self, path: impl AsImagePath, name: impl AsRef<[u8]>) -> Result<()> {
+        self.draft.remove_xattr(path.image_path_bytes(), name.as_ref())
     }
 }

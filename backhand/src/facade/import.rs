@@ -1,11 +1,12 @@
 //! Filling a [`FilesystemWriter`] from the host or from a tar archive.
 
 use std::io::Read;
+#[cfg(unix)]
 use std::path::Path;
 
 use super::FilesystemWriter;
 use crate::error::Result;
-use crate::model::name;
+use crate::model::AsImagePath;
 use crate::tree::{ImportOptions, ImportReport};
 
 /// An import merges into what the image has: directories are joined, and any other entry replaces
@@ -28,26 +29,40 @@ impl FilesystemWriter<'_> {
     /// assert_eq!(writer.entry("lib.rs")?.header().uid, 0);
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the source cannot be read, has what SquashFS cannot hold, or clashes with the image.
     #[cfg(unix)]
     pub fn import(
         &mut self,
         source: impl AsRef<Path>,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         options: &ImportOptions<'_>,
     ) -> Result<ImportReport> {
         self.import_all([(source, path)], options)
     }
 
     /// [Imports](Self::import) each source at its path in turn, keeping hard links between them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`import`](Self::import).
     #[cfg(unix)]
     pub fn import_all(
         &mut self,
-        sources_and_paths: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<Path>)>,
+        sources_and_paths: impl IntoIterator<Item = (impl AsRef<Path>, impl AsImagePath)>,
         options: &ImportOptions<'_>,
     ) -> Result<ImportReport> {
         let pairs = sources_and_paths.into_iter();
-        let mut pairs = pairs.map(|(source, path)| (source.as_ref().into(), path.as_ref().into()));
-        crate::host::import::import(&mut self.tree, &self.settings.parallelism, &mut pairs, options)
+        let mut pairs =
+            pairs.map(|(source, path)| (source.as_ref().into(), path.image_path_bytes().into()));
+        crate::host::import::HostImporter::import(
+            &mut self.draft.tree,
+            &self.draft.settings.parallelism,
+            &mut pairs,
+            options,
+        )
     }
 
     /// Adds the members of a ustar, GNU or pax archive below the directory `path`. It may be
@@ -67,13 +82,13 @@ impl FilesystemWriter<'_> {
     pub fn import_tar(
         &mut self,
         mut archive: impl Read,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         options: &ImportOptions<'_>,
     ) -> Result<ImportReport> {
         crate::tar::import::import(
-            &mut self.tree,
+            &mut self.draft.tree,
             &mut crate::stream::plain_tar(&mut archive)?,
-            name::bytes_of(path.as_ref()),
+            path.image_path_bytes(),
             options,
         )
     }

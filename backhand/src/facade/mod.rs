@@ -1,7 +1,12 @@
-//! The friendly face of the library, with no logic of its own.
+//! The public faces of an image and of a draft. They only translate.
 
 mod changes;
+mod editor;
+mod editor_changes;
+#[cfg(unix)]
+mod editor_host;
 mod entry;
+mod firmware;
 mod import;
 mod node;
 mod node_changes;
@@ -9,6 +14,8 @@ mod reader;
 mod save;
 mod writer;
 
+pub use editor::Editor;
+pub use editor_changes::SpecialFile;
 pub use entry::{WriterEntry, WriterEntryMut};
 pub use node::{
     InnerNode, Node, Nodes, SquashfsBlockDevice, SquashfsCharacterDevice, SquashfsDir,

@@ -7,7 +7,7 @@ use crate::error::{BackhandError, Result};
 use crate::model::name;
 use crate::tree::{Content, NodeId, NodeKind, Tree, TreeNode, XattrSetId};
 
-type Listed = Node<SquashfsFileReader>;
+type ListedNode = Node<SquashfsFileReader>;
 
 /// Makes `tree`, which was loaded from the image of `reader`, hold exactly the reader's nodes.
 pub(super) fn apply(reader: &FilesystemReader<'_>, tree: &mut Tree<'_>) -> Result<()> {
@@ -17,7 +17,7 @@ pub(super) fn apply(reader: &FilesystemReader<'_>, tree: &mut Tree<'_>) -> Resul
     if is_same && listed.next().is_none() {
         return Ok(());
     }
-    let mut rebuild = Rebuild::default();
+    let mut rebuild = TreeFromNodes::default();
     // Both walks go in path order.
     for (node, id) in stored().zip(tree.walk(NodeId::ROOT, b"/")) {
         rebuild.remember(node?, id, tree);
@@ -37,18 +37,18 @@ pub(super) fn apply(reader: &FilesystemReader<'_>, tree: &mut Tree<'_>) -> Resul
 }
 
 #[derive(Default)]
-struct Rebuild {
+struct TreeFromNodes {
     /// Each file of the image, by the id of its inode.
     files: HashMap<u64, (SquashfsFileReader, NodeId, TreeNode)>,
     /// Everything else, by path. A directory is without its entries.
     others: HashMap<std::path::PathBuf, (NodeId, TreeNode)>,
     /// What each inode has become. Names that still agree in everything stay hard links.
-    added: HashMap<NodeId, Vec<(Listed, NodeId)>>,
+    added: HashMap<NodeId, Vec<(ListedNode, NodeId)>>,
     may_lose_xattrs: bool,
 }
 
-impl Rebuild {
-    fn remember(&mut self, node: Listed, id: NodeId, tree: &Tree<'_>) {
+impl TreeFromNodes {
+    fn remember(&mut self, node: ListedNode, id: NodeId, tree: &Tree<'_>) {
         let original = &tree[id];
         match (node.inner, original.content()) {
             (InnerNode::File(file), Some(content @ Content::Stored(_))) => {
@@ -62,7 +62,7 @@ impl Rebuild {
         }
     }
 
-    fn add(&mut self, node: &Listed, tree: &mut Tree<'_>) -> Result<()> {
+    fn add(&mut self, node: &ListedNode, tree: &mut Tree<'_>) -> Result<()> {
         let path = name::bytes_of(&node.fullpath);
         let (old, made) = self.inode_for(node)?;
         if name::components(path).next().is_none() {
@@ -81,7 +81,7 @@ impl Rebuild {
     }
 
     /// The inode that `node` describes, and the one of the image that it stems from, if any.
-    fn inode_for(&self, node: &Listed) -> Result<(Option<NodeId>, TreeNode)> {
+    fn inode_for(&self, node: &ListedNode) -> Result<(Option<NodeId>, TreeNode)> {
         let header = node.header;
         let kind = match &node.inner {
             InnerNode::File(file) => {

@@ -40,11 +40,19 @@ pub struct FilesystemReader<'a> {
 
 impl<'a> FilesystemReader<'a> {
     /// Reads the first filesystem in `reader`, at whatever offset and in whatever dialect.
+    ///
+    /// # Errors
+    ///
+    /// If the input fails, holds no such filesystem, or an entry cannot be read.
     pub fn from_reader<R: BufRead + Seek + Send + 'a>(reader: R) -> Result<Self> {
         Self::from_image(Image::from_reader(reader)?)
     }
 
     /// Reads the filesystem at `offset`.
+    ///
+    /// # Errors
+    ///
+    /// If the input fails, holds no such filesystem, or an entry cannot be read.
     pub fn from_reader_with_offset<R: BufRead + Seek + Send + 'a>(
         reader: R,
         offset: u64,
@@ -53,6 +61,10 @@ impl<'a> FilesystemReader<'a> {
     }
 
     /// Reads the filesystem at `offset`, which must be of `kind`; see [`OpenOptions::kind`].
+    ///
+    /// # Errors
+    ///
+    /// If the input fails, holds no such filesystem, or an entry cannot be read.
     pub fn from_reader_with_offset_and_kind<R: BufRead + Seek + Send + 'a>(
         reader: R,
         offset: u64,
@@ -63,6 +75,10 @@ impl<'a> FilesystemReader<'a> {
     }
 
     /// Reads the entries of an image that is open already, within its limits.
+    ///
+    /// # Errors
+    ///
+    /// If an entry cannot be read, or the entries pass those limits.
     pub fn from_image(image: Image<'a>) -> Result<Self> {
         let nodes = image.walk().map(|entry| entry.map(Node::of)).collect::<Result<_>>()?;
         let (block_size, mod_time) = (image.block_size(), image.superblock().mod_time);

@@ -1,12 +1,11 @@
 //! Whole files to a stream, decoded in parallel.
 
 use std::io::{BufRead, Write};
-use std::path::Path;
 
-use super::{Image, Meter, tail_in};
+use super::{Image, Meter};
 use crate::error::{BackhandError, Result};
-use crate::model::{FileBody, Metadata, Xattr};
-use crate::parallel::{Ordered, Parallelism};
+use crate::model::{AsImagePath, Metadata, Piece, Xattr};
+use crate::parallel::{InOrder, Parallelism};
 
 /// Starting threads for a shorter file would cost more than it saves.
 const PARALLEL_FROM_BYTES: u64 = 1 << 20;
@@ -42,21 +41,29 @@ impl<'a> Image<'a> {
 
 impl Copier<'_> {
     /// Writes all of a regular file of the image to `sink`. Errors name it as `path`.
+    ///
+    /// # Errors
+    ///
+    /// If it is no regular file, cannot be read or passes the output limit, or the sink fails.
     pub fn copy(
         &mut self,
         file: &Metadata,
-        path: impl AsRef<Path>,
+        path: impl AsImagePath,
         sink: &mut dyn Write,
     ) -> Result<()> {
         let copied = self.pay_for(file).and_then(|()| match file.file() {
-            Some(body) if body.size >= PARALLEL_FROM_BYTES => self.copy_large(file, body, sink),
+            Some(body) if body.size >= PARALLEL_FROM_BYTES => self.copy_large(file, sink),
             Some(_) => self.copy_small(file, sink),
             None => Err(BackhandError::NotAFile),
         });
-        copied.map_err(|error| error.for_path(path))
+        copied.map_err(|error| error.for_entry(path.image_path_bytes()))
     }
 
     /// As [`Image::xattrs_of`], but all that one copier reads counts against one metadata limit.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be read, or pass that limit.
     pub fn xattrs_of(&mut self, inode: &Metadata) -> Result<Vec<Xattr>> {
         self.image.xattrs_within(inode, &mut self.meter.metadata)
     }
@@ -76,40 +83,35 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn copy_large(&self, file: &Metadata, body: &FileBody, sink: &mut dyn Write) -> Result<()> {
+    fn copy_large(&self, file: &Metadata, sink: &mut dyn Write) -> Result<()> {
         let image = &self.image;
-        let mut spans = image.spans(file)?;
+        let mut pieces = image.pieces(&file.stored_file()?)?;
         let batch_len = BATCH_BYTES.div_ceil(image.block_size() as usize);
-        self.parallelism.run(|pool| -> Result<()> {
-            let (mut batches, mut spare) = (Ordered::new(pool), Vec::<Vec<u8>>::new());
-            loop {
-                while batches.len() < 2 * pool.threads() {
-                    let batch = spans.by_ref().take(batch_len).collect::<Result<Vec<_>>>()?;
-                    if batch.is_empty() {
-                        break;
-                    }
-                    let mut plain = spare.pop().unwrap_or_default();
-                    batches.submit(move || {
-                        plain.resize(batch.iter().map(|span| span.len).sum(), 0);
-                        let mut at = 0;
-                        for span in &batch {
-                            image.read_span(span, &mut plain[at..at + span.len])?;
-                            at += span.len;
-                        }
-                        Ok(plain)
-                    });
-                }
-                let Some(plain) = batches.take()? else { return Ok(()) };
+        self.parallelism.run(|pool| {
+            let mut batches = InOrder::new(pool, 2 * pool.threads());
+            let mut spare = Vec::new();
+            while let Some(plain) = batches.take_after_refill(|| {
+                let batch = pieces.by_ref().take(batch_len).collect::<Result<Vec<_>>>()?;
+                let plain = std::mem::take(&mut spare);
+                Ok((!batch.is_empty()).then_some(move || expand_all(image, &batch, plain)))
+            })? {
                 sink.write_all(&plain)?;
-                spare.push(plain);
+                spare = plain;
             }
-        })?;
-        if let Some(tail) = body.tail {
-            let fragment = image.fragment(tail.fragment)?;
-            sink.write_all(tail_in(&fragment, tail, body.tail_len(image.block_size()))?)?;
-        }
-        Ok(())
+            Ok(())
+        })
     }
+}
+
+/// The content of consecutive pieces, in the memory of `plain`.
+fn expand_all(image: &Image<'_>, batch: &[Piece], mut plain: Vec<u8>) -> Result<Vec<u8>> {
+    plain.resize(batch.iter().map(|piece| piece.len).sum(), 0);
+    let mut at = 0;
+    for piece in batch {
+        image.read_piece(piece, &mut plain[at..at + piece.len])?;
+        at += piece.len;
+    }
+    Ok(plain)
 }
 
 impl Metadata {

@@ -3,19 +3,15 @@
 use std::sync::Arc;
 
 use super::Image;
+use super::caches::MetadataBlock;
 use crate::error::{BackhandError, Damage, Result};
 use crate::format::RecordSource;
 use crate::limits::note_effort;
 use crate::model::{Block, METADATA_SIZE, MetaPosition};
 
-pub(crate) struct MetadataBlock {
-    pub bytes: Vec<u8>,
-    /// The position of the block that follows.
-    pub next: u64,
-}
-
 impl<'a> Image<'a> {
-    /// Where the payload of the metadata block at `position` lies.
+    /// Where the payload of the metadata block at `position` lies. Two bytes in front of it give its
+    /// length, and whether it is compressed.
     pub(crate) fn metadata_payload(&self, position: u64, what: &str) -> Result<Block> {
         let mut header = [0; 2];
         self.window().read(&mut header, position, what)?;
@@ -53,6 +49,7 @@ impl<'a> Image<'a> {
     }
 }
 
+/// Reads records, which may run on from one metadata block into the next.
 #[derive(Clone)]
 pub(crate) struct Cursor<'a> {
     image: Image<'a>,
@@ -67,7 +64,7 @@ impl<'a> Cursor<'a> {
         &self.image
     }
 
-    /// The offset may be that of the block's end.
+    /// Where the next record begins. After a block's last byte this is still in that block.
     pub fn position(&self) -> MetaPosition {
         MetaPosition { block: self.block, offset: self.offset as u16 }
     }

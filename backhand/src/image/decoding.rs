@@ -8,25 +8,17 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use super::{Caches, Image, Shared};
+use super::Image;
+use super::caches::Caches;
+use super::handle::Shared;
+use super::learning::Decoding;
 use crate::codec::Decoder;
 use crate::error::{BackhandError, Result};
-use crate::model::{Block, METADATA_SIZE};
+use crate::model::{Block, METADATA_SIZE, Storage};
 use crate::sync::lock;
 
 /// For the metadata of the pass over all blocks.
 const SURVEY_CACHE_BYTES: usize = 1 << 20;
-
-pub(super) enum Decoding {
-    /// For a handle that one thread uses in a fixed order.
-    Learning(Mutex<Decoder>),
-    Fixed {
-        /// What opening has shown.
-        decoder: Decoder,
-        /// What all blocks have shown, once that was needed.
-        thorough: Mutex<Option<Arc<Decoder>>>,
-    },
-}
 
 impl<'a> Image<'a> {
     /// What the decoder knows by now.
@@ -85,9 +77,12 @@ impl<'a> Image<'a> {
             let learnt = entry.and_then(|entry| {
                 let inode = entry.metadata();
                 self.xattrs_within(inode, &mut xattr_budget)?;
-                let Some(file) = inode.file() else { return Ok(()) };
-                self.spans(inode)?.try_for_each(|span| learn_from(span?.block))?;
-                file.tail.map_or(Ok(()), |tail| learn_from(self.fragment_block(tail.fragment)?))
+                let Ok(file) = inode.stored_file() else { return Ok(()) };
+                self.pieces(&file)?.try_for_each(|piece| match piece?.storage {
+                    Storage::Hole => learn_from(Block::default()),
+                    Storage::Block(block) => learn_from(block),
+                    Storage::Tail(tail) => learn_from(self.fragment_block(tail.fragment)?),
+                })
             });
             match learnt {
                 Err(error) if error.is_read_failure() => return Err(error),

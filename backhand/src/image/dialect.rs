@@ -4,38 +4,24 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::Image;
-use crate::codec::{BlockRole, Decoder, LzmaStyle, XzHeader};
+use super::learning::{Sample, Samples};
+use crate::codec::{BlockRole, LzmaStyle, XzHeader};
 use crate::compression::{CompressionOptions, Compressor};
 use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::kind::{Dialect, Framing, Kind};
-use crate::model::{Block, MAX_BLOCK_SIZE, METADATA_SIZE, flag};
+use crate::model::{Block, MAX_BLOCK_SIZE, METADATA_SIZE, Storage, flag};
 
 /// How many blocks of each sort are looked at, and among how many entries.
 const SAMPLE_SIZE: usize = 64;
 const SAMPLED_ENTRIES: usize = 4096;
 
-/// A compressed block and its first bytes.
-pub(super) struct Sample {
-    role: BlockRole,
-    block: Block,
-    start: [u8; 64],
-}
-
-pub(super) struct Samples {
-    blocks: Vec<Sample>,
-    /// What they have shown.
-    decoder: Decoder,
-    /// An error of the input, which may have hidden the blocks that tell the dialect.
-    failure: Option<BackhandError>,
-}
-
-/// Passes over damage, but remembers an error of the input.
+/// The first error of the input while sampling. Damage is passed over.
 #[derive(Default)]
-struct Sieve(OnceCell<BackhandError>);
+struct ReadFailure(OnceCell<BackhandError>);
 
-impl Sieve {
-    fn pass<T>(&self, outcome: Result<T>) -> Option<T> {
+impl ReadFailure {
+    fn note<T>(&self, outcome: Result<T>) -> Option<T> {
         if let Err(error) = &outcome
             && error.is_read_failure()
         {
@@ -83,6 +69,10 @@ impl Image<'_> {
     }
 
     /// The block of compressor options after the superblock, as stored.
+    ///
+    /// # Errors
+    ///
+    /// If that block cannot be read.
     pub fn compression_option_bytes(&self) -> Result<Option<Vec<u8>>> {
         if !self.superblock().has(flag::OPTIONS) {
             return Ok(None);
@@ -91,7 +81,8 @@ impl Image<'_> {
         Ok(Some(self.metadata_block(position, "the compressor options")?.bytes.clone()))
     }
 
-    /// The same, and `None` if that block is damaged: no content depends on it.
+    /// As [`compression_option_bytes`](Self::compression_option_bytes), but `None` if that block is
+    /// damaged: decoding does not need it.
     pub(crate) fn readable_option_bytes(&self) -> Result<Option<Vec<u8>>> {
         match self.compression_option_bytes() {
             Err(BackhandError::Corrupt { .. }) => Ok(None),
@@ -101,6 +92,10 @@ impl Image<'_> {
 
     /// The settings that the blocks were made with: the stored options, completed from the streams
     /// where those tell more.
+    ///
+    /// # Errors
+    ///
+    /// If the input fails. Damaged options count as the defaults.
     pub fn compression_options(&self) -> Result<CompressionOptions> {
         let compressor = self.compressor();
         if let Some(failure) = &self.samples().failure {
@@ -117,8 +112,8 @@ impl Image<'_> {
                 .iter()
                 .filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
             let mut dictionary = None;
-            // Writers may tune to each filter, so a block without one tells most. Among equals, the
-            // data blocks at the end of the sample win.
+            // squashfs-tools picks lc, lp and pb anew for each branch filter, so only an unfiltered block
+            // shows what the user chose. Otherwise the last block wins, which is a data block if any is.
             let mut is_unfiltered_known = false;
             for (role, header) in headers {
                 xz.filters |= header.filters;
@@ -130,6 +125,7 @@ impl Image<'_> {
                 dictionary =
                     dictionary.max((role == BlockRole::Data).then_some(header.dictionary_size));
             }
+            // A dictionary as large as the block is the default, and no setting.
             let smaller =
                 dictionary.filter(|size| (METADATA_SIZE as u32..self.block_size()).contains(size));
             xz.lzma.dictionary_size = xz.lzma.dictionary_size.or(smaller);
@@ -171,32 +167,43 @@ impl Image<'_> {
     /// left for whoever reads the block to report.
     fn samples(&self) -> &Samples {
         self.0.samples.get_or_init(|| {
-            let (mut plain, sieve) = (Vec::new(), Sieve::default());
+            let (mut plain, failure) = (Vec::new(), ReadFailure::default());
             let learner = self.with_learning_decoder();
-            let metadata =
-                self.metadata_sample(&sieve).into_iter().map(|block| (BlockRole::Metadata, block));
-            let blocks = metadata
-                .chain(self.data_sample(&sieve).into_iter().map(|block| (BlockRole::Data, block)));
+            let metadata = self
+                .metadata_sample(&failure)
+                .into_iter()
+                .map(|block| (BlockRole::Metadata, block));
+            let blocks = metadata.chain(
+                self.data_sample(&failure).into_iter().map(|block| (BlockRole::Data, block)),
+            );
             let samples =
                 blocks.filter(|(_, block)| block.compressed).filter_map(|(role, block)| {
                     let mut start = [0; 64];
                     let len = start.len().min(block.stored_len as usize);
-                    sieve.pass(self.window().read(&mut start[..len], block.position, "a block"))?;
+                    failure.note(self.window().read(
+                        &mut start[..len],
+                        block.position,
+                        "a block",
+                    ))?;
                     if learner.decoder().could_learn_from(&start) {
                         plain.resize(METADATA_SIZE.max(self.block_size() as usize), 0);
-                        sieve.pass(learner.expand(&block, &mut plain, "a block"))?;
+                        failure.note(learner.expand(&block, &mut plain, "a block"))?;
                     }
                     Some(Sample { role, block, start })
                 });
             let blocks = samples.collect();
-            Arc::new(Samples { blocks, decoder: learner.decoder(), failure: sieve.0.into_inner() })
+            Arc::new(Samples {
+                blocks,
+                decoder: learner.decoder(),
+                failure: failure.0.into_inner(),
+            })
         })
     }
 
     /// The first blocks of the inode table, and the first of the directory table.
-    fn metadata_sample(&self, sieve: &Sieve) -> Vec<Block> {
+    fn metadata_sample(&self, failure: &ReadFailure) -> Vec<Block> {
         let superblock = self.superblock();
-        let at = |position| sieve.pass(self.metadata_payload(position, "metadata"));
+        let at = |position| failure.note(self.metadata_payload(position, "metadata"));
         let inodes = std::iter::successors(at(superblock.inode_table), |block| {
             at(Some(block.position + u64::from(block.stored_len))
                 .filter(|it| *it < superblock.dir_table)?)
@@ -206,17 +213,19 @@ impl Image<'_> {
     }
 
     /// Fragment blocks from all over the table, and the first blocks of the first large files.
-    fn data_sample(&self, sieve: &Sieve) -> Vec<Block> {
+    fn data_sample(&self, failure: &ReadFailure) -> Vec<Block> {
         let count = self.superblock().frag_count;
         let numbers = (0..count).step_by((count as usize).div_ceil(SAMPLE_SIZE).max(1));
-        let fragments = numbers.map_while(|number| sieve.pass(self.fragment_block(number)));
-        let files = self.walk().take(SAMPLED_ENTRIES).filter_map(|entry| sieve.pass(entry));
-        let spans =
-            files.filter_map(|entry| self.spans(entry.metadata()).ok()).flat_map(|it| it.take(2));
-        let blocks = spans
-            .filter_map(|span| sieve.pass(span))
-            .map(|span| span.block)
-            .filter(|block| block.compressed);
-        fragments.chain(blocks.filter(|block| !block.is_hole()).take(SAMPLE_SIZE)).collect()
+        let fragments = numbers.map_while(|number| failure.note(self.fragment_block(number)));
+        let files = self.walk().take(SAMPLED_ENTRIES).filter_map(|entry| failure.note(entry));
+        let pieces =
+            files.filter_map(|entry| self.pieces(&entry.metadata().stored_file().ok()?).ok());
+        let blocks = pieces.flat_map(|it| it.take(2)).filter_map(|piece| {
+            match failure.note(piece)?.storage {
+                Storage::Block(block) if block.compressed => Some(block),
+                _ => None,
+            }
+        });
+        fragments.chain(blocks.take(SAMPLE_SIZE)).collect()
     }
 }

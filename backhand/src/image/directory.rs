@@ -1,18 +1,10 @@
-//! The entries of one directory.
+//! An entry that was reached by a path.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Cursor, Image};
-use crate::error::{BackhandError, Damage, Result};
-use crate::escape::escape;
-use crate::format::RecordSource;
-use crate::format::directory::{EntryRecord, IndexRecord, RunHeader};
-use crate::limits::{Budget, LISTED_ENTRY_COST};
-use crate::model::{Body, DirBody, FileType, METADATA_SIZE, MetaPosition, Metadata, name};
-
-const LISTING: &str = "a directory listing";
+use crate::model::{FileType, ImagePath, Metadata, name};
 
 /// A path and the inode that it names.
 #[derive(Debug, Clone)]
@@ -27,6 +19,11 @@ impl DirEntry {
     /// The absolute path within the image. The root is `/`.
     pub fn path(&self) -> Cow<'_, Path> {
         name::path_of(&self.path)
+    }
+
+    /// The absolute path, free of the host's rules.
+    pub fn image_path(&self) -> ImagePath<'_> {
+        ImagePath::new(&self.path)
     }
 
     /// The path as stored, which need not be UTF-8.
@@ -60,199 +57,5 @@ impl DirEntry {
     /// The type of the inode.
     pub fn file_type(&self) -> FileType {
         self.metadata.file_type()
-    }
-}
-
-/// The entries of a listing in stored order, unchecked.
-pub(crate) struct StoredEntries<'a> {
-    cursor: Cursor<'a>,
-    /// The bytes of the stored size that are yet to be read, its surplus included.
-    remaining: u32,
-    run: RunHeader,
-    left_in_run: usize,
-}
-
-impl StoredEntries<'_> {
-    fn consume(&mut self, len: usize) -> Result<()> {
-        self.remaining = self.remaining.checked_sub(len as u32).ok_or_else(|| {
-            BackhandError::damaged(Damage::Directory, "a directory listing runs past its size")
-                .at(self.cursor.position().block)
-        })?;
-        Ok(())
-    }
-
-    /// The part of the stored size that the entries read so far leave over.
-    pub fn remaining(&self) -> u32 {
-        self.remaining
-    }
-
-    /// Reads the next entry, and appends its name to `names`.
-    #[inline(always)]
-    pub fn next(&mut self, names: &mut Vec<u8>) -> Result<Option<EntryRecord>> {
-        let dialect = *self.cursor.image().dialect();
-        if self.left_in_run == 0 {
-            // Some writers leave the surplus out of the size.
-            if self.remaining <= dialect.listing_surplus() {
-                return Ok(None);
-            }
-            self.consume(dialect.run_header_len())?;
-            self.run = dialect.read_run_header(&mut self.cursor)?;
-            self.left_in_run = self.run.count;
-        }
-        self.left_in_run -= 1;
-        let entry = dialect.read_entry(&mut self.cursor, &self.run)?;
-        self.consume(dialect.entry_len() + entry.name_len)?;
-        let start = names.len();
-        names.resize(start + entry.name_len, 0);
-        self.cursor.fill(&mut names[start..])?;
-        Ok(Some(entry))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Listed {
-    reference: u64,
-    name_start: u32,
-    name_len: u16,
-    file_type: FileType,
-}
-
-/// A directory's entries, checked and in the order of their names.
-pub(super) struct Listing {
-    names: Vec<u8>,
-    entries: std::vec::IntoIter<Listed>,
-}
-
-fn name_in<'n>(names: &'n [u8], entry: &Listed) -> &'n [u8] {
-    &names[entry.name_start as usize..][..entry.name_len.into()]
-}
-
-fn bad_name(name: &[u8], fault: &str) -> BackhandError {
-    BackhandError::damaged(Damage::Name, format!("the name \"{}\" {fault}", escape(name)))
-}
-
-impl Listing {
-    /// Reads the next entry's inode, and appends its name to `path`.
-    #[inline(always)]
-    pub fn next<'a>(
-        &mut self,
-        inodes: &mut Cursor<'a>,
-        image: &Image<'a>,
-        path: &mut Vec<u8>,
-    ) -> Option<(usize, Result<Metadata>)> {
-        let entry = self.entries.next()?;
-        name::push(path, name_in(&self.names, &entry));
-        Some((entry.name_len.into(), image.listed_inode(inodes, entry.reference, entry.file_type)))
-    }
-}
-
-impl<'a> Image<'a> {
-    /// Reads a listing from its start, or from a run that its index names.
-    pub(crate) fn stored_entries(
-        &self,
-        dir: &DirBody,
-        from: Option<&IndexRecord>,
-    ) -> StoredEntries<'a> {
-        let table = self.superblock().dir_table;
-        let mut start = MetaPosition::of(table, dir.listing);
-        if let Some(index) = from {
-            start.block = table.saturating_add(index.block);
-            let offset = u64::from(start.offset) + u64::from(index.position);
-            start.offset = (offset % METADATA_SIZE as u64) as u16;
-        }
-        StoredEntries {
-            cursor: self.cursor(start, LISTING),
-            remaining: dir.size.saturating_sub(from.map_or(0, |index| index.position)),
-            run: RunHeader::default(),
-            left_in_run: 0,
-        }
-    }
-
-    pub(crate) fn directory_index(
-        &self,
-        metadata: &Metadata,
-        dir: &DirBody,
-    ) -> impl Iterator<Item = Result<IndexRecord>> + use<'a> {
-        let (mut cursor, dialect) =
-            (self.cursor(metadata.trailer, "a directory index"), *self.dialect());
-        (0..dir.index_count).map(move |_| dialect.read_index(&mut cursor))
-    }
-
-    #[inline(always)]
-    pub(super) fn listed_inode(
-        &self,
-        inodes: &mut Cursor<'a>,
-        reference: u64,
-        listed_as: FileType,
-    ) -> Result<Metadata> {
-        let inode = self.read_inode(inodes, reference)?;
-        if inode.file_type() != listed_as {
-            let (listed, found) = (listed_as.name(), inode.file_type().name());
-            return Err(BackhandError::damaged(
-                Damage::Inode,
-                format!("a {found} is listed as a {listed}"),
-            ));
-        }
-        Ok(inode)
-    }
-
-    pub(super) fn listing(&self, metadata: &Metadata, budget: &mut Budget) -> Result<Listing> {
-        let Body::Dir(dir) = &metadata.body else { return Err(BackhandError::NotADirectory) };
-        let (mut stored, mut names, mut entries) =
-            (self.stored_entries(dir, None), Vec::new(), Vec::new());
-        while let Some(entry) = stored.next(&mut names)? {
-            budget.spend((LISTED_ENTRY_COST + entry.name_len) as u64)?;
-            let name_start = names.len() - entry.name_len;
-            if let Some(fault) = name::fault(&names[name_start..]) {
-                return Err(bad_name(&names[name_start..], fault));
-            }
-            entries.push(Listed {
-                reference: entry.reference,
-                name_start: name_start as u32,
-                name_len: entry.name_len as u16,
-                file_type: entry.file_type,
-            });
-        }
-        let name = |entry: &Listed| name_in(&names, entry);
-        if !entries.is_sorted_by(|a, b| name(a) < name(b)) {
-            entries.sort_unstable_by_key(name);
-            if let Some(pair) = entries.windows(2).find(|pair| name(&pair[0]) == name(&pair[1])) {
-                return Err(bad_name(name(&pair[0]), "stands twice in one directory"));
-            }
-        }
-        Ok(Listing { names, entries: entries.into_iter() })
-    }
-
-    /// The entries of a directory, in the order of their names. Links in `path` are followed.
-    pub fn read_dir(&self, path: impl AsRef<Path>) -> Result<ReadDir<'a>> {
-        let parent = self.entry(path, true)?;
-        let listing = self.listing(&parent.metadata, &mut self.metadata_budget());
-        Ok(ReadDir {
-            listing: listing.map_err(|error| error.for_path(parent.path()))?,
-            inodes: self.cursor(MetaPosition::default(), "an inode"),
-            image: self.clone(),
-            parent,
-        })
-    }
-}
-
-/// The iterator of [`Image::read_dir`].
-pub struct ReadDir<'a> {
-    image: Image<'a>,
-    parent: DirEntry,
-    listing: Listing,
-    inodes: Cursor<'a>,
-}
-
-impl Iterator for ReadDir<'_> {
-    type Item = Result<DirEntry>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let mut path = self.parent.path.clone();
-        let (name_len, inode) = self.listing.next(&mut self.inodes, &self.image, &mut path)?;
-        Some(match inode {
-            Ok(metadata) => Ok(DirEntry { path, name_len, depth: self.parent.depth + 1, metadata }),
-            Err(error) => Err(error.for_entry(&path)),
-        })
     }
 }

@@ -2,15 +2,11 @@
 
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::blocks::Spans;
-use super::{Image, Span, tail_in};
+use super::Image;
+use super::pieces::{PieceBuffer, Pieces};
 use crate::error::{BackhandError, Damage, Result};
-use crate::model::Metadata;
-
-/// How many blocks lie between two remembered places in a block list.
-const CHECKPOINT_INTERVAL: u64 = 1024;
+use crate::model::{Metadata, Piece};
 
 /// Reads one file of an [`Image`], decoding only the blocks that are asked for.
 pub struct FileReader<'a> {
@@ -18,17 +14,18 @@ pub struct FileReader<'a> {
     metadata: Metadata,
     path: Option<PathBuf>,
     position: u64,
-    /// A block list can only be read forwards, so seeking back resumes from one of these.
-    checkpoints: Vec<Spans<'a>>,
-    spans: Option<Spans<'a>>,
-    /// The block in `buffer`.
-    buffered: Option<Span>,
-    buffer: Vec<u8>,
-    fragment: Option<Arc<Vec<u8>>>,
+    /// What follows the piece in `buffer`, so that reading on needs no seek in the block list.
+    following: Option<Pieces<'a>>,
+    buffered: Option<Piece>,
+    buffer: PieceBuffer,
 }
 
 impl<'a> Image<'a> {
     /// Opens a regular file of this image by its metadata, as a walk or a lookup gave it.
+    ///
+    /// # Errors
+    ///
+    /// If it is no regular file.
     pub fn reader_of(&self, metadata: &Metadata) -> Result<FileReader<'a>> {
         metadata.file().ok_or(BackhandError::NotAFile)?;
         Ok(FileReader::new(self.clone(), metadata.clone()))
@@ -42,11 +39,9 @@ impl<'a> FileReader<'a> {
             metadata,
             path: None,
             position: 0,
-            checkpoints: Vec::new(),
-            spans: None,
+            following: None,
             buffered: None,
-            buffer: Vec::new(),
-            fragment: None,
+            buffer: PieceBuffer::default(),
         }
     }
 
@@ -60,59 +55,33 @@ impl<'a> FileReader<'a> {
         &self.metadata
     }
 
-    fn span_at_position(&mut self) -> Result<Span> {
-        let stride = CHECKPOINT_INTERVAL * u64::from(self.image.block_size());
-        let nearest = self.checkpoints.iter().take((self.position / stride) as usize).next_back();
-        let earliest = nearest.map_or(0, Spans::offset);
-        let mut spans = match self.spans.take() {
-            Some(spans) if (earliest..=self.position).contains(&spans.offset()) => spans,
-            _ => nearest.cloned().map_or_else(|| self.image.spans(&self.metadata), Ok)?,
-        };
-        loop {
-            let span = spans.next().ok_or_else(|| {
-                BackhandError::damaged(Damage::BlockLength, "a block is missing")
-            })??;
-            if spans.offset() / stride > self.checkpoints.len() as u64 {
-                self.checkpoints.push(spans.detached());
-            }
-            if self.position < spans.offset() {
-                self.spans = Some(spans);
-                return Ok(span);
-            }
-        }
-    }
-
-    /// The bytes from the position to the end of its block.
+    /// The bytes from the position to the end of its piece.
     fn available(&mut self) -> Result<&[u8]> {
-        let file = *self.metadata.file().ok_or(BackhandError::NotAFile)?;
-        if self.position >= file.size {
+        let file = self.metadata.stored_file()?;
+        if self.position >= file.body.size {
             return Ok(&[]);
         }
-        let tail_len = file.tail_len(self.image.block_size());
-        if let Some(tail) = file.tail
-            && let Some(into_tail) = self.position.checked_sub(file.size - tail_len as u64)
+        let piece = match self
+            .buffered
+            .take()
+            .filter(|it| (it.offset..it.end()).contains(&self.position))
         {
-            let fragment = match self.fragment.take() {
-                Some(fragment) => fragment,
-                None => self.image.fragment(tail.fragment)?,
-            };
-            return Ok(
-                &tail_in(self.fragment.insert(fragment), tail, tail_len)?[into_tail as usize..]
-            );
-        }
-        let holds_position =
-            |it: &Span| (it.offset..it.offset + it.len as u64).contains(&self.position);
-        let span = match self.buffered.take().filter(holds_position) {
-            Some(span) => span,
+            Some(piece) => piece,
             None => {
-                let span = self.span_at_position()?;
-                self.buffer.resize(span.len, 0);
-                self.image.read_span(&span, &mut self.buffer)?;
-                span
+                let mut pieces =
+                    match self.following.take().filter(|it| it.offset() == self.position) {
+                        Some(pieces) => pieces,
+                        None => self.image.pieces_from(&file, self.position)?,
+                    };
+                let missing = || BackhandError::damaged(Damage::BlockLength, "a block is missing");
+                let piece = pieces.next().ok_or_else(missing)??;
+                self.buffer.load(&self.image, &piece)?;
+                self.following = Some(pieces).filter(|it| it.offset() == piece.end());
+                piece
             }
         };
-        self.buffered = Some(span);
-        Ok(&self.buffer[(self.position - span.offset) as usize..])
+        self.buffered = Some(piece);
+        Ok(&self.buffer.bytes()[(self.position - piece.offset) as usize..])
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::cell::Cell;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{DirEntry, FileReader, Image};
+use super::listing::SortedListing;
+use super::{Cursor, DirEntry, FileReader, Image};
 use crate::error::{BackhandError, Result};
 use crate::limits::Budget;
 use crate::model::name::{self, Namespace};
-use crate::model::{Body, MetaPosition, Metadata, Xattr};
+use crate::model::{AsImagePath, ImagePath, Metadata, Xattr};
 
-/// About what the trail of a lookup keeps for each name on it.
+/// About how many bytes a lookup keeps for each name on its way.
 const STEP_COST: u64 = 256;
 
 /// One lookup. Links can make it a million steps long, so all of them share a budget.
@@ -24,7 +25,7 @@ impl Namespace for Lookup<'_, '_> {
 
     fn child(&self, directory: &Metadata, wanted: &[u8]) -> Result<Metadata> {
         let mut budget = self.budget.get();
-        let child = budget.metered(|budget| self.image.child(directory, wanted, budget))?;
+        let child = budget.metered(|budget| self.image.find_child(directory, wanted, budget))?;
         budget.spend(STEP_COST)?;
         self.budget.set(budget);
         Ok(child)
@@ -40,39 +41,12 @@ impl Namespace for Lookup<'_, '_> {
 }
 
 impl<'a> Image<'a> {
-    fn child(&self, directory: &Metadata, wanted: &[u8], budget: &mut Budget) -> Result<Metadata> {
-        let Body::Dir(dir) = &directory.body else { return Err(BackhandError::NotADirectory) };
-        // The name can only lie between two entries of the index. Within that stretch, every
-        // entry is compared, since old and careless writers do not sort.
-        let (mut from, mut until) = (None, None);
-        for index in self.directory_index(directory, dir) {
-            let index = index?;
-            budget.spend(index.first_name.len() as u64 + 12)?;
-            if index.first_name.as_slice() > wanted {
-                until = Some(dir.size.saturating_sub(index.position));
-                break;
-            }
-            from = Some(index);
-        }
-        let (mut entries, mut name) = (self.stored_entries(dir, from.as_ref()), Vec::new());
-        while until.is_none_or(|until| entries.remaining() > until)
-            && let Some(entry) = entries.next(&mut name)?
-        {
-            if name == wanted {
-                let mut inodes = self.cursor(MetaPosition::default(), "an inode");
-                return self.listed_inode(&mut inodes, entry.reference, entry.file_type);
-            }
-            budget.spend(name.len() as u64 + 8)?;
-            name.clear();
-        }
-        Err(BackhandError::NotFound)
-    }
-
     /// Resolves `path` to an entry whose own path has no links in it.
-    pub(crate) fn entry(&self, path: impl AsRef<Path>, follow_last: bool) -> Result<DirEntry> {
+    pub(crate) fn entry(&self, path: impl AsImagePath, follow_last: bool) -> Result<DirEntry> {
+        let path = path.image_path_bytes();
         let resolved = self.root().and_then(|root| {
             let lookup = Lookup { image: self, budget: self.metadata_budget().into() };
-            let path = name::bytes_of(path.as_ref());
+
             // As on Unix, `link/` is the directory that the link leads to.
             let trail = lookup.resolve(&root, path, follow_last || name::wants_directory(path))?;
             let mut entry = DirEntry { path: b"/".to_vec(), name_len: 0, depth: 0, metadata: root };
@@ -83,21 +57,50 @@ impl<'a> Image<'a> {
             }
             Ok(entry)
         });
-        resolved.map_err(|error| error.for_path(path))
+        resolved.map_err(|error| error.for_entry(path))
+    }
+
+    /// The entries of a directory, in the order of their names. Links in `path` are followed.
+    ///
+    /// # Errors
+    ///
+    /// If `path` leads to no directory, or its listing cannot be read.
+    pub fn read_dir(&self, path: impl AsImagePath) -> Result<ReadDir<'a>> {
+        let parent = self.entry(path, true)?;
+        let listing = self.listing(&parent.metadata, &mut self.metadata_budget());
+        Ok(ReadDir {
+            listing: listing.map_err(|error| error.for_path(parent.path()))?,
+            inodes: self.inode_cursor(),
+            image: self.clone(),
+            parent,
+        })
     }
 
     /// The inode at `path`, following links.
-    pub fn metadata(&self, path: impl AsRef<Path>) -> Result<Metadata> {
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](BackhandError::NotFound), [`NotADirectory`](BackhandError::NotADirectory) or
+    /// [`SymlinkLoop`](BackhandError::SymlinkLoop), or if what lies on the way cannot be read.
+    pub fn metadata(&self, path: impl AsImagePath) -> Result<Metadata> {
         Ok(self.entry(path, true)?.metadata)
     }
 
     /// The inode at `path`, without following a link in the last component.
-    pub fn symlink_metadata(&self, path: impl AsRef<Path>) -> Result<Metadata> {
+    ///
+    /// # Errors
+    ///
+    /// As for [`metadata`](Self::metadata).
+    pub fn symlink_metadata(&self, path: impl AsImagePath) -> Result<Metadata> {
         Ok(self.entry(path, false)?.metadata)
     }
 
-    /// Whether `path` leads to anything, following links. Damage is an error.
-    pub fn exists(&self, path: impl AsRef<Path>) -> Result<bool> {
+    /// Whether `path` leads to anything, following links.
+    ///
+    /// # Errors
+    ///
+    /// If links lead in a circle, or what lies on the way cannot be read.
+    pub fn exists(&self, path: impl AsImagePath) -> Result<bool> {
         match self.entry(path, true) {
             Ok(_) => Ok(true),
             Err(error) => match error.cause() {
@@ -108,44 +111,101 @@ impl<'a> Image<'a> {
     }
 
     /// The absolute path without links, `.` or `..`.
-    pub fn canonicalize(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+    ///
+    /// # Errors
+    ///
+    /// As for [`metadata`](Self::metadata).
+    pub fn canonicalize(&self, path: impl AsImagePath) -> Result<PathBuf> {
         Ok(self.entry(path, true)?.path().into_owned())
     }
 
     /// The target of the symbolic link at `path`.
-    pub fn read_link(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
-        let target = self.symlink_metadata(&path)?.link_target().map(|it| it.into_owned());
-        target.ok_or_else(|| BackhandError::invalid("not a symbolic link").for_path(path))
+    ///
+    /// # Errors
+    ///
+    /// As for [`metadata`](Self::metadata), and if it is no link.
+    pub fn read_link(&self, path: impl AsImagePath) -> Result<PathBuf> {
+        let target = self
+            .symlink_metadata(ImagePath::new(path.image_path_bytes()))?
+            .link_target()
+            .map(|it| it.into_owned());
+        target.ok_or_else(|| {
+            BackhandError::invalid("not a symbolic link").for_entry(path.image_path_bytes())
+        })
     }
 
     /// The extended attributes at `path`, without following a link in the last component.
-    pub fn xattrs(&self, path: impl AsRef<Path>) -> Result<Vec<Xattr>> {
-        self.xattrs_of(&self.symlink_metadata(&path)?).map_err(|error| error.for_path(path))
+    ///
+    /// # Errors
+    ///
+    /// As for [`metadata`](Self::metadata), and if they cannot be read.
+    pub fn xattrs(&self, path: impl AsImagePath) -> Result<Vec<Xattr>> {
+        self.xattrs_of(&self.symlink_metadata(ImagePath::new(path.image_path_bytes()))?)
+            .map_err(|error| error.for_entry(path.image_path_bytes()))
     }
 
     /// Opens the regular file at `path`, following links.
-    pub fn open_file(&self, path: impl AsRef<Path>) -> Result<FileReader<'a>> {
-        let path = path.as_ref();
-        let reader = self.reader_of(&self.metadata(path)?).map_err(|error| error.for_path(path))?;
-        Ok(reader.named(path))
+    ///
+    /// # Errors
+    ///
+    /// As for [`metadata`](Self::metadata), and if it is no regular file.
+    pub fn open_file(&self, path: impl AsImagePath) -> Result<FileReader<'a>> {
+        let path = ImagePath::new(path.image_path_bytes());
+        let reader = self
+            .reader_of(&self.metadata(&path)?)
+            .map_err(|error| error.for_entry(path.image_path_bytes()))?;
+        Ok(reader.named(path.to_path()))
     }
 
     /// The whole content of the file at `path`.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
-        let (mut reader, mut content) = (self.open_file(&path)?, Vec::new());
+    ///
+    /// # Errors
+    ///
+    /// As for [`open_file`](Self::open_file), and if the content cannot be read or passes the
+    /// output [limit](crate::Limits).
+    pub fn read(&self, path: impl AsImagePath) -> Result<Vec<u8>> {
+        let (mut reader, mut content) =
+            (self.open_file(ImagePath::new(path.image_path_bytes()))?, Vec::new());
         let len = reader.metadata().len();
-        let mut budget = self.limits().output_in_memory(self.window().len);
-        budget.spend(len).map_err(|error| error.for_path(&path))?;
+        let mut budget = self.limits().output_in_memory(self.window().len());
+        budget.spend(len).map_err(|error| error.for_entry(path.image_path_bytes()))?;
         content.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
-            BackhandError::Io(std::io::ErrorKind::OutOfMemory.into()).for_path(path)
+            BackhandError::Io(std::io::ErrorKind::OutOfMemory.into())
+                .for_entry(path.image_path_bytes())
         })?;
         reader.read_to_end(&mut content)?;
         Ok(content)
     }
 
     /// The whole content of the file at `path`, which must be UTF-8.
-    pub fn read_to_string(&self, path: impl AsRef<Path>) -> Result<String> {
-        String::from_utf8(self.read(&path)?)
-            .map_err(|_| BackhandError::invalid("the content is not UTF-8").for_path(path))
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read), and if it is not UTF-8.
+    pub fn read_to_string(&self, path: impl AsImagePath) -> Result<String> {
+        String::from_utf8(self.read(ImagePath::new(path.image_path_bytes()))?).map_err(|_| {
+            BackhandError::invalid("the content is not UTF-8").for_entry(path.image_path_bytes())
+        })
+    }
+}
+
+/// The iterator of [`Image::read_dir`].
+pub struct ReadDir<'a> {
+    image: Image<'a>,
+    parent: DirEntry,
+    listing: SortedListing,
+    inodes: Cursor<'a>,
+}
+
+impl Iterator for ReadDir<'_> {
+    type Item = Result<DirEntry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut path = self.parent.path.clone();
+        let (name_len, inode) = self.listing.next(&mut self.inodes, &self.image, &mut path)?;
+        Some(match inode {
+            Ok(metadata) => Ok(DirEntry { path, name_len, depth: self.parent.depth + 1, metadata }),
+            Err(error) => Err(error.for_entry(&path)),
+        })
     }
 }

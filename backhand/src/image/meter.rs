@@ -9,9 +9,10 @@ use crate::model::{FileBody, Metadata, Xattr};
 
 /// About how many bytes of fragment blocks an image keeps expanded.
 const CACHED_BYTES: u64 = 8 << 20;
-/// Fragment blocks cost nothing up to here, so that a low output limit is about content alone.
+/// This many bytes of fragment blocks are not charged, so that a low output limit bounds only content.
 const FREE_BYTES: u64 = 64 << 20;
 
+/// What one operation has left of the limits.
 #[derive(Debug)]
 pub(crate) struct Meter {
     pub output: Budget,
@@ -20,6 +21,8 @@ pub(crate) struct Meter {
     /// would otherwise cost time out of all proportion to their content.
     fragments: Budget,
     block_size: u32,
+    /// How many fragment blocks were decoded, and that count when each was decoded last. They stand in
+    /// for the cache, whose real state depends on the timing of threads.
     loads: u64,
     loaded_at: HashMap<u32, u64>,
 }
@@ -68,13 +71,13 @@ impl Meter {
         if body.block_count(self.block_size) == 0 {
             return Ok(());
         }
-        let spans = match image.spans(file) {
+        let pieces = match image.pieces(&file.stored_file()?) {
             Err(error) if error.ends_the_operation() => return Err(error),
-            spans => spans.into_iter().flatten().flatten(),
+            pieces => pieces.into_iter().flat_map(|it| it.without_tail()).flatten(),
         };
-        for span in spans {
+        for piece in pieces {
             self.metadata.spend(4)?;
-            self.output.spend(if span.block.is_hole() { 0 } else { span.len as u64 })?;
+            self.output.spend(if piece.is_hole() { 0 } else { piece.len as u64 })?;
         }
         Ok(())
     }

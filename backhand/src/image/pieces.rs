@@ -3,11 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::caches::Checkpoint;
 use super::{Cursor, Image};
 use crate::error::{BackhandError, Damage, Result};
 use crate::model::{Piece, Storage, StoredFile, Tail};
+use crate::sync::lock;
 
 const BLOCK_LIST: &str = "a block list";
+/// How many blocks lie between two checkpoints at least, and how many checkpoints a file has at most.
+const MIN_CHECKPOINT_STRIDE: u64 = 64;
+const MAX_CHECKPOINTS: u64 = 1024;
 
 /// The pieces of a file in order. It reads the block list as it goes, since that can expand to far
 /// more than the image's size, and ends at the first error.
@@ -26,6 +31,20 @@ impl Pieces<'_> {
     /// Only the blocks and holes.
     pub fn without_tail(self) -> Self {
         Self { tail: None, ..self }
+    }
+
+    /// Where the next piece begins in the file.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { list: self.list.position(), position: self.position }
+    }
+
+    /// Passes over blocks. Even they must be read, because only their lengths lead to the next one.
+    fn skip_blocks(&mut self, count: u64) -> Result<()> {
+        self.by_ref().take(count as usize).try_for_each(|piece| piece.map(drop))
     }
 
     fn next_block(&mut self) -> Result<Piece> {
@@ -117,6 +136,38 @@ impl<'a> Image<'a> {
             blocks_left,
             tail: file.body.tail_piece(self.block_size()),
         })
+    }
+
+    /// The pieces from the one that holds the byte at `offset` on, which lies within the file.
+    pub(crate) fn pieces_from(&self, file: &StoredFile, offset: u64) -> Result<Pieces<'a>> {
+        let mut pieces = self.pieces(file)?;
+        let block_size = u64::from(self.block_size());
+        let wanted = offset / block_size;
+        if wanted >= pieces.blocks_left {
+            return Ok(Pieces { blocks_left: 0, offset: wanted * block_size, ..pieces });
+        }
+        let stride = pieces.blocks_left.div_ceil(MAX_CHECKPOINTS).max(MIN_CHECKPOINT_STRIDE);
+        let nearest = (wanted / stride) as usize;
+        if nearest > 0 {
+            let known = self
+                .0
+                .caches
+                .checkpoints
+                .get((file.block_list, file.body.start, file.body.size), || {
+                    Ok(vec![pieces.checkpoint()].into())
+                })?;
+            let mut known = lock(&known);
+            let resumed = nearest.min(known.len() - 1);
+            pieces.list.seek(known[resumed].list);
+            pieces.position = known[resumed].position;
+            pieces.offset = resumed as u64 * stride * block_size;
+            pieces.blocks_left -= resumed as u64 * stride;
+            while known.len() <= nearest {
+                pieces.skip_blocks(stride)?;
+                known.push(pieces.checkpoint());
+            }
+        }
+        pieces.skip_blocks(wanted % stride).map(|()| pieces)
     }
 
     /// Fills `plain`, which is as long as the piece.

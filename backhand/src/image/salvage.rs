@@ -15,7 +15,7 @@ impl Image<'_> {
     /// How many bytes of the filesystem its input lacks. That is 0 unless it was opened with
     /// [`OpenOptions::salvage`](crate::OpenOptions::salvage).
     pub fn missing_bytes(&self) -> u64 {
-        self.superblock().bytes_used - self.window().len
+        self.superblock().bytes_used - self.window().len()
     }
 
     /// Whether the table of owners is among the [missing bytes](Self::missing_bytes). Every entry
@@ -38,7 +38,7 @@ impl Image<'_> {
             return Ok(None);
         };
         let count = len.div_ceil(METADATA_SIZE as u64);
-        if slot >= count || count > MAX_RECOVERED_BLOCKS || end > self.window().len {
+        if slot >= count || count > MAX_RECOVERED_BLOCKS || end > self.window().len() {
             return Ok(None);
         }
         for number in (slot..count).rev() {

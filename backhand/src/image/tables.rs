@@ -1,18 +1,11 @@
 //! The tables that are looked up by number: ids, fragments and exported inodes.
 
+use super::caches::Ids;
 use super::{Cursor, Image};
 use crate::error::{BackhandError, Damage, Result};
 use crate::format::RecordSource;
 use crate::format::tables::integer;
 use crate::model::{ABSENT, Block, METADATA_SIZE, MetaPosition, Metadata};
-
-/// Version 4 has one table, which stands in both fields.
-pub(crate) struct Ids {
-    pub uids: Vec<u32>,
-    pub gids: Vec<u32>,
-    /// Whether the image is cut before them, and these are zeros in their place.
-    pub are_lost: bool,
-}
 
 impl Ids {
     pub fn owner(&self, uid_index: u16, gid_index: Option<u16>) -> Result<(u32, u32)> {
@@ -30,7 +23,8 @@ impl Ids {
 }
 
 impl<'a> Image<'a> {
-    /// Slot `slot` of the index at `index`: the position of one metadata block of its table.
+    /// The position of block `slot` of a lookup table. Such a table is a row of metadata blocks, and
+    /// the superblock points to an uncompressed `index` of their positions.
     pub(crate) fn table_block(&self, index: u64, slot: u64, what: &str) -> Result<u64> {
         let mut buffer = [0; 8];
         let word = &mut buffer[..self.dialect().index_width()];
@@ -83,6 +77,7 @@ impl<'a> Image<'a> {
         const WHAT: &str = "the id table";
         let mut bytes = vec![0; 4 * usize::from(count)];
         for (byte, chunk) in (0..).step_by(METADATA_SIZE).zip(bytes.chunks_mut(METADATA_SIZE)) {
+            // Before version 4, the ids are a plain array of at most 255.
             if self.dialect().has_one_id_table() {
                 self.table_cursor(table, byte, WHAT)?.fill(chunk)?;
             } else {
@@ -104,6 +99,10 @@ impl<'a> Image<'a> {
     }
 
     /// Finds an inode by its number, through the export table, as NFS does.
+    ///
+    /// # Errors
+    ///
+    /// If the image has no export table or no such inode, or either cannot be read.
     pub fn metadata_by_ino(&self, number: u32) -> Result<Metadata> {
         let superblock = self.superblock();
         if superblock.export_table == ABSENT {

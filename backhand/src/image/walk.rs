@@ -1,13 +1,12 @@
 //! Every entry of a tree, depth first.
 
 use std::collections::HashSet;
-use std::path::Path;
 
-use super::directory::Listing;
+use super::listing::SortedListing;
 use super::{Cursor, DirEntry, Image};
 use crate::error::{BackhandError, Damage, Result};
 use crate::limits::{Budget, Effort, WALKED_ENTRY_COST};
-use crate::model::{MetaPosition, Metadata, name};
+use crate::model::{AsImagePath, Metadata};
 
 /// The iterator of [`Image::walk`]: a directory, then its content in the order of the names.
 ///
@@ -23,9 +22,9 @@ pub struct Walk<'a> {
     /// The latest entry, if it is a directory that is yet to be entered.
     entering: Option<Metadata>,
     /// The open directories, each with the length of its path.
-    stack: Vec<(Listing, usize)>,
+    stack: Vec<(SortedListing, usize)>,
     entered: HashSet<u64>,
-    /// The longest path so far of an inode with several names.
+    /// The longest path so far of an inode with several names. It bounds the length of a first name.
     longest_linked: usize,
     entries: Budget,
     metadata: Budget,
@@ -38,10 +37,10 @@ impl<'a> Image<'a> {
     }
 
     /// Walks the tree at `path`, starting with `path` itself.
-    pub fn walk_from(&self, path: impl AsRef<Path>) -> Walk<'a> {
+    pub fn walk_from(&self, path: impl AsImagePath) -> Walk<'a> {
         Walk {
             image: self.clone(),
-            inodes: self.cursor(MetaPosition::default(), "an inode"),
+            inodes: self.inode_cursor(),
             start: Some(self.entry(path, false)),
             path: Vec::new(),
             start_depth: 0,
@@ -95,7 +94,7 @@ impl Walk<'_> {
         self.image.limits().depth().spend(entry.depth as u64)?;
         self.metadata.spend(entry.metadata.link_target_bytes().map_or(0, <[u8]>::len) as u64)?;
         if entry.metadata.is_linkable() {
-            // Whoever restores or prints a hard link goes through the first name again.
+            // A hard link is printed or restored with its first name, which may be far longer.
             self.metadata.spend(self.longest_linked.saturating_sub(entry.path.len()) as u64)?;
             self.longest_linked = self.longest_linked.max(entry.path.len());
         } else if entry.metadata.is_dir() {

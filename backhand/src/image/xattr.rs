@@ -9,7 +9,8 @@ use crate::model::{ABSENT, MetaPosition, Metadata, Xattr, flag};
 const TABLE: &str = "the xattr table";
 
 impl Image<'_> {
-    /// The position of the pairs and the number of sets, if the image has any.
+    /// The header of the xattr table, if there is one. Inodes with equal xattrs share one set of
+    /// them, and the header tells where the names and values begin and how many sets there are.
     pub(crate) fn xattr_header(&self) -> Result<Option<XattrSetRecord>> {
         let table = self.superblock().xattr_table;
         if table == ABSENT || self.0.caches.xattr_header.get().is_some() {
@@ -29,12 +30,20 @@ impl Image<'_> {
     }
 
     /// The number of distinct sets of xattrs that the image stores.
+    ///
+    /// # Errors
+    ///
+    /// If the header of the xattr table cannot be read.
     pub fn xattr_set_count(&self) -> Result<u32> {
         Ok(self.xattr_header()?.map_or(0, |header| header.count))
     }
 
     /// The extended attributes of an inode of this image, in stored order. Like the kernel, it
     /// passes over those of an unknown namespace.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be read, or pass the metadata [limit](crate::Limits).
     pub fn xattrs_of(&self, metadata: &Metadata) -> Result<Vec<Xattr>> {
         self.xattrs_within(metadata, &mut self.metadata_budget())
     }

@@ -113,7 +113,7 @@ impl Image<'_> {
         let is_misdeclared = dialect.has_compressor_field() && it.compressor != self.compressor();
         flags.value(is_misdeclared, "-declared-comp", it.compressor);
         flags.value(true, "-b", it.block_size);
-        let available = self.input().size()?.saturating_sub(self.offset());
+        let available = self.available_len();
         let switches = [
             ("-noI", it.has(flag::PLAIN_INODES)),
             ("-noId", it.has(flag::PLAIN_IDS)),

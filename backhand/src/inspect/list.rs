@@ -122,7 +122,7 @@ impl Image<'_> {
     ) -> Result<()> {
         let _span = tracing::debug_span!("list", path = %options.path, options.sha256).entered();
         let mut completer = EntryCompleter::new(self);
-        let mut walk = self.walk_from(options.path.to_path());
+        let mut walk = self.walk_from(&options.path);
         if !options.sha256 {
             return walk.try_for_each(|entry| each(completer.complete(entry?)?));
         }

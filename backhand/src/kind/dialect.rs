@@ -15,8 +15,13 @@ const MAGICS: [[u8; 4]; 4] = [*b"hsqs", *b"shsq", *b"hsqt", *b"zlqs"];
 /// How an image begins that `mksquashfs` wrote to a pipe. Its real superblock comes at the end.
 pub(crate) const STREAMED_MAGIC: [u8; 4] = *b"HSQS";
 
+/// In both byte orders.
+pub(crate) fn known_magics() -> impl Iterator<Item = [u8; 4]> {
+    MAGICS.into_iter().flat_map(|magic @ [a, b, c, d]| [magic, [d, c, b, a]])
+}
+
 pub(crate) fn is_known_magic(magic: [u8; 4]) -> bool {
-    MAGICS.iter().any(|known| magic == *known || magic.iter().eq(known.iter().rev()))
+    known_magics().any(|known| known == magic)
 }
 
 /// A dialect as a constant, for [`Kind::from_const`](super::Kind::from_const).

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use custom_codec::Codec;
 pub use dialect::{AVM_BE_V4_0, BE_V4_0, Dialect, LE_V4_0};
-pub(crate) use dialect::{Endian, STREAMED_MAGIC, is_known_magic};
+pub(crate) use dialect::{Endian, STREAMED_MAGIC, is_known_magic, known_magics};
 pub(crate) use framing::{Framing, LzmaProperties, PropertySource};
 
 use crate::error::Result;

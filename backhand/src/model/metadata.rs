@@ -248,7 +248,16 @@ impl Metadata {
         self.number
     }
 
+    /// For a directory, the stored inode number of its parent; 0 before version 3. The root's names no inode.
+    pub fn parent_ino(&self) -> Option<u32> {
+        match &self.body {
+            Body::Dir(dir) => Some(dir.parent),
+            _ => None,
+        }
+    }
+
     /// A value that two entries of one image share exactly when they are the same inode.
+    /// [`Image::inode`](crate::Image::inode) takes it.
     pub fn id(&self) -> u64 {
         self.reference
     }

@@ -32,6 +32,13 @@ pub(crate) fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> 
     path.split(|&byte| byte == b'/').filter(|name| !matches!(name, [] | [b'.']))
 }
 
+/// The absolute form of `path`, without empty names and `.`.
+pub(crate) fn absolute(path: &[u8]) -> Vec<u8> {
+    let mut absolute = b"/".to_vec();
+    components(path).for_each(|name| push(&mut absolute, name));
+    absolute
+}
+
 /// Splits a path before its last name. The root has none.
 pub(crate) fn split_last(path: &[u8]) -> Option<(&[u8], &[u8])> {
     let last = components(path).next_back()?;

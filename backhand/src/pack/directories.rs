@@ -8,14 +8,14 @@ use crate::model::{DirBody, METADATA_SIZE};
 
 /// A listing that has been written, with places in the directory table that are yet to be turned
 /// into references.
-pub(super) struct Listing {
+pub(super) struct WrittenListing {
     start: u64,
     len: u64,
     /// The place and first name of each indexed run.
     index: Vec<(u64, Vec<u8>)>,
 }
 
-impl Listing {
+impl WrittenListing {
     /// Writes entries, which come in the order of their names.
     pub fn write<'n>(
         table: &mut MetadataTable<'_, '_>,
@@ -30,9 +30,11 @@ impl Listing {
             let end = table.len()
                 + (dialect.run_header_len() + run_bytes.len() + dialect.entry_len() + name.len())
                     as u64;
+            // The index names one run in each 8 KiB, so that a lookup decodes one block.
             let is_indexed = dialect.has_directory_index()
                 && end - last_indexed > METADATA_SIZE as u64
                 && listing.index.len() < u16::MAX.into();
+            // A run's header gives the inodes' block once, and each entry its number as a 16-bit difference.
             let fits_run = (1..MAX_RUN_LEN).contains(&run.count)
                 && entry.reference >> 16 == run.block
                 && i16::try_from(i64::from(entry.number) - i64::from(run.base_number)).is_ok();

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::parallel::{Ordered, Pool};
+use crate::error::{BackhandError, Result};
+use crate::parallel::{InOrder, Pool};
 use crate::tree::{Content, NodeId, Tree, is_zero};
 
 pub(super) type Digest = [u8; 32];
@@ -14,7 +14,7 @@ pub(super) type Digest = [u8; 32];
 /// positions, which halves the memory of a plain map.
 pub(super) struct DigestMap<V> {
     entries: Vec<(Digest, V)>,
-    /// Open addressing, with one more than the position in `entries`.
+    /// A hash table with linear probing. A slot holds a position in `entries` plus one, or 0 if it is free.
     slots: Vec<u32>,
 }
 
@@ -43,8 +43,8 @@ impl<V: Copy> DigestMap<V> {
     }
 }
 
-/// The pieces of `step` bytes below `len` that any of `ranges` touches.
-pub(super) fn pieces(
+/// The stretches of `step` bytes below `len` that any of `ranges` touches.
+pub(super) fn stretches(
     ranges: Vec<Range<u64>>,
     len: u64,
     step: u64,
@@ -63,12 +63,12 @@ fn digest(tree: &Tree<'_>, content: &Content, len: u64, step: u64) -> Result<Dig
     let content = tree.open(content, 0)?;
     let (mut hasher, mut buffer) = (blake3::Hasher::new(), Vec::new());
     hasher.update(&len.to_le_bytes());
-    for piece in pieces(content.data_ranges()?, len, step) {
+    for stretch in stretches(content.data_ranges()?, len, step) {
         tree.cancellation.check()?;
         buffer.clear();
-        content.read(piece.start, (piece.end - piece.start) as usize, &mut buffer)?;
+        content.read(stretch.start, (stretch.end - stretch.start) as usize, &mut buffer)?;
         if !is_zero(&buffer) {
-            hasher.update(blake3::hash(&buffer).as_bytes()).update(&piece.start.to_le_bytes());
+            hasher.update(blake3::hash(&buffer).as_bytes()).update(&stretch.start.to_le_bytes());
         }
     }
     Ok(hasher.finalize().into())
@@ -86,22 +86,25 @@ pub(super) fn equal_blocks<'t>(
     let mut sizes = HashMap::<u64, u32>::new();
     files.iter().for_each(|(id, _)| *sizes.entry(size(*id)).or_default() += 1);
 
-    let (mut tasks, mut first, mut equal) = (Ordered::new(pool), HashMap::new(), HashMap::new());
-    let mut suspects = files.iter().filter(|(id, _)| sizes[&size(*id)] > 1).fuse();
-    loop {
-        while tasks.len() < 64 * pool.threads()
-            && let Some(&(id, len)) = suspects.next()
-            && let Some(content) = tree[id].content()
-        {
-            tasks.submit(move || {
+    let mut suspects = files.iter().filter(|(id, _)| sizes[&size(*id)] > 1);
+    let mut next_task = || {
+        let task = |&(id, len): &(NodeId, u64)| {
+            move || {
+                let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
                 let found = digest(tree, content, len, step);
                 Ok((id, found.map_err(|error| error.for_path(tree.path_of(id)))?))
-            });
-        }
-        let Some((id, found)) = tasks.take()? else { return Ok(equal) };
+            }
+        };
+        Ok(suspects.next().map(task))
+    };
+    let mut tasks = InOrder::new(pool, 64 * pool.threads());
+    let mut first = HashMap::new();
+    let mut equal = HashMap::new();
+    while let Some((id, found)) = tasks.take_after_refill(&mut next_task)? {
         match first.entry(found) {
             Entry::Occupied(earlier) => drop(equal.insert(id, *earlier.get())),
             Entry::Vacant(slot) => drop(slot.insert(id)),
         }
     }
+    Ok(equal)
 }

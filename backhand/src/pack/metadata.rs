@@ -1,34 +1,33 @@
 //! A table of metadata blocks, compressed in parallel as it grows.
 
-use super::output::Output;
-use super::settings::Recipe;
+use super::plan::WritePlan;
+use super::sink::CountingSink;
 use crate::codec::BlockRole;
 use crate::error::Result;
 use crate::model::METADATA_SIZE;
-use crate::parallel::{Ordered, Pool};
+use crate::parallel::{InOrder, Pool};
 
 pub(super) struct MetadataTable<'p, 't> {
-    recipe: &'t Recipe,
+    plan: &'t WritePlan,
     compress: bool,
     /// The bytes that do not fill a block yet. Records are appended here.
     pub pending: Vec<u8>,
     submitted_blocks: u64,
-    tasks: Ordered<'p, 't, Vec<u8>>,
-    max_tasks: usize,
+    tasks: InOrder<'p, 't, Vec<u8>>,
+
     stored: Vec<u8>,
     /// Where in `stored` each finished block begins.
     starts: Vec<u64>,
 }
 
 impl<'p, 't> MetadataTable<'p, 't> {
-    pub fn new(recipe: &'t Recipe, compress: bool, pool: &'p Pool<'t>) -> Self {
+    pub fn new(plan: &'t WritePlan, compress: bool, pool: &'p Pool<'t>) -> Self {
         Self {
-            recipe,
+            plan,
             compress,
             pending: Vec::new(),
             submitted_blocks: 0,
-            tasks: Ordered::new(pool),
-            max_tasks: 32 * pool.threads(),
+            tasks: InOrder::new(pool, 32 * pool.threads()),
             stored: Vec::new(),
             starts: Vec::new(),
         }
@@ -49,29 +48,31 @@ impl<'p, 't> MetadataTable<'p, 't> {
     }
 
     fn submit(&mut self, len: usize) -> Result<()> {
-        let (recipe, compress) = (self.recipe, self.compress);
+        let (plan, compress) = (self.plan, self.compress);
         for start in (0..len).step_by(METADATA_SIZE) {
             let plain = self.pending[start..len.min(start + METADATA_SIZE)].to_vec();
-            self.tasks.submit(move || {
-                let stored = if compress {
-                    recipe.encoder.encode(&plain, BlockRole::Metadata)?
-                } else {
-                    None
-                };
+            let due = self.tasks.submit(move || {
+                let stored =
+                    if compress { plan.encoder.encode(&plain, BlockRole::Metadata)? } else { None };
                 let (payload, mut block) = (stored.as_ref().unwrap_or(&plain), Vec::new());
-                recipe.kind.dialect.write_metadata_header(
+                plan.kind.dialect.write_metadata_header(
                     &mut block,
                     payload.len(),
                     stored.is_some(),
                 );
                 block.extend_from_slice(payload);
                 Ok(block)
-            });
+            })?;
             self.submitted_blocks += 1;
-            self.collect(self.submitted_blocks.saturating_sub(self.max_tasks as u64))?;
+            due.into_iter().for_each(|block| self.append(block));
         }
         self.pending.drain(..len);
         Ok(())
+    }
+
+    fn append(&mut self, block: Vec<u8>) {
+        self.starts.push(self.stored.len() as u64);
+        self.stored.extend(block);
     }
 
     /// Waits for the first `count` blocks.
@@ -79,13 +80,13 @@ impl<'p, 't> MetadataTable<'p, 't> {
         while (self.starts.len() as u64) < count
             && let Some(block) = self.tasks.take()?
         {
-            self.starts.push(self.stored.len() as u64);
-            self.stored.extend(block);
+            self.append(block);
         }
         Ok(())
     }
 
-    /// The stored reference to a place. It waits for the blocks before that place.
+    /// The stored reference to a place: where its block begins, and its offset in the expanded block.
+    /// The first is known only once all earlier blocks are compressed, so this waits for them.
     pub fn reference(&mut self, place: u64) -> Result<u64> {
         let block = place / METADATA_SIZE as u64;
         self.submit_full_blocks()?;
@@ -95,7 +96,7 @@ impl<'p, 't> MetadataTable<'p, 't> {
     }
 
     /// Writes the blocks, and returns the position of the first and of each.
-    pub fn write(mut self, out: &mut Output<'_>) -> Result<(u64, Vec<u64>)> {
+    pub fn write(mut self, out: &mut CountingSink<'_>) -> Result<(u64, Vec<u64>)> {
         self.submit(self.pending.len())?;
         self.collect(self.submitted_blocks)?;
         let position = out.write(&self.stored)?;
@@ -103,8 +104,8 @@ impl<'p, 't> MetadataTable<'p, 't> {
     }
 
     /// Writes the blocks, then `header` and an index of them, and returns the position of those.
-    pub fn write_indexed(self, out: &mut Output<'_>, mut header: Vec<u8>) -> Result<u64> {
-        let dialect = self.recipe.kind.dialect;
+    pub fn write_indexed(self, out: &mut CountingSink<'_>, mut header: Vec<u8>) -> Result<u64> {
+        let dialect = self.plan.kind.dialect;
         for position in self.write(out)?.1 {
             dialect.write_index_position(&mut header, position)?;
         }

@@ -3,8 +3,8 @@
 //! Some limits grow with the size of the image, so the verdict has to wait until that is known.
 
 use super::WriteStats;
-use super::census::Census;
-use super::data::Placed;
+use super::inode_order::InodeOrder;
+use super::placements::Placements;
 use crate::error::Result;
 use crate::limits::{self, EFFORT_PER_BYTE, LISTED_ENTRY_COST, Limits, WALKED_ENTRY_COST};
 use crate::model::name::Namespace;
@@ -14,14 +14,14 @@ use crate::tree::{NodeId, Tree};
 pub(super) struct ReadingCost {
     depth: u64,
     entries: u64,
-    /// The metadata limit holds once for the walk, and once for xattrs and block lists.
+    /// The metadata limit applies to a walk, and apart from that to its xattrs and block lists.
     walk: u64,
     attachments: u64,
     output: u64,
 }
 
 impl ReadingCost {
-    pub fn of(tree: &Tree<'_>, census: &Census, placed: &Placed, block_size: u32) -> Self {
+    pub fn of(tree: &Tree<'_>, order: &InodeOrder, placed: &Placements, block_size: u32) -> Self {
         let mut cost = Self::default();
         let mut walk = tree.walk(NodeId::ROOT, b"/");
         let mut longest_linked: usize = 0;
@@ -31,7 +31,7 @@ impl ReadingCost {
             let mut len = WALKED_ENTRY_COST + path.len() + LISTED_ENTRY_COST + name_len;
             len += tree.link_target(&id).map_or(0, <[u8]>::len);
             let is_dir = tree.is_directory(&id);
-            if !is_dir && census.links[id.index()] > 1 {
+            if !is_dir && order.links[id.index()] > 1 {
                 len += longest_linked.saturating_sub(path.len());
                 longest_linked = longest_linked.max(path.len());
             }
@@ -41,7 +41,7 @@ impl ReadingCost {
             let xattrs = tree.xattr_sets.stored(tree[id].xattrs);
             cost.attachments += xattrs.iter().map(limits::xattr_cost).sum::<u64>();
         }
-        for &id in &census.leaves {
+        for &id in &order.leaves {
             let Some(content) = tree[id].content() else { continue };
             let (file, words) = placed.body_of(id, content.size(), block_size);
             cost.attachments += 4 * words.len() as u64;

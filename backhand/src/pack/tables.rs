@@ -1,13 +1,13 @@
 //! All that follows the data, in the order that readers insist on, and the superblock.
 
 use super::WriteStats;
-use super::census::Census;
-use super::data::Placed;
 use super::ids::IdTable;
-use super::inodes::Inodes;
+use super::inode_order::InodeOrder;
+use super::inodes::InodeTables;
 use super::metadata::MetadataTable;
-use super::output::Output;
-use super::settings::Recipe;
+use super::placements::Placements;
+use super::plan::WritePlan;
+use super::sink::CountingSink;
 use crate::error::Result;
 use crate::format::tables::put_integer;
 use crate::model::{ABSENT, SuperBlock, flag};
@@ -16,22 +16,24 @@ use crate::tree::Tree;
 
 pub(super) fn write<'t>(
     tree: &'t Tree<'t>,
-    recipe: &'t Recipe,
-    census: &Census,
-    placed: Placed,
+    plan: &'t WritePlan,
+    order: &InodeOrder,
+    placed: Placements,
     pool: &Pool<'t>,
-    out: &mut Output<'_>,
+    out: &mut CountingSink<'_>,
     stats: &mut WriteStats,
 ) -> Result<SuperBlock> {
-    let (dialect, layout) = (&recipe.kind.dialect, &recipe.layout);
-    let mut inodes = Inodes::build(tree, recipe, census, &placed, pool)?;
+    let _span = tracing::debug_span!("tables").entered();
+    let (dialect, layout) = (&plan.kind.dialect, &plan.layout);
+    let mut inodes = InodeTables::build(tree, plan, order, &placed, pool)?;
     (stats.inode_bytes, stats.directory_bytes) = (inodes.table.len(), inodes.directories.len());
 
-    let mut fragments = MetadataTable::new(recipe, layout.compress_fragments, pool);
+    let mut fragments = MetadataTable::new(plan, layout.compress_fragments, pool);
     for block in &placed.fragments {
         dialect.write_fragment(&mut fragments.pending, block)?;
     }
-    let mut exports = MetadataTable::new(recipe, layout.compress_inodes, pool);
+    let mut exports = MetadataTable::new(plan, layout.compress_inodes, pool);
+    // The export table gives each inode by its number. The root is the last.
     let mut root_inode = 0;
     for place in &inodes.places {
         root_inode = inodes.table.reference(*place)?;
@@ -46,25 +48,25 @@ pub(super) fn write<'t>(
     let frag_table = fragments.write_indexed(out, Vec::new())?;
     let export_table =
         if layout.export_table { exports.write_indexed(out, Vec::new())? } else { ABSENT };
-    let (id_table, gid_table) = write_ids(recipe, census, pool, out)?;
-    let xattr_table = inodes.xattrs.write(&tree.xattr_sets, recipe, pool, out)?;
+    let (id_table, gid_table) = write_ids(plan, order, pool, out)?;
+    let xattr_table = inodes.xattrs.write(&tree.xattr_sets, plan, pool, out)?;
 
     let flag_if = |condition: bool, flag: u16| if condition { flag } else { 0 };
-    let flags = (layout.flags() | recipe.kept_flags)
+    let flags = (layout.flags() | plan.kept_flags)
         & !flag_if(xattr_table != ABSENT, flag::NO_XATTRS)
-        | flag_if(recipe.option_bytes.is_some(), flag::OPTIONS)
+        | flag_if(plan.option_bytes.is_some(), flag::OPTIONS)
         | flag_if(dialect.check_bytes, flag::CHECK_BYTES);
     let bytes_used = out.position();
     Ok(SuperBlock {
         magic: dialect.magic,
-        inode_count: census.inode_count,
-        mod_time: if dialect.size_in_time { bytes_used as u32 } else { recipe.time },
-        block_size: recipe.block_size,
+        inode_count: order.inode_count,
+        mod_time: if dialect.size_in_time { bytes_used as u32 } else { plan.time },
+        block_size: plan.block_size,
         frag_count: placed.fragments.len() as u32,
-        compressor: recipe.declared,
-        block_log: recipe.block_size.ilog2() as u16,
-        id_count: census.ids.uids.ids.len() as u16,
-        gid_count: census.ids.gids.as_ref().map_or(0, |gids| gids.ids.len() as u16),
+        compressor: plan.declared,
+        block_log: plan.block_size.ilog2() as u16,
+        id_count: order.ids.uids.ids.len() as u16,
+        gid_count: order.ids.gids.as_ref().map_or(0, |gids| gids.ids.len() as u16),
         version_major: dialect.major,
         version_minor: dialect.minor,
         flags,
@@ -82,24 +84,24 @@ pub(super) fn write<'t>(
 
 /// Returns the positions of the ids and of the gids.
 fn write_ids<'t>(
-    recipe: &'t Recipe,
-    census: &Census,
+    plan: &'t WritePlan,
+    order: &InodeOrder,
     pool: &Pool<'t>,
-    out: &mut Output<'_>,
+    out: &mut CountingSink<'_>,
 ) -> Result<(u64, u64)> {
-    let (dialect, layout) = (&recipe.kind.dialect, &recipe.layout);
+    let (dialect, layout) = (&plan.kind.dialect, &plan.layout);
     let bytes_of = |table: &IdTable| {
         let mut bytes = Vec::new();
         table.ids.iter().for_each(|id| put_integer(&mut bytes, (*id).into(), 4, dialect.endian));
         bytes
     };
-    let Some(gids) = &census.ids.gids else {
+    let Some(gids) = &order.ids.gids else {
         // AVM's writer never compresses the ids.
         let compress = layout.compress_ids && layout.compress_inodes && !dialect.size_in_time;
-        let mut table = MetadataTable::new(recipe, compress, pool);
-        table.pending = bytes_of(&census.ids.uids);
+        let mut table = MetadataTable::new(plan, compress, pool);
+        table.pending = bytes_of(&order.ids.uids);
         return Ok((table.write_indexed(out, Vec::new())?, ABSENT));
     };
-    let uid_table = out.write(&bytes_of(&census.ids.uids))?;
+    let uid_table = out.write(&bytes_of(&order.ids.uids))?;
     Ok((uid_table, if gids.ids.is_empty() { 0 } else { out.write(&bytes_of(gids))? }))
 }

@@ -1,19 +1,21 @@
 //! Reads the ends of files ahead of time, and packs them into fragment blocks.
+//!
+//! A small file would compress badly by itself, so many share one block.
 
 use super::duplicates::{Digest, DigestMap};
 use crate::error::{BackhandError, Result};
 use crate::model::Tail;
-use crate::parallel::{Ordered, Pool};
+use crate::parallel::{InOrder, Pool};
 use crate::tree::{NodeId, Tree};
 
 const FILES_PER_BATCH: usize = 128;
 const BYTES_PER_BATCH: usize = 128 << 10;
 
 /// A file, and the length of its end that goes into a fragment block.
-pub(super) type Wanted = (NodeId, u32);
+pub(super) type WantedTail = (NodeId, u32);
 
 #[derive(Default)]
-struct Batch {
+struct TailBatch {
     bytes: Vec<u8>,
     /// The length of each end, and its digest if duplicates are looked for.
     ends: Vec<(usize, Option<Digest>)>,
@@ -25,10 +27,10 @@ pub(super) struct TailPacker<'p, 't> {
     block_size: usize,
     /// How many ends have each length. One that stands alone has no duplicate and is not hashed.
     lengths: Vec<u8>,
-    unread: std::vec::IntoIter<Wanted>,
-    reads: Ordered<'p, 't, Batch>,
-    read_ahead: usize,
-    batch: Batch,
+    unread: std::vec::IntoIter<WantedTail>,
+    reads: InOrder<'p, 't, TailBatch>,
+
+    batch: TailBatch,
     /// How many ends and bytes of the batch have been packed.
     taken: (usize, usize),
     known: DigestMap<Tail>,
@@ -49,61 +51,61 @@ impl<'p, 't> TailPacker<'p, 't> {
     /// The first fragment block gets `number`.
     pub fn new(
         tree: &'t Tree<'t>,
-        recipe: &super::settings::Recipe,
-        wanted: Vec<Wanted>,
+        plan: &super::plan::WritePlan,
+        wanted: Vec<WantedTail>,
         number: u32,
         pool: &'p Pool<'t>,
     ) -> Self {
-        let mut lengths = vec![0u8; recipe.block_size as usize];
+        let mut lengths = vec![0u8; plan.block_size as usize];
         for (_, len) in &wanted {
             lengths[*len as usize] = lengths[*len as usize].saturating_add(1);
         }
         Self {
             tree,
             lengths,
-            deduplicate: recipe.layout.deduplicate,
-            block_size: recipe.block_size as usize,
+            deduplicate: plan.layout.deduplicate,
+            block_size: plan.block_size as usize,
             known: DigestMap::new(wanted.len()),
             unread: wanted.into_iter(),
-            reads: Ordered::urgent(pool),
-            read_ahead: 4 * pool.threads(),
-            batch: Batch::default(),
+            reads: InOrder::new(pool, 4 * pool.threads()).urgent(),
+            batch: TailBatch::default(),
             taken: (0, 0),
             open: Vec::new(),
             number,
         }
     }
 
-    fn read_ahead(&mut self) {
-        while self.reads.len() < self.read_ahead && self.unread.len() > 0 {
-            let (mut files, mut len) = (Vec::new(), 0);
+    /// The next batch, while the ones after it are being read.
+    fn next_batch(&mut self) -> Result<Option<TailBatch>> {
+        let tree = self.tree;
+        self.reads.take_after_refill(|| {
+            let mut files = Vec::new();
+            let mut len = 0;
             while files.len() < FILES_PER_BATCH
                 && len < BYTES_PER_BATCH
                 && let Some((id, end_len)) = self.unread.next()
             {
                 let end_len = end_len as usize;
                 // What the original image shared stays shared, whatever its flags say.
-                let may_share = self.deduplicate || self.tree[id].stored().is_some();
+                let may_share = self.deduplicate || tree[id].stored().is_some();
                 files.push((id, end_len, may_share && end_len > 0 && self.lengths[end_len] > 1));
                 len += end_len;
             }
-            let tree = self.tree;
-            self.reads.submit(move || {
-                let mut batch = Batch { bytes: Vec::with_capacity(len), ends: Vec::new() };
+            Ok((!files.is_empty()).then_some(move || {
+                let mut batch = TailBatch { bytes: Vec::with_capacity(len), ends: Vec::new() };
                 for (id, len, is_compared) in files {
                     let read = read_end(tree, id, len, is_compared, &mut batch);
                     read.map_err(|error| error.for_path(tree.path_of(id)))?;
                 }
                 Ok(batch)
-            });
-        }
+            }))
+        })
     }
 
     /// Packs the next of the wanted ends.
     pub fn pack_next(&mut self) -> Result<PackedTail> {
         if self.taken.0 == self.batch.ends.len() {
-            self.read_ahead();
-            let batch = self.reads.take()?;
+            let batch = self.next_batch()?;
             self.batch =
                 batch.ok_or_else(|| BackhandError::invalid("a file's end was not planned"))?;
             self.taken = (0, 0);
@@ -144,7 +146,7 @@ fn read_end(
     id: NodeId,
     len: usize,
     is_compared: bool,
-    batch: &mut Batch,
+    batch: &mut TailBatch,
 ) -> Result<()> {
     let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
     let (offset, start) = (content.size() - len as u64, batch.bytes.len());

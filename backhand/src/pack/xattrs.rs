@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::metadata::MetadataTable;
-use super::output::Output;
-use super::settings::Recipe;
+use super::plan::WritePlan;
+use super::sink::CountingSink;
 use crate::error::{BackhandError, Result};
 use crate::format::xattr::{self, XattrSetRecord, XattrValue};
 use crate::model::ABSENT;
@@ -35,15 +35,15 @@ impl XattrTable {
     pub fn write<'t>(
         &self,
         sets: &XattrSets,
-        recipe: &'t Recipe,
+        plan: &'t WritePlan,
         pool: &Pool<'t>,
-        out: &mut Output<'_>,
+        out: &mut CountingSink<'_>,
     ) -> Result<u64> {
         if self.sets.is_empty() {
             return Ok(ABSENT);
         }
-        let (endian, compress) = (recipe.kind.dialect.endian, recipe.layout.compress_xattrs);
-        let mut pairs = MetadataTable::new(recipe, compress, pool);
+        let (endian, compress) = (plan.kind.dialect.endian, plan.layout.compress_xattrs);
+        let mut pairs = MetadataTable::new(plan, compress, pool);
         let (mut values, mut spans) = (HashMap::<&[u8], u64>::new(), Vec::new());
         for set in self.sets.iter().map(|id| sets.stored(*id)) {
             let size: usize = set.iter().map(|it| it.name.len() + 1 + it.value.len()).sum();
@@ -65,7 +65,7 @@ impl XattrTable {
                 pairs.submit_full_blocks()?;
             }
         }
-        let mut table = MetadataTable::new(recipe, compress, pool);
+        let mut table = MetadataTable::new(plan, compress, pool);
         for span in &spans {
             XattrSetRecord { start: pairs.reference(span.start)?, ..*span }
                 .write(&mut table.pending, endian)?;

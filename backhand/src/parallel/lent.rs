@@ -1,4 +1,4 @@
-//! Help from a rayon pool, without waiting for threads that it has no time to give.
+//! Running borrowed work on a rayon pool, without ever waiting for a busy pool.
 //!
 //! A rayon scope returns only when each of its jobs has run, so a pool that is busy with other work
 //! would hold up a caller who has long done everything alone.

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 
-use super::{FileStatus, Stamp, read_up_to};
+use super::positional::{fill, read_file_at};
+use super::{FileStatus, Stamp};
 
 #[derive(Debug)]
 pub(super) struct DeviceReads {
@@ -32,7 +33,7 @@ impl DeviceReads {
         if !self.stamp.agrees_with(now.stamp()) {
             for (&(offset, len), checksum) in &self.checksums {
                 let mut bytes = vec![0; len];
-                if read_up_to(device, &mut bytes, offset)? < len
+                if fill(&mut bytes, offset, |rest, at| read_file_at(device, rest, at))? < len
                     || crc32fast::hash(&bytes) != *checksum
                 {
                     return Ok(false);

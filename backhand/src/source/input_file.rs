@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::device_reads::DeviceReads;
-use super::{FileId, FileStatus, ReadAt};
+use super::positional::read_file_at;
+use super::{FileId, FileStatus};
 use crate::error::{BackhandError, Result};
 use crate::sync::lock;
 
@@ -85,6 +86,16 @@ impl InputFile {
         if is_same { Ok(()) } else { Err(self.changed()) }
     }
 
+    pub(super) fn read_checked(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        // A writer sets the time before it changes the bytes, so a check afterwards misses nothing.
+        let len = read_file_at(&self.file, buffer, offset)?;
+        if self.device_reads.as_ref().is_some_and(|it| !lock(it).note(&buffer[..len], offset)) {
+            return Err(self.changed().into());
+        }
+        self.check()?;
+        Ok(len)
+    }
+
     fn changed(&self) -> BackhandError {
         BackhandError::InputChanged { path: self.paths.as_ref().map(|(given, _)| given.clone()) }
     }
@@ -102,25 +113,5 @@ impl InputFile {
 
     pub(crate) fn path(&self) -> Option<&Path> {
         self.paths.as_ref().map(|(_, absolute)| absolute.as_path())
-    }
-}
-
-impl ReadAt for InputFile {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        // A writer sets the time before it changes the bytes, so a check afterwards misses nothing.
-        let len = self.file.read_at(buffer, offset)?;
-        if self.device_reads.as_ref().is_some_and(|it| !lock(it).note(&buffer[..len], offset)) {
-            return Err(self.changed().into());
-        }
-        self.check()?;
-        Ok(len)
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        if self.opened.is_file { Ok(self.opened.len) } else { self.file.size() }
-    }
-
-    fn as_input_file(&self) -> Option<&InputFile> {
-        Some(self)
     }
 }

@@ -1,17 +1,17 @@
 //! What an import takes and how it changes it.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::{ImportWarning, MergePolicy};
 use crate::error::{BackhandError, Result};
-use crate::escape::escape_path;
 use crate::model::name::path_of;
 use crate::model::{FileType, NodeHeader, Xattr};
 
-type Filter<'a> = dyn Fn(&ImportEntry<'_>) -> bool + Sync + 'a;
-type Adjust<'a> =
+type EntryFilter<'a> = dyn Fn(&ImportEntry<'_>) -> bool + Sync + 'a;
+type Adjuster<'a> =
     dyn Fn(&ImportEntry<'_>, &mut NodeHeader, &mut Vec<Xattr>) -> Result<()> + Sync + 'a;
-type Lookup<'a> = dyn Fn(&str) -> Option<u32> + Sync + 'a;
+type IdLookup<'a> = dyn Fn(&str) -> Option<u32> + Sync + 'a;
 
 /// How to import files of the host or a tar archive.
 ///
@@ -19,18 +19,18 @@ type Lookup<'a> = dyn Fn(&str) -> Option<u32> + Sync + 'a;
 #[derive(Default)]
 #[must_use]
 pub struct ImportOptions<'a> {
-    filter: Option<Box<Filter<'a>>>,
-    adjust: Option<Box<Adjust<'a>>>,
+    filter: Option<Box<EntryFilter<'a>>>,
+    adjust: Option<Box<Adjuster<'a>>>,
     owner: Option<(u32, u32)>,
     mtime: Option<u32>,
     latest_mtime: Option<u32>,
     pub(crate) no_xattrs: bool,
     pub(crate) no_hard_links: bool,
-    pub(crate) keep_existing: bool,
+    keep_existing: bool,
     pub(crate) max_depth: Option<usize>,
     pub(crate) one_file_system: bool,
     pub(crate) ignore_zeros: bool,
-    pub(crate) owner_names: Option<[Box<Lookup<'a>>; 2]>,
+    pub(crate) owner_names: Option<[Box<IdLookup<'a>>; 2]>,
     pub(crate) implied: Option<NodeHeader>,
 }
 
@@ -77,64 +77,8 @@ impl<'a> ImportEntry<'a> {
     }
 }
 
-/// What an import could not take along.
-#[derive(Debug, Default)]
-pub struct ImportReport {
-    pub(crate) warnings: Vec<ImportWarning>,
-}
-
-impl ImportReport {
-    /// In an order that does not depend on the number of threads.
-    pub fn warnings(&self) -> &[ImportWarning] {
-        &self.warnings
-    }
-}
-
-/// Something that was left out. It displays as a whole message.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ImportWarning {
-    /// An xattr that SquashFS cannot hold, such as a POSIX ACL.
-    #[non_exhaustive]
-    Xattr {
-        /// The entry's path in the image.
-        path: PathBuf,
-        /// The xattr's name.
-        name: Vec<u8>,
-    },
-    /// A time before 1970, which SquashFS cannot hold. The entry gets the time 0.
-    #[non_exhaustive]
-    Time {
-        /// The entry's path in the image.
-        path: PathBuf,
-        /// Its time, counted from 1970.
-        seconds: i64,
-    },
-    /// Something other than zeros after the end of a tar archive, such as another archive.
-    TrailingData,
-}
-
-impl std::fmt::Display for ImportWarning {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Xattr { path, name } => {
-                write!(
-                    f,
-                    "{}: SquashFS cannot hold the xattr {}",
-                    escape_path(path),
-                    name.escape_ascii()
-                )
-            }
-            Self::Time { path, seconds } => {
-                write!(f, "{}: the time {seconds} is before 1970, and becomes 0", escape_path(path))
-            }
-            Self::TrailingData => f.write_str("there is more data after the end of the archive"),
-        }
-    }
-}
-
 /// Attributes as a source gives them, before they are known to fit.
-pub(crate) struct Found {
+pub(crate) struct SourceAttributes {
     pub mode: u16,
     pub uid: u64,
     pub gid: u64,
@@ -240,6 +184,10 @@ impl<'a> ImportOptions<'a> {
         self
     }
 
+    pub(crate) fn merge_policy(&self) -> MergePolicy<'static> {
+        if self.keep_existing { MergePolicy::KeepAttributes } else { MergePolicy::Overwrite }
+    }
+
     pub(crate) fn keeps(&self, entry: &ImportEntry<'_>) -> bool {
         self.filter.as_ref().is_none_or(|keep| keep(entry))
     }
@@ -248,7 +196,7 @@ impl<'a> ImportOptions<'a> {
     pub(crate) fn settle(
         &self,
         entry: &ImportEntry<'_>,
-        found: Found,
+        found: SourceAttributes,
         warnings: &mut Vec<ImportWarning>,
     ) -> Result<(NodeHeader, Vec<Xattr>)> {
         let beyond = BackhandError::Unrepresentable;

@@ -1,91 +1,73 @@
-//! The tree of an existing image, with its content left where it is stored.
+//! The entries of an existing image as nodes, with their content left where it is stored.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Content, Name, NodeId, NodeKind, Tree, TreeNode, XattrSetId};
-use crate::error::Result;
-use crate::image::{DirEntry, Image};
-use crate::limits::Budget;
-use crate::model::{Body, Metadata, StoredFile};
+use super::{Content, Name, NodeId, NodeKind, Origin, Tree, TreeNode, XattrSetId};
+use crate::error::{BackhandError, Result};
+use crate::image::{DirEntry, Image, Meter};
+use crate::model::{Body, HardLinks, ImagePath, Metadata};
 
-pub(crate) struct Origin<'a> {
-    pub image: Image<'a>,
-    /// How many bytes of each fragment block were in use when the tree was loaded.
-    pub fragment_use: BTreeMap<u32, u64>,
-}
+impl<'a> Tree<'a> {
+    pub fn load(image: &Image<'a>) -> Result<Self> {
+        let _span = tracing::debug_span!("load").entered();
+        let cancellation = image.cancellation().clone();
+        let mut tree = Tree { nodes: Vec::new(), cancellation, ..Tree::default() };
+        Loader::run(&mut tree, image, b"/", None)?;
+        let mut origin = Origin { image: image.clone(), fragment_use: BTreeMap::new() };
+        origin.fragment_use =
+            origin.fragment_use_by(tree.nodes.iter().filter_map(TreeNode::stored));
+        tree.origin = Some(origin);
+        Ok(tree)
+    }
 
-impl Origin<'_> {
-    /// How many distinct bytes of each fragment block `files` use.
-    pub fn fragment_use_by<'f>(
-        &self,
-        files: impl Iterator<Item = &'f StoredFile>,
-    ) -> BTreeMap<u32, u64> {
-        let mut tails: Vec<(u32, u32, u32)> = files
-            .filter_map(|file| {
-                let (tail, len) = (file.body.tail?, file.body.tail_len(self.image.block_size()));
-                (len > 0).then_some((tail.fragment, tail.offset, len as u32))
-            })
-            .collect();
-        tails.sort_unstable();
-        let per_fragment = tails.chunk_by(|a, b| a.0 == b.0).map(|tails| {
-            let (mut used, mut reached) = (0, 0);
-            for &(_, offset, len) in tails {
-                let end = (u64::from(offset) + u64::from(len)).max(reached);
-                used += end - reached.max(offset.into());
-                reached = end;
-            }
-            (tails[0].0, used)
+    /// Adds nodes without a name for `path` in another image, and for all that is below it.
+    pub fn load_from(&mut self, image: &Image<'a>, path: &[u8]) -> Result<NodeId> {
+        let known = self.other_images.iter().position(|other| other.is_clone_of(image));
+        let index = known.unwrap_or_else(|| {
+            self.other_images.push(image.clone());
+            self.other_images.len() - 1
         });
-        per_fragment.collect()
+        Loader::run(self, image, path, Some(index))
     }
 }
 
-struct Loader<'a> {
-    tree: Tree<'a>,
-    image: Image<'a>,
-    linked: HashMap<u64, NodeId>,
+struct Loader<'l, 'a> {
+    tree: &'l mut Tree<'a>,
+    image: &'l Image<'a>,
+    /// The image's place among the tree's other images, unless it is the tree's origin.
+    other_image: Option<usize>,
     xattr_sets: HashMap<u32, XattrSetId>,
-    budget: Budget,
+    meter: Meter,
     /// The directories on the way to the latest entry, each with the entries found so far. They
     /// come sorted, and a map built from them in one go is faster and denser.
     open: Vec<(NodeId, Vec<(Name, NodeId)>)>,
 }
 
-impl<'a> Tree<'a> {
-    pub fn load(image: &Image<'a>) -> Result<Self> {
-        let mut loader = Loader {
-            tree: Tree { nodes: Vec::new(), ..Tree::default() },
-            image: image.clone(),
-            linked: HashMap::new(),
-            xattr_sets: HashMap::new(),
-            budget: image.metadata_budget(),
-            open: Vec::new(),
-        };
-        for entry in image.walk() {
+impl<'l, 'a> Loader<'l, 'a> {
+    /// Returns the node of `path`.
+    fn run(
+        tree: &'l mut Tree<'a>,
+        image: &'l Image<'a>,
+        path: &[u8],
+        other_image: Option<usize>,
+    ) -> Result<NodeId> {
+        let meter = Meter::new(image);
+        let mut loader =
+            Self { tree, image, other_image, meter, xattr_sets: HashMap::new(), open: Vec::new() };
+        let mut links = HardLinks::default();
+        let mut top = None;
+        for entry in image.walk_from(ImagePath::new(path)) {
             let entry = entry?;
-            loader.add(&entry).map_err(|error| error.for_path(entry.path()))?;
+            let id = links.shared(entry.metadata(), || loader.add_node(entry.metadata()));
+            let id = id.map_err(|error| error.for_entry(entry.path_bytes()))?;
+            let (_, top_depth) = *top.get_or_insert((id, entry.depth()));
+            loader.close_down_to(entry.depth() - top_depth)?;
+            loader.add_name(&entry, id);
         }
         loader.close_down_to(0)?;
-        let mut tree = loader.tree;
-        let mut origin = Origin { image: image.clone(), fragment_use: BTreeMap::new() };
-        origin.fragment_use =
-            origin.fragment_use_by(tree.nodes.iter().filter_map(TreeNode::stored));
-        tree.origin = Some(origin);
-        tree.cancellation = image.cancellation().clone();
-        Ok(tree)
+        top.map(|(id, _)| id).ok_or(BackhandError::NotFound)
     }
-}
 
-impl TreeNode {
-    pub fn stored(&self) -> Option<&StoredFile> {
-        match self.content()? {
-            Content::Stored(file) => Some(file),
-            _ => None,
-        }
-    }
-}
-
-impl Loader<'_> {
     fn close_down_to(&mut self, depth: usize) -> Result<()> {
         for (directory, entries) in self.open.drain(depth.min(self.open.len())..) {
             *self.tree.entries_mut(directory)? = entries.into_iter().collect();
@@ -93,49 +75,39 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn add(&mut self, entry: &DirEntry) -> Result<()> {
-        self.close_down_to(entry.depth())?;
-        let metadata = entry.metadata();
-        let id = match self.linked.get(&metadata.id()) {
-            Some(id) => *id,
-            None => {
-                let node = self.node_of(metadata)?;
-                self.tree.add(node)?
-            }
-        };
-        if metadata.is_linkable() {
-            self.linked.insert(metadata.id(), id);
-        }
+    fn add_name(&mut self, entry: &DirEntry, id: NodeId) {
         if let Some((_, siblings)) = self.open.last_mut() {
             siblings.push((Name::new(entry.name_bytes()), id));
         }
-        self.open.extend(metadata.is_dir().then(|| (id, Vec::new())));
-        Ok(())
+        self.open.extend(entry.metadata().is_dir().then(|| (id, Vec::new())));
     }
 
-    fn node_of(&mut self, metadata: &Metadata) -> Result<TreeNode> {
-        let kind = match &metadata.body {
-            Body::Dir(_) => NodeKind::empty_dir(),
-            Body::File(body) => NodeKind::File(Content::Stored(StoredFile {
-                body: *body,
-                block_list: metadata.trailer,
-            })),
-            Body::Symlink(target) => NodeKind::Symlink(target.clone()),
-            Body::BlockDevice(device) => NodeKind::BlockDevice(*device),
-            Body::CharDevice(device) => NodeKind::CharDevice(*device),
-            Body::Fifo => NodeKind::Fifo,
-            Body::Socket => NodeKind::Socket,
+    fn add_node(&mut self, metadata: &Metadata) -> Result<NodeId> {
+        let kind = match (&metadata.body, self.other_image) {
+            (Body::Dir(_), _) => NodeKind::empty_dir(),
+            (Body::File(_), None) => NodeKind::File(Content::Stored(metadata.stored_file()?)),
+            (Body::File(body), Some(image)) => {
+                // It may have to be decoded, so it is held to the limits of its image now.
+                self.meter.content(self.image, metadata)?;
+                self.meter.tail(body)?;
+                NodeKind::File(Content::Copied { image, file: metadata.stored_file()?.into() })
+            }
+            (Body::Symlink(target), _) => NodeKind::Symlink(target.clone()),
+            (Body::BlockDevice(device), _) => NodeKind::BlockDevice(*device),
+            (Body::CharDevice(device), _) => NodeKind::CharDevice(*device),
+            (Body::Fifo, _) => NodeKind::Fifo,
+            (Body::Socket, _) => NodeKind::Socket,
         };
         let xattrs =
             metadata.xattr_index.map_or(Ok(XattrSetId::EMPTY), |index| self.xattr_set(index))?;
-        Ok(TreeNode { xattrs, ..TreeNode::new(metadata.header, kind) })
+        self.tree.add(TreeNode { xattrs, ..TreeNode::new(metadata.header, kind) })
     }
 
     fn xattr_set(&mut self, index: u32) -> Result<XattrSetId> {
         if let Some(id) = self.xattr_sets.get(&index) {
             return Ok(*id);
         }
-        let set = self.image.stored_xattr_set(index, &mut self.budget)?;
+        let set = self.image.stored_xattr_set(index, &mut self.meter.metadata)?;
         Ok(*self.xattr_sets.entry(index).or_insert(self.tree.xattr_sets.intern(set)))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::btree_map;
 use std::path::PathBuf;
 
-use super::{Name, NodeId, NodeKind, Tree, TreeNode};
+use super::{Change, ChangeKind, Name, NodeId, NodeKind, Tree, TreeNode};
 use crate::error::{BackhandError, Result};
 use crate::model::NodeHeader;
 use crate::model::name::{self, Namespace};
@@ -23,7 +23,7 @@ impl Namespace for Tree<'_> {
     }
 
     fn is_directory(&self, node: &NodeId) -> bool {
-        self[*node].entries().is_some()
+        self[*node].is_dir()
     }
 }
 
@@ -31,6 +31,24 @@ impl<'a> Tree<'a> {
     pub fn find(&self, path: &[u8], follow_last: bool) -> Result<NodeId> {
         let trail = self.resolve(&NodeId::ROOT, path, follow_last)?;
         Ok(trail.last().map_or(NodeId::ROOT, |(_, node)| *node))
+    }
+
+    /// An entry that exists, with its absolute path without links.
+    pub fn locate(&self, path: &[u8], follow_last: bool) -> Result<(Vec<u8>, NodeId)> {
+        let mut found = (b"/".to_vec(), NodeId::ROOT);
+        for (name, node) in self.resolve(&NodeId::ROOT, path, follow_last)? {
+            name::push(&mut found.0, &name);
+            found.1 = node;
+        }
+        Ok(found)
+    }
+
+    /// The absolute form, without links, of a path whose parent exists.
+    pub fn place_of(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let (_, name) = self.find_parent(path)?;
+        let (mut place, _) = self.locate(name::split_last(path).unwrap_or_default().0, true)?;
+        name::push(&mut place, name);
+        Ok(place)
     }
 
     /// The directory that `path` lies in, and its last name, which need not exist.
@@ -51,7 +69,16 @@ impl<'a> Tree<'a> {
     pub fn insert(&mut self, path: &[u8], node: TreeNode) -> Result<NodeId> {
         name::split_last(path).ok_or(BackhandError::AlreadyExists)?;
         let (parent, name) = self.find_parent(path)?;
-        self.create(parent, name, node)
+        let node = self.create(parent, name, node)?;
+        self.record_addition(path).map(|()| node)
+    }
+
+    fn record_addition(&mut self, path: &[u8]) -> Result<()> {
+        if self.journal.is_on {
+            let change = Change::new(ChangeKind::Added, &self.place_of(path)?, String::new());
+            self.journal.changes.push(change);
+        }
+        Ok(())
     }
 
     /// Returns the directory at `path`, after making whichever directories are missing.
@@ -62,7 +89,9 @@ impl<'a> Tree<'a> {
             directory = match self.get(directory, name) {
                 Some(child) if self.is_directory(&child) => child,
                 None if name != b".." => {
-                    self.create(directory, name, TreeNode::new(header, NodeKind::empty_dir()))?
+                    let made =
+                        self.create(directory, name, TreeNode::new(header, NodeKind::empty_dir()))?;
+                    self.record_addition(&path[..end]).map(|()| made)?
                 }
                 _ => self.find(&path[..end], true)?,
             };
@@ -78,7 +107,8 @@ impl<'a> Tree<'a> {
             return Err(BackhandError::invalid("a directory cannot have a hard link"));
         }
         let (parent, name) = self.find_parent(path)?;
-        self.link(parent, name, node)
+        self.link(parent, name, node)?;
+        self.record_addition(path)
     }
 
     /// Removes a name, and with a directory all that is below it.

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use super::Content;
+use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::source::read_exact_at;
 
-/// How much stays in memory before a temporary file is used, and after that between writes to it.
+/// How much stays in memory before a temporary file is used.
 const MEMORY_LEN: usize = 16 << 20;
+/// After that, how much is gathered for each write to the file.
 const BUFFER_LEN: usize = 1 << 20;
 const CHUNK_LEN: u64 = 128 << 10;
 /// A shorter run of zeros is not worth an extent.
@@ -22,10 +23,16 @@ pub(crate) fn is_zero(bytes: &[u8]) -> bool {
 
 /// A part of a file that is not a hole, and where the spool has it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Extent {
+pub(crate) struct SpoolExtent {
     pub offset: u64,
     pub len: u64,
     pub position: u64,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct SpooledContent {
+    pub size: u64,
+    pub extents: Box<[SpoolExtent]>,
 }
 
 /// An unnamed temporary file, followed by bytes that are still in memory.
@@ -39,16 +46,9 @@ pub(crate) struct Spool {
 }
 
 impl Spool {
-    /// Starts a file, for content that comes in pieces or has known holes.
-    pub fn begin(&mut self) -> SpooledFile<'_> {
-        SpooledFile { spool: self, size: 0, extents: Vec::new() }
-    }
-
-    /// Keeps all that `reader` has.
-    pub fn keep(&mut self, reader: &mut dyn Read) -> Result<Content> {
-        let mut file = self.begin();
-        file.append(reader)?;
-        Ok(file.finish())
+    /// Starts the content of one file.
+    pub fn begin<'s>(&'s mut self, cancellation: &'s Cancellation) -> SpoolWriter<'s> {
+        SpoolWriter { spool: self, cancellation, size: 0, extents: Vec::new() }
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -84,17 +84,19 @@ impl Spool {
     }
 }
 
-pub(crate) struct SpooledFile<'s> {
+pub(crate) struct SpoolWriter<'s> {
     spool: &'s mut Spool,
+    cancellation: &'s Cancellation,
     size: u64,
-    extents: Vec<Extent>,
+    extents: Vec<SpoolExtent>,
 }
 
-impl SpooledFile<'_> {
+impl SpoolWriter<'_> {
     /// Appends all that `reader` has, and returns its length. Long runs of zeros take no space.
     pub fn append(&mut self, reader: &mut dyn Read) -> Result<u64> {
         let size_before = self.size;
         loop {
+            self.cancellation.check()?;
             let (start, spool) = (self.spool.memory.len(), &mut *self.spool);
             let len = reader.take(CHUNK_LEN).read_to_end(&mut spool.memory)? as u64;
             let position = spool.file_len + start as u64;
@@ -110,7 +112,7 @@ impl SpooledFile<'_> {
                 {
                     last.len += len;
                 }
-                _ => self.extents.push(Extent { offset: self.size, len, position }),
+                _ => self.extents.push(SpoolExtent { offset: self.size, len, position }),
             }
             spool.spill()?;
             self.skip(len)?;
@@ -128,7 +130,17 @@ impl SpooledFile<'_> {
         Ok(())
     }
 
-    pub fn finish(self) -> Content {
-        Content::Spooled { size: self.size, extents: self.extents.into() }
+    pub fn finish(self) -> SpooledContent {
+        SpooledContent { size: self.size, extents: self.extents.into() }
+    }
+}
+
+impl Write for SpoolWriter<'_> {
+    fn write(&mut self, mut bytes: &[u8]) -> io::Result<usize> {
+        Ok(self.append(&mut bytes)? as usize)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -14,16 +14,16 @@ use super::parse::at_line;
 use super::verdicts::Verdicts;
 use super::words::quoted;
 
-use crate::draft::merge::Policy;
-use crate::draft::{Attributes, Editor, compare};
+use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
+use crate::facade::Editor;
 use crate::model::{FileType, NodeHeader, Xattr, name};
-use crate::tree::{Name, NodeId, NodeKind, Tree, TreeNode};
+use crate::tree::{Attributes, MergePolicy, Name, NodeId, NodeKind, Tree, TreeNode, are_equal};
 
 /// Lays the lines of the manifest over the nodes that were read from the tree on disk.
 struct ManifestOverlay<'o, 'a> {
     unpacked: &'o Unpacked,
-    editor: &'o mut Editor<'a>,
+    draft: &'o mut Draft<'a>,
     root: NodeId,
     originals: &'o OriginalEntries,
     verdicts: Verdicts<'o>,
@@ -42,20 +42,24 @@ impl Unpacked {
     /// If a line of the manifest does not suit the tree, or modes differ and nothing shows whether a
     /// `chmod` or a copy has changed them; see [`ignore_modes`](Self::ignore_modes).
     pub fn apply(&self, editor: &mut Editor<'_>) -> Result<()> {
+        editor.listed(|draft| self.apply_to(draft))
+    }
+
+    fn apply_to(&self, draft: &mut Draft<'_>) -> Result<()> {
         let _span = tracing::debug_span!("apply_unpacked").entered();
-        self.apply_settings(editor)?;
+        self.apply_settings(draft)?;
         let originals = self.originals()?;
         let verdicts = Verdicts::new(self, &originals);
         let root = if verdicts.is_tree_dropped() {
             let header = NodeHeader::new(host_mode(&self.original.root()?), 0, 0, 0);
-            editor.writer.tree.add(TreeNode::new(header, NodeKind::empty_dir()))?
+            draft.tree.add(TreeNode::new(header, NodeKind::empty_dir()))?
         } else {
-            let options = editor.import_options().xattrs(false);
-            editor.stage(&self.tree(), b"/", options)?
+            let options = draft.import_options().xattrs(false);
+            draft.stage(&self.tree(), b"/", options)?
         };
         let mut overlay = ManifestOverlay {
             unpacked: self,
-            editor,
+            draft,
             root,
             originals: &originals,
             verdicts,
@@ -64,21 +68,21 @@ impl Unpacked {
         };
         overlay.lay()?;
         let times = overlay.on_disk.iter().map(|(node, it)| (*node, it.header.mtime)).collect();
-        editor.merge(root, b"/", Policy::Exact(&times))
+        draft.merge(root, b"/", MergePolicy::Exact(&times))
     }
 
-    fn apply_settings(&self, editor: &mut Editor<'_>) -> Result<()> {
+    fn apply_settings(&self, draft: &mut Draft<'_>) -> Result<()> {
         let (settings, original) = (&self.manifest.settings, &self.original);
-        if settings.kind != settings.original.1 && editor.writer.settings.kind.is_none() {
-            editor.writer.set_kind(settings.kind.clone());
+        if settings.kind != settings.original.1 && draft.settings.kind.is_none() {
+            draft.settings.kind = Some(settings.kind.clone());
         }
         if settings.compressor != original.compressor() {
-            editor.set_compressor(settings.compressor)?;
+            draft.switch_compressor(settings.compressor)?;
         }
         if settings.block_size != original.block_size() {
-            editor.writer.set_block_size(settings.block_size);
+            draft.settings.block_size = Some(settings.block_size);
         }
-        editor.writer.set_time(settings.time);
+        draft.settings.time = settings.time;
         Ok(())
     }
 
@@ -98,7 +102,7 @@ fn place<'p>(tree: &Tree<'_>, root: NodeId, path: &'p [u8]) -> Option<(NodeId, &
 
 impl ManifestOverlay<'_, '_> {
     fn find(&self, path: &[u8]) -> Option<NodeId> {
-        let tree = &self.editor.writer.tree;
+        let tree = &self.draft.tree;
         name::components(path).try_fold(self.root, |directory, name| tree.get(directory, name))
     }
 
@@ -116,13 +120,13 @@ impl ManifestOverlay<'_, '_> {
         }
         self.verdicts.conclude()?;
         if self.restored > 0 {
-            self.editor.warn(format!(
+            self.draft.warnings.push(format!(
                 "the copy has dropped empty directories, so {} are taken from the manifest: to \
                  remove one, delete its line",
                 self.restored
             ));
         }
-        let tree = &mut self.editor.writer.tree;
+        let tree = &mut self.draft.tree;
         let unlisted: Vec<_> =
             tree.walk(self.root, b"").filter(|node| !self.on_disk.contains_key(node)).collect();
         for node in unlisted {
@@ -140,10 +144,10 @@ impl ManifestOverlay<'_, '_> {
         let found = self.find(&record.path);
         let is_dropped = found.is_none()
             && same_type.is_some_and(OriginalEntry::is_empty_directory)
-            && place(&self.editor.writer.tree, self.root, &record.path).is_some()
+            && place(&self.draft.tree, self.root, &record.path).is_some()
             && self.verdicts.is_dropped(record)?;
         let node = match found {
-            Some(node) if self.editor.writer.tree[node].kind.file_type() == inode.file_type => node,
+            Some(node) if self.draft.tree[node].kind.file_type() == inode.file_type => node,
             // The user has put something else in its place, and left the line as it was.
             Some(_) if same_type.is_some() => return Ok(false),
             Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
@@ -160,7 +164,7 @@ impl ManifestOverlay<'_, '_> {
         };
         self.restored += u64::from(is_dropped);
         let xattrs = self.xattrs_for(inode)?;
-        let tree = &mut self.editor.writer.tree;
+        let tree = &mut self.draft.tree;
         let is_taken = self.on_disk.contains_key(&node);
         let on_disk = *self.on_disk.entry(node).or_insert(Attributes::of(&tree[node]));
         let mut wanted =
@@ -171,12 +175,12 @@ impl ManifestOverlay<'_, '_> {
                 &record.path,
                 was.host_mode(),
                 on_disk.header.permissions,
-                self.editor,
+                self.draft,
             )?
         {
             wanted.header.permissions = mode;
         }
-        let tree = &mut self.editor.writer.tree;
+        let tree = &mut self.draft.tree;
         if !is_taken {
             wanted.apply(&mut tree[node]);
         } else if Attributes::of(&tree[node]) != wanted {
@@ -225,19 +229,19 @@ impl ManifestOverlay<'_, '_> {
             (FileType::Socket, _) => NodeKind::Socket,
             (FileType::Dir, _) => NodeKind::empty_dir(),
             _ => {
-                let tree = &self.editor.writer.tree;
+                let tree = &self.draft.tree;
                 let first = record.link.as_ref().and_then(|first| self.find(first));
                 let first = first.filter(|it| tree[*it].kind.file_type() == inode.file_type);
                 let missing = || self.unpacked.refuse(record, "is not in the tree");
                 return self.put(&record.path, first.ok_or_else(missing)?);
             }
         };
-        let node = self.editor.writer.tree.add(TreeNode::new(inode.header, kind))?;
+        let node = self.draft.tree.add(TreeNode::new(inode.header, kind))?;
         self.put(&record.path, node)
     }
 
     fn put(&mut self, path: &[u8], node: NodeId) -> Result<Option<NodeId>> {
-        let tree = &mut self.editor.writer.tree;
+        let tree = &mut self.draft.tree;
         let Some((parent, name)) = place(tree, self.root, path) else { return Ok(None) };
         tree.entries_mut(parent)?.insert(Name::checked(name)?, node);
         Ok(Some(node))
@@ -252,7 +256,7 @@ impl ManifestOverlay<'_, '_> {
         for names in &groups {
             for record in &names[1..] {
                 let pair = self.find(&names[0].path).zip(self.find(&record.path));
-                let attributes = |node| Attributes::of(&self.editor.writer.tree[node]);
+                let attributes = |node| Attributes::of(&self.draft.tree[node]);
                 if let Some(pair) = pair.filter(|(a, b)| a != b && attributes(*a) == attributes(*b))
                 {
                     paths.push(&record.path);
@@ -260,8 +264,7 @@ impl ManifestOverlay<'_, '_> {
                 }
             }
         }
-        let writer = &self.editor.writer;
-        let equal = compare::are_equal(&writer.tree, &writer.settings.parallelism, &pairs)?;
+        let equal = are_equal(&self.draft.tree, &self.draft.settings.parallelism, &pairs)?;
         for ((path, (first, _)), is_equal) in paths.into_iter().zip(pairs).zip(equal) {
             if is_equal {
                 self.put(path, first)?;

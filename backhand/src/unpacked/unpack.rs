@@ -32,6 +32,11 @@ impl Unpacked {
     ) -> Result<u64> {
         let _span = tracing::debug_span!("unpack").entered();
         let directory = directory.as_ref();
+        if image.is_decoded() {
+            let fault =
+                "the manifest names the filesystem by its offset, and a decoded one has none";
+            return Err(BackhandError::Unsupported(fault.into()));
+        }
         let made =
             claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
         fill(image, directory, parallelism).inspect_err(|_| {
@@ -65,7 +70,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
 
     let path = directory.join(ORIGINAL);
     let mut original = AtomicFile::create(&path)?;
-    crate::firmware::copy(&**image.input(), 0..image.input().size()?, &mut original)?;
+    image.file().copy_to(&mut original)?;
     original.commit()?;
     fs::set_permissions(&path, fs::Permissions::from_mode(ORIGINAL_MODE))
         .map_err(|error| BackhandError::host("set the mode of", &path, error))?;
@@ -105,8 +110,8 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
         kind: image.kind(),
         compressor: image.compressor(),
         block_size: image.block_size(),
-        time: crate::pack::Settings::of(image)?.time,
-        execute_bits: image.input().as_input_file().map_or(0, |file| file.execute_bits),
+        time: crate::pack::WriteSettings::of(image)?.time,
+        execute_bits: image.input_file().map_or(0, |file| file.execute_bits),
     };
     settings.write(output)?;
     let (mut first_names, mut budget, mut count) =

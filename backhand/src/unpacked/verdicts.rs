@@ -10,7 +10,7 @@ use super::originals::{OriginalEntries, OriginalEntry};
 use super::probes::{CopyEffects, HostMode, ModeVerdict};
 use super::words::quoted;
 
-use crate::draft::Editor;
+use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape_path;
 use crate::model::name;
@@ -100,7 +100,7 @@ impl<'u> Verdicts<'u> {
         path: &[u8],
         unpacked: HostMode,
         on_disk: u16,
-        editor: &mut Editor<'_>,
+        draft: &mut Draft<'_>,
     ) -> Result<Option<u16>> {
         self.modes.push((unpacked, on_disk));
         let own = self.copy.own_bits(unpacked.0, on_disk);
@@ -121,7 +121,7 @@ impl<'u> Verdicts<'u> {
             ModeVerdict::Unknown => Err(self.cannot_tell(&change())),
             ModeVerdict::Chmod(mode) => Ok(Some(mode)),
             ModeVerdict::ChmodInCopy(mode) => {
-                editor.warn(format!(
+                draft.warnings.push(format!(
                     "{} gets its mode on disk, {mode:04o}, in a copy that has changed modes; a mode \
                      in the manifest would be exact",
                     quoted(path)

@@ -15,14 +15,14 @@ use crate::model::name;
 use crate::model::{Device, FileType, NodeHeader, Xattr};
 use crate::source::{FileStatus, Stamp};
 use crate::sys::{self, XattrOwner};
-use crate::tree::{Found, ImportEntry, ImportOptions, ImportWarning};
+use crate::tree::{ImportEntry, ImportOptions, ImportWarning, SourceAttributes};
 use crate::tree::{Losses, NodeId, NodeKind, Remedy};
 
 /// How many entries one task looks at, so that a huge directory is shared among threads.
 const BATCH_LEN: usize = 512;
 
 /// A directory of the host and its place in the image.
-pub(super) struct Directory {
+pub(super) struct HostDirectory {
     pub host: Arc<PathBuf>,
     pub path: Vec<u8>,
     pub device: u64,
@@ -33,12 +33,12 @@ pub(super) struct Directory {
 
 /// A directory's names in ascending order, each with a NUL after it, in one buffer.
 #[derive(Default)]
-pub(super) struct Names {
+pub(super) struct SortedNames {
     bytes: Vec<u8>,
     starts: Vec<usize>,
 }
 
-impl Names {
+impl SortedNames {
     pub fn len(&self) -> usize {
         self.starts.len()
     }
@@ -56,12 +56,12 @@ impl Names {
 pub(super) struct Scanned {
     pub header: NodeHeader,
     pub xattrs: Vec<Xattr>,
-    pub what: What,
+    pub what: ScannedKind,
     pub id: (u64, u64),
     pub has_other_names: bool,
 }
 
-pub(super) enum What {
+pub(super) enum ScannedKind {
     Directory { enter: bool },
     File { size: u64, stamp: Stamp },
     Other(NodeKind),
@@ -69,8 +69,8 @@ pub(super) enum What {
 
 /// Some of the entries of a directory, by their position among its names.
 #[derive(Default)]
-pub(super) struct Batch {
-    pub names: Arc<Names>,
+pub(super) struct ScannedBatch {
+    pub names: Arc<SortedNames>,
     pub range: Range<usize>,
     pub entries: Vec<(usize, Scanned)>,
     pub warnings: Vec<ImportWarning>,
@@ -83,7 +83,7 @@ pub(super) struct Scanner<'a> {
 }
 
 /// The ways to name one file.
-struct Place<'a> {
+struct HostEntry<'a> {
     directory: BorrowedFd<'a>,
     name: &'a OsStr,
     host: &'a Path,
@@ -92,23 +92,23 @@ struct Place<'a> {
     device: Option<u64>,
 }
 
-impl Directory {
+impl HostDirectory {
     fn open(&self) -> Result<OwnedFd> {
         sys::open_at(CWD, name::bytes_of(&self.host), OFlags::DIRECTORY)
             .map_err(|error| self.unreadable(error))
     }
 
-    fn list(&self) -> Result<(fs::Dir, Names)> {
+    fn list(&self) -> Result<(fs::Dir, SortedNames)> {
         let unreadable = |errno| self.unreadable(errno);
         let mut listing = fs::Dir::new(self.open()?).map_err(unreadable)?;
-        let mut names = Names::default();
+        let mut names = SortedNames::default();
         while let Some(entry) = listing.read().transpose().map_err(unreadable)? {
             if !matches!(entry.file_name().to_bytes(), b"." | b"..") {
                 names.starts.push(names.bytes.len());
                 names.bytes.extend_from_slice(entry.file_name().to_bytes_with_nul());
             }
         }
-        // Names differ at or before their NUL, so what follows it never decides.
+        // SortedNames differ at or before their NUL, so what follows it never decides.
         names.starts.sort_unstable_by_key(|&start| &names.bytes[start..]);
         Ok((listing, names))
     }
@@ -125,16 +125,16 @@ impl<'a> Scanner<'a> {
 
     /// Looks at a source that the caller named. `None` means that it is filtered out.
     pub fn source(&mut self, host: &Path, path: &[u8]) -> Result<Option<Scanned>> {
-        self.look(&Place { directory: CWD, name: host.as_os_str(), host, path, device: None })
+        self.look(&HostEntry { directory: CWD, name: host.as_os_str(), host, path, device: None })
     }
 
     /// Lists a directory, and looks at the first batch of its entries.
-    pub fn list(self, directory: &Directory) -> Result<Batch> {
+    pub fn list(self, directory: &HostDirectory) -> Result<ScannedBatch> {
         let (handle, names) = match directory.list() {
             Ok(listed) => listed,
             Err(error) => {
                 Losses::tolerate(self.losses, error, Remedy::StoredEmpty)?;
-                return Ok(Batch::default());
+                return Ok(ScannedBatch::default());
             }
         };
         let first = names.batches().next().unwrap_or_default();
@@ -145,20 +145,20 @@ impl<'a> Scanner<'a> {
     /// Looks at a later batch. Opening the directory again keeps waiting work from holding handles.
     pub fn batch(
         self,
-        directory: &Directory,
-        names: Arc<Names>,
+        directory: &HostDirectory,
+        names: Arc<SortedNames>,
         range: Range<usize>,
-    ) -> Result<Batch> {
+    ) -> Result<ScannedBatch> {
         self.batch_at(directory.open()?.as_fd(), directory, names, range)
     }
 
     fn batch_at(
         mut self,
         handle: BorrowedFd<'_>,
-        directory: &Directory,
-        names: Arc<Names>,
+        directory: &HostDirectory,
+        names: Arc<SortedNames>,
         range: Range<usize>,
-    ) -> Result<Batch> {
+    ) -> Result<ScannedBatch> {
         let mut entries = Vec::with_capacity(range.len());
         let (mut host, mut path) = (PathBuf::new(), directory.path.clone());
         for index in range.clone() {
@@ -168,7 +168,7 @@ impl<'a> Scanner<'a> {
             path.truncate(directory.path.len());
             name::push(&mut path, name.as_bytes());
             let device = Some(directory.device);
-            let place = Place { directory: handle, name, host: &host, path: &path, device };
+            let place = HostEntry { directory: handle, name, host: &host, path: &path, device };
             match self.look(&place) {
                 Ok(scanned) => entries.extend(scanned.map(|scanned| (index, scanned))),
                 Err(error @ BackhandError::Host { .. }) => {
@@ -177,12 +177,12 @@ impl<'a> Scanner<'a> {
                 Err(error) => return Err(error),
             }
         }
-        Ok(Batch { names, range, entries, warnings: self.warnings })
+        Ok(ScannedBatch { names, range, entries, warnings: self.warnings })
     }
 
     // The widths of the fields of `Stat` vary by platform.
     #[allow(clippy::unnecessary_cast)]
-    fn look(&mut self, place: &Place<'_>) -> Result<Option<Scanned>> {
+    fn look(&mut self, place: &HostEntry<'_>) -> Result<Option<Scanned>> {
         let stat = fs::statat(place.directory, place.name, AtFlags::SYMLINK_NOFOLLOW);
         let id_of = |stat: &Stat| (stat.st_dev as u64, stat.st_ino as u64);
         let host_id = stat.as_ref().ok().map(id_of);
@@ -202,25 +202,25 @@ impl<'a> Scanner<'a> {
         let device =
             || Device::new(fs::major(stat.st_rdev), fs::minor(stat.st_rdev)).map_err(named);
         let what = match entry.file_type {
-            Some(FileType::Dir) => What::Directory { enter: !is_beyond },
+            Some(FileType::Dir) => ScannedKind::Directory { enter: !is_beyond },
             Some(FileType::File) => {
                 let status = FileStatus::from_stat(&stat);
-                What::File { size: status.len, stamp: status.stamp() }
+                ScannedKind::File { size: status.len, stamp: status.stamp() }
             }
             Some(FileType::Symlink) => {
                 let target = fs::readlinkat(place.directory, place.name, Vec::new())
                     .map_err(|errno| BackhandError::host("read the link", place.host, errno))?;
-                What::Other(NodeKind::symlink(target.as_bytes()).map_err(named)?)
+                ScannedKind::Other(NodeKind::symlink(target.as_bytes()).map_err(named)?)
             }
-            Some(FileType::BlockDevice) => What::Other(NodeKind::BlockDevice(device()?)),
-            Some(FileType::CharDevice) => What::Other(NodeKind::CharDevice(device()?)),
-            Some(FileType::Fifo) => What::Other(NodeKind::Fifo),
-            Some(FileType::Socket) => What::Other(NodeKind::Socket),
+            Some(FileType::BlockDevice) => ScannedKind::Other(NodeKind::BlockDevice(device()?)),
+            Some(FileType::CharDevice) => ScannedKind::Other(NodeKind::CharDevice(device()?)),
+            Some(FileType::Fifo) => ScannedKind::Other(NodeKind::Fifo),
+            Some(FileType::Socket) => ScannedKind::Other(NodeKind::Socket),
             None => {
                 return Err(named(BackhandError::Unsupported("an unknown type of file".into())));
             }
         };
-        let found = Found {
+        let found = SourceAttributes {
             mode: (stat.st_mode & 0o7777) as u16,
             uid: stat.st_uid.into(),
             gid: stat.st_gid.into(),
@@ -238,7 +238,7 @@ impl<'a> Scanner<'a> {
         }))
     }
 
-    fn xattrs(&self, place: &Place<'_>, file_type: Option<FileType>) -> Result<Vec<Xattr>> {
+    fn xattrs(&self, place: &HostEntry<'_>, file_type: Option<FileType>) -> Result<Vec<Xattr>> {
         if self.options.no_xattrs {
             return Ok(Vec::new());
         }
@@ -249,7 +249,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-impl Place<'_> {
+impl HostEntry<'_> {
     fn xattrs(&self, file_type: Option<FileType>) -> io::Result<Vec<Xattr>> {
         if !sys::is_too_long(self.host) {
             return XattrOwner::Path(self.host).read();

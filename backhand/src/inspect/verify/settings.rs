@@ -4,7 +4,7 @@ use super::findings::Findings;
 use super::rules::{CHECKSUM, CODEC, DIALECT, OPTIONS, PADDING, PAGE_SIZE, Target};
 use super::streams::StreamRules;
 use crate::error::Result;
-use crate::firmware::Firmware;
+
 use crate::image::Image;
 use crate::model::{Compressor, METADATA_SIZE};
 
@@ -15,13 +15,13 @@ const PORTABLE_PADDING: u64 = 4096;
 const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-    let Some(firmware) = findings.note_damage(Firmware::new(image))? else { return Ok(()) };
-    if let missing @ 1.. = firmware.missing_bytes() {
+    let Some(stack) = findings.note_damage(image.stack())? else { return Ok(()) };
+    if let missing @ 1.. = stack.missing_bytes {
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
         findings.push(CHECKSUM, None, fault);
     }
     for wrong in
-        findings.note_damage(firmware.checksums())?.iter().flatten().filter(|it| !it.is_valid())
+        findings.note_damage(stack.checksums())?.iter().flatten().filter(|it| !it.is_valid())
     {
         let name = wrong.name();
         let at = wrong.position();
@@ -63,7 +63,7 @@ pub(super) fn check(image: &Image<'_>, findings: &mut Findings) -> Result<Option
 }
 
 fn check_padding(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-    let available = image.input().size()?.saturating_sub(image.offset());
+    let available = image.available_len();
     let covers = |unit| image.superblock().bytes_used.next_multiple_of(unit) <= available;
     if covers(PORTABLE_PADDING) {
         return Ok(());

@@ -8,12 +8,13 @@ use std::io::{BufReader, Read};
 
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
-use crate::model::name::{self, Namespace, path_of};
+use crate::model::name::{self, Namespace};
 use crate::model::{FileType, NodeHeader};
-use crate::tree::Found;
-use crate::tree::import_merge::{Merger, Slot, absolute};
+use crate::parallel::Parallelism;
+use crate::tree::SourceAttributes;
 use crate::tree::{Content, NodeId, NodeKind, Tree};
 use crate::tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
+use crate::tree::{Merger, TreeNode};
 use member::{Member, MemberKind, SparseExtent};
 use reader::ArchiveReader;
 
@@ -21,11 +22,18 @@ const BUFFER_LEN: usize = 64 << 10;
 
 /// A member that the filter rejected, kept because a later one may be a hard link to it.
 enum Rejected {
-    Waiting(NodeKind, Found),
+    Waiting(NodeKind, SourceAttributes),
     LinkedTo(NodeId),
 }
 
-struct Importer<'t, 'a, 'o> {
+/// Where a member goes: its directory, or `None` for the root, and its absolute path.
+#[derive(Clone, Copy)]
+struct MemberPlace<'p> {
+    parent: Option<NodeId>,
+    path: &'p [u8],
+}
+
+struct TarImporter<'t, 'a, 'o> {
     merger: Merger<'t, 'a>,
     options: &'o ImportOptions<'o>,
     /// The directory that the archive's root becomes.
@@ -46,10 +54,13 @@ pub(crate) fn import(
 ) -> Result<ImportReport> {
     let mut reader =
         ArchiveReader::new(BufReader::with_capacity(BUFFER_LEN, input), options.ignore_zeros);
-    let mut importer = Importer {
-        merger: Merger::new(tree, options),
+    let _span = tracing::debug_span!("import_tar").entered();
+    // No policy of an import compares content, so no thread is wanted.
+    let one_thread = Parallelism::threads(1);
+    let mut importer = TarImporter {
+        merger: Merger::new(tree, options.merge_policy(), &one_thread),
         options,
-        base: absolute(base),
+        base: name::absolute(base),
         last_parent: None,
         rejected: HashMap::new(),
         ids: Default::default(),
@@ -70,7 +81,7 @@ fn entry(path: &[u8], file_type: Option<FileType>) -> ImportEntry<'_> {
     ImportEntry { path, file_type, host_id: None, crosses_mount: false, is_implied: false }
 }
 
-impl Importer<'_, '_, '_> {
+impl TarImporter<'_, '_, '_> {
     /// Like `tar -x`, this drops a leading `/` or `../`, and refuses `..` further on.
     fn path_in_image(&self, member: &[u8]) -> Result<Vec<u8>> {
         let mut path = self.base.clone();
@@ -94,7 +105,7 @@ impl Importer<'_, '_, '_> {
             MemberKind::Directory => NodeKind::empty_dir(),
             MemberKind::Fifo => NodeKind::Fifo,
         };
-        let found = Found {
+        let found = SourceAttributes {
             mode: member.mode,
             uid: self.id_of(0, member.user).unwrap_or(member.uid),
             gid: self.id_of(1, member.group).unwrap_or(member.gid),
@@ -130,17 +141,19 @@ impl Importer<'_, '_, '_> {
         }
         let tree = &mut *self.merger.tree;
         let node = if self.options.no_hard_links { tree.add(tree[node].clone())? } else { node };
-        self.merger.link(slot, node)
+        self.merger.link(slot.parent, node, slot.path)
     }
 
     fn keep(&mut self, len: u64, extents: &[SparseExtent], data: &mut dyn Read) -> Result<Content> {
-        let (mut file, mut end) = (self.merger.tree.spool.begin(), 0);
+        let tree = &mut *self.merger.tree;
+        let mut file = tree.spool.begin(&tree.cancellation);
+        let mut end = 0;
         for extent in extents {
             file.skip(extent.offset - end)?;
             end = extent.offset + file.append(&mut data.take(extent.len))?;
         }
         file.skip(len - end)?;
-        Ok(file.finish())
+        Ok(Content::Spooled(file.finish()))
     }
 
     /// `table` is 0 for users and 1 for groups.
@@ -153,23 +166,31 @@ impl Importer<'_, '_, '_> {
 
     fn place(
         &mut self,
-        slot: Slot<'_>,
+        slot: MemberPlace<'_>,
         entry: &ImportEntry<'_>,
         kind: NodeKind,
-        found: Found,
+        found: SourceAttributes,
     ) -> Result<NodeId> {
-        let attributes = self.options.settle(entry, found, &mut self.report.warnings)?;
-        let node = self.merger.node(attributes, kind);
-        self.merger.place(slot, node)
+        let (header, xattrs) = self.options.settle(entry, found, &mut self.report.warnings)?;
+        let tree = &mut *self.merger.tree;
+        let xattrs = tree.xattr_sets.intern(xattrs);
+        let node = tree.add(TreeNode { xattrs, ..TreeNode::new(header, kind) })?;
+        self.merger.merge_into(slot.parent, node, slot.path)?;
+        // An old node may have taken the new one's content.
+        let name = name::components(slot.path).next_back().unwrap_or_default();
+        Ok(slot
+            .parent
+            .and_then(|parent| self.merger.tree.get(parent, name))
+            .unwrap_or(NodeId::ROOT))
     }
 
     /// Where `entry` goes, unless it or a directory above it is rejected.
-    fn slot<'p>(&mut self, entry: &ImportEntry<'p>) -> Result<Option<Slot<'p>>> {
+    fn slot<'p>(&mut self, entry: &ImportEntry<'p>) -> Result<Option<MemberPlace<'p>>> {
         let path = entry.path;
         if !self.options.keeps(entry) {
             return Ok(None);
         } else if path == b"/" {
-            return Ok(Some(Slot { parent: None, path }));
+            return Ok(Some(MemberPlace { parent: None, path }));
         }
         let parent_path = &path[..memchr::memrchr(b'/', path).unwrap_or_default()];
         let parent = match &self.last_parent {
@@ -180,7 +201,7 @@ impl Importer<'_, '_, '_> {
                 node
             }
         };
-        Ok(parent.map(|parent| Slot { parent: Some(parent), path }))
+        Ok(parent.map(|parent| MemberPlace { parent: Some(parent), path }))
     }
 
     /// Finds a directory, making those that are missing on the way.
@@ -200,7 +221,7 @@ impl Importer<'_, '_, '_> {
                     .filter(|found| tree.is_directory(found))
                     .ok_or_else(|| BackhandError::NotADirectory.for_path(entry.path()))?,
                 None => {
-                    let slot = Slot { parent: Some(directory), path: entry.path };
+                    let slot = MemberPlace { parent: Some(directory), path: entry.path };
                     self.place(slot, &entry, NodeKind::empty_dir(), self.implied())?
                 }
             };
@@ -208,9 +229,15 @@ impl Importer<'_, '_, '_> {
         Ok(Some(directory))
     }
 
-    fn implied(&self) -> Found {
+    fn implied(&self) -> SourceAttributes {
         let NodeHeader { permissions: mode, uid, gid, mtime } =
             self.options.implied.unwrap_or(NodeHeader::new(0o755, 0, 0, 0));
-        Found { mode, uid: uid.into(), gid: gid.into(), mtime: mtime.into(), xattrs: Vec::new() }
+        SourceAttributes {
+            mode,
+            uid: uid.into(),
+            gid: gid.into(),
+            mtime: mtime.into(),
+            xattrs: Vec::new(),
+        }
     }
 }

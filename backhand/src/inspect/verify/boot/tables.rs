@@ -23,7 +23,7 @@ struct UnpackedBlock {
 pub fn check_tables(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let it = image.superblock();
     // Both read at this position even if there are no fragments.
-    let available = image.input().size()?.saturating_sub(image.offset());
+    let available = image.available_len();
     if it.frag_table.saturating_add(size_of::<u64>() as u64) > available {
         findings.flag(FRAGMENT_POSITION, None, "the empty fragment table lies outside the image");
     } else if findings.applies(TABLE_GAP) {

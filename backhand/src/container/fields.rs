@@ -1,0 +1,21 @@
+//! The numbers in wrappers' headers.
+
+use crate::error::{BackhandError, Result};
+
+pub(super) fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |value, byte| value << 8 | u64::from(*byte))
+}
+
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |value, byte| value << 8 | u64::from(*byte))
+}
+
+/// A length for a field of 32 bits.
+pub(super) fn length_field(len: u64) -> Result<u32> {
+    let limit = u32::MAX.into();
+    len.try_into().map_err(|_| BackhandError::TooLarge {
+        what: "filesystem",
+        limit,
+        excess: len - limit,
+    })
+}

@@ -1,0 +1,170 @@
+//! The bytes of a slot that no wrapper describes: what comes before its content, the padding, and
+//! what follows that. All but the padding is kept, and only the padding gives room.
+
+use super::grid::Grid;
+use super::layer::Growth;
+use super::location::Step;
+use super::overlay::MARKER_LEN;
+use super::padding::{ERASED, Padding};
+use crate::error::Result;
+use crate::source::Region;
+
+/// More than this behind a layer is taken for something that belongs at a fixed address.
+const MAX_MOVABLE_TRAILER: u64 = Grid::PAGE;
+
+pub(super) struct Surroundings<'a> {
+    before: Region<'a>,
+    padding: Padding,
+    after: Region<'a>,
+    /// Whether the padding ends where it does now, whatever the length of the content.
+    is_fixed: bool,
+    /// If not, its end is rounded up in the padding's own style and then as the layer requires, and
+    /// lies within these bounds.
+    own_rounding: Grid,
+    required_rounding: Grid,
+    min_end: u64,
+    max_end: u64,
+    /// Whether some of the kept bytes are neither padding nor a kernel.
+    pub has_unknown_bytes: bool,
+}
+
+impl<'a> Surroundings<'a> {
+    /// What lies around the `content_len` bytes that `step` leads to.
+    pub fn measure(step: &Step<'a>, content_len: u64) -> Result<Self> {
+        let slot = &step.slot;
+        let end = step.start + content_len;
+        let flash_origin = slot.address.wrapping_neg();
+        let origins = [step.start, flash_origin];
+        let mut padding = Padding::scan(&slot.region, end, origins)?;
+        let has_trailer = padding.range.end < slot.region.len();
+        // A short trailer behind a layer is likely found by that layer's length, and moves with it.
+        let trailer_moves = has_trailer
+            && step.passage.is_some()
+            && slot.terms.growth != Growth::Fixed
+            && slot.region.len() - end <= MAX_MOVABLE_TRAILER;
+        if trailer_moves {
+            padding = Padding::empty(end);
+        }
+        // A long run of zeros behind a bare image is what `truncate` leaves, not a partition.
+        let is_oversized_image = step.start == 0 && step.passage.is_none() && padding.is_zeros();
+        let is_fixed = has_trailer && !trailer_moves
+            || match slot.terms.growth {
+                Growth::Allowed => false,
+                Growth::Fixed => true,
+                Growth::Unstated => padding.fills_a_partition() && !is_oversized_image,
+            };
+
+        let required_rounding = Grid { unit: slot.terms.alignment, origin: flash_origin };
+        let own = padding.grid(origins).unwrap_or(Grid { unit: Grid::PAGE, origin: step.start });
+        // Where markers or the layer's own rounding explain the padding, there is no other.
+        let is_explained = padding.has_markers()
+            || required_rounding.unit >= Grid::PAGE
+            || required_rounding.unit >= own.unit && required_rounding.up(end) == padding.range.end
+            || padding.range.is_empty() && step.passage.is_some();
+        let after = slot.region.slice(padding.range.end..);
+        Ok(Self {
+            before: slot.region.slice(..step.start),
+            own_rounding: if is_explained { Grid::NONE } else { own },
+            min_end: if is_fixed || padding.fills_a_partition() { padding.range.end } else { 0 },
+            max_end: slot.terms.max_len.max(slot.region.len()) - after.len(),
+            has_unknown_bytes: has_trailer || has_unknown_start(step)?,
+            required_rounding,
+            is_fixed,
+            padding,
+            after,
+        })
+    }
+
+    /// `before`, then content that ends at `end` and is padded as `mksquashfs` does it.
+    pub fn padded(before: Region<'a>, end: u64) -> Self {
+        Self {
+            padding: Padding::empty(end),
+            after: Region::default(),
+            is_fixed: false,
+            own_rounding: Grid { unit: Grid::PAGE, origin: before.len() },
+            required_rounding: Grid::NONE,
+            min_end: 0,
+            max_end: u64::MAX,
+            has_unknown_bytes: !before.is_empty(),
+            before,
+        }
+    }
+
+    /// Pads the content to a multiple of `unit`, where the length of its padding is free.
+    pub fn pad_to(&mut self, unit: u64) {
+        if !self.is_fixed && !self.padding.has_markers() {
+            self.own_rounding = Grid { unit: unit.max(1), origin: self.before.len() };
+            self.min_end = 0;
+        }
+    }
+
+    /// Makes the padding grow by as much as the content shrinks.
+    pub fn keep_length(&mut self) {
+        self.min_end = self.padding.range.end;
+    }
+
+    pub fn has_moving_trailer(&self) -> bool {
+        !self.is_fixed && !self.after.is_empty()
+    }
+
+    /// Whether there is nothing but padding.
+    pub fn is_bare(&self) -> bool {
+        self.before.is_empty() && self.after.is_empty()
+    }
+
+    /// Where the content begins in the slot.
+    pub fn content_start(&self) -> u64 {
+        self.before.len()
+    }
+
+    /// Where in the slot the first overlay marker stands, behind content of `content_len` bytes.
+    pub fn first_marker(&self, content_len: u64) -> Option<u64> {
+        self.padding.markers.positions(self.content_start() + content_len).first().copied()
+    }
+
+    /// The length of the slot around content of `content_len` bytes, unless that does not fit.
+    pub fn len_with(&self, content_len: u64) -> Option<u64> {
+        self.padding_end(content_len)?.checked_add(self.after.len())
+    }
+
+    /// The bytes of the slot around `content`, unless that does not fit.
+    pub fn around<'r>(&self, content: &Region<'r>) -> Option<Region<'r>>
+    where
+        'a: 'r,
+    {
+        let start = self.content_start() + content.len();
+        let padding = self.padding.make(start..self.padding_end(content.len())?);
+        Some(Region::join([self.before.clone(), content.clone(), padding, self.after.clone()]))
+    }
+
+    fn padding_end(&self, content_len: u64) -> Option<u64> {
+        let start = self.content_start().checked_add(content_len)?;
+        let required = self.padding.markers.required(start);
+        if self.is_fixed {
+            let needed = required.map_or(start, |marker| marker.saturating_add(MARKER_LEN));
+            return (needed <= self.min_end).then_some(self.min_end);
+        }
+        // With all markers, or else with as many as fit.
+        let markers = self.padding.markers.positions(start).into_iter().rev();
+        let ends = markers.filter(|it| Some(*it) >= required).map(|it| self.padding.end_behind(it));
+        ends.chain(required.is_none().then_some(start))
+            .map(|end| self.required_rounding.up(self.own_rounding.up(end)).max(self.min_end))
+            .find(|end| *end <= self.max_end)
+    }
+}
+
+/// Whether anything comes before the content but padding, a declared kernel, and whole layers such as
+/// a kernel with a header of its own.
+fn has_unknown_start(step: &Step<'_>) -> Result<bool> {
+    let before = step.slot.region.slice(..step.start);
+    let mut position = step.slot.terms.kernel_len;
+    let passed = step.passed.iter().cloned().filter(|it| it.end <= step.start);
+    for known in passed.chain(std::iter::once(step.start..step.start)) {
+        let gap = before.slice(..known.start);
+        if gap.run_end(ERASED, gap.run_end(0, position)?)? < known.start {
+            return Ok(true);
+        }
+        position = position.max(known.end);
+    }
+    Ok(false)
+}

@@ -1,0 +1,120 @@
+//! Broadcom's TRX, alone or behind a Linksys code pattern.
+//!
+//! The header has a length, a CRC-32, and the offsets of three partitions, or of four in version 2.
+//! All count from the magic, and are little endian.
+
+use crate::container::checksum::crc32;
+use crate::container::fields::{length_field, little_endian};
+use crate::container::overlay::MARKER;
+use crate::container::{Checksum, Container, Layer, Offer, Payload, Rebuild, Wrapper};
+use crate::error::Result;
+use crate::source::Region;
+
+const MAGIC: &[u8] = b"HDR0";
+const LENGTH: u64 = 4;
+const CRC: u64 = 8;
+const COVERED_FROM: u64 = 12;
+const VERSION: usize = 14;
+const PARTITIONS: u64 = 16;
+const ALIGNMENT: u64 = 4096;
+/// The header with which Linksys names the model. It has no length and no checksum.
+const CODE_PATTERN_LEN: u64 = 32;
+
+/// The boot loader writes these bytes of a fourth partition, so the CRC takes them for `ff`.
+const BOOT_FLAGS: u64 = 22;
+const BOOT_FLAGS_LEN: usize = 8;
+
+pub(super) struct Trx;
+
+struct TrxHeader {
+    /// Where the magic stands in the layer.
+    start: u64,
+    len: u64,
+    version: u8,
+    partitions: Vec<u64>,
+}
+
+impl TrxHeader {
+    fn parse(head: &[u8]) -> Option<Self> {
+        let start = if head.starts_with(MAGIC) { 0 } else { CODE_PATTERN_LEN };
+        let bytes =
+            head.get(start as usize..)?.first_chunk::<32>().filter(|it| it.starts_with(MAGIC))?;
+        let word = |at: u64| little_endian(&bytes[at as usize..][..4]);
+        let version = bytes[VERSION];
+        let count = if version == 2 { 4 } else { 3 };
+        let partitions = (0..count).map(|index| word(PARTITIONS + index * 4)).collect();
+        Some(Self { start, len: word(LENGTH), version, partitions })
+    }
+
+    fn read(layer: &Region<'_>) -> Result<Option<Self>> {
+        Ok(Self::parse(&layer.slice(..2 * CODE_PATTERN_LEN).to_vec()?))
+    }
+
+    fn own_len(&self) -> u64 {
+        PARTITIONS + 4 * self.partitions.len() as u64
+    }
+}
+
+impl Wrapper for Trx {
+    fn open<'a>(&self, offer: &Offer<'_, 'a>) -> Result<Option<Layer<'a>>> {
+        let Some(header) = TrxHeader::parse(offer.head()) else { return Ok(None) };
+        let end = header.start + header.len;
+        if header.len < 32 || end > offer.region().len() && !matches!(header.version, 1 | 2) {
+            return Ok(None);
+        }
+        // A partition that is only the overlay marker moves with the filesystem before it.
+        let mut starts = vec![header.own_len()];
+        for &start in
+            header.partitions.iter().filter(|it| (header.own_len()..header.len).contains(it))
+        {
+            if offer.region().array(header.start + start)? != Some(MARKER) {
+                starts.push(start);
+            }
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        let mut layer = Layer::of(Container::Trx, end);
+        for (index, &start) in starts.iter().enumerate() {
+            let payload =
+                |end| Payload::at(header.start + start..header.start + end).at_address(start);
+            layer = layer.with_payload(match starts.get(index + 1) {
+                Some(&next) => payload(next).fixed(),
+                None => payload(header.len).aligned(ALIGNMENT),
+            });
+        }
+        Ok(Some(layer))
+    }
+
+    fn checksums(&self, layer: &Region<'_>) -> Result<Vec<Checksum>> {
+        TrxHeader::read(layer)?.iter().map(|header| crc(header, layer)).collect()
+    }
+
+    fn rebuild<'a>(&self, change: &Rebuild<'_, 'a>) -> Result<Region<'a>> {
+        let mut layer = change.spliced();
+        let Some(mut header) = TrxHeader::read(&layer)? else { return Ok(layer) };
+        let start = header.start;
+        layer = layer.patched(start + LENGTH, &length_field(layer.len() - start)?.to_le_bytes());
+        if let Some((payload, (old, new))) = change.old_range.as_ref().zip(change.overlay_marker) {
+            let payload = payload.start - start;
+            for (field, partition) in (start + PARTITIONS..).step_by(4).zip(&mut header.partitions)
+            {
+                if *partition == payload + old {
+                    *partition = payload + new;
+                    layer = layer.patched(field, &length_field(*partition)?.to_le_bytes());
+                }
+            }
+        }
+        Ok(crc(&header, &layer)?.renew_in(&layer))
+    }
+}
+
+/// zlib's CRC-32 without its final inversion.
+fn crc(header: &TrxHeader, layer: &Region<'_>) -> Result<Checksum> {
+    let mut covered = layer.slice(header.start..);
+    if let [_, _, _, fourth @ (1..)] = header.partitions[..] {
+        covered =
+            covered.patched(fourth + BOOT_FLAGS, &[0xff; BOOT_FLAGS_LEN]).slice(..covered.len());
+    }
+    let computed = !crc32(&covered.slice(COVERED_FROM..))?;
+    Checksum::read("TRX CRC-32", layer, header.start + CRC, computed.to_le_bytes())
+}

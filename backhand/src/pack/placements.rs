@@ -1,0 +1,54 @@
+//! Where the content of each file went, which its inode has to tell.
+
+use std::collections::HashSet;
+
+use crate::error::{BackhandError, Result};
+use crate::model::{Block, FileBody, Tail};
+use crate::tree::NodeId;
+
+/// Where a file's content went.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct FilePlacement {
+    pub start: u64,
+    /// Where its block list begins in [`Placements::words`].
+    pub first_word: u32,
+    pub tail: Option<Tail>,
+}
+
+impl FilePlacement {
+    pub fn new(start: u64, first_word: usize, tail: Option<Tail>) -> Result<Self> {
+        Ok(Self { start, first_word: first_word.try_into().map_err(|_| too_many_blocks())?, tail })
+    }
+}
+
+pub(super) fn too_many_blocks() -> BackhandError {
+    BackhandError::Unrepresentable("the files have too many blocks; use a larger block size".into())
+}
+
+pub(super) struct Placements {
+    /// By [`NodeId::index`].
+    pub files: Vec<FilePlacement>,
+    /// The block lists of all files. A word has a block's stored length, and a bit for "not compressed".
+    pub words: Vec<u32>,
+    pub fragments: Vec<Block>,
+    /// The files that could not be read after all, and are stored empty.
+    pub emptied: HashSet<NodeId>,
+}
+
+impl Placements {
+    /// The part of a file's inode that describes its content, and its block list.
+    pub fn body_of(&self, id: NodeId, size: u64, block_size: u32) -> (FileBody, &[u32]) {
+        if self.emptied.contains(&id) {
+            return (FileBody::default(), &[]);
+        }
+        let FilePlacement { start, first_word, tail } = self.files[id.index()];
+        let mut file = FileBody { size, start, sparse: 0, tail };
+        let words = &self.words[first_word as usize..][..file.block_count(block_size) as usize];
+        let holes =
+            (0..size).step_by(block_size as usize).zip(words).filter(|(_, word)| **word == 0);
+        let saved: u64 = holes.map(|(offset, _)| (size - offset).min(block_size.into())).sum();
+        // Linux takes this off the size for `st_blocks`, and some archivers skip a file whose count is 0.
+        file.sparse = saved.min(size.saturating_sub(1));
+        (file, words)
+    }
+}
