@@ -133,27 +133,14 @@ impl WriteArgs {
         let firmware = self.max_size.into_iter().fold(firmware, Firmware::max_size);
         let firmware =
             self.pad_len.map(|kib| kib << 10).into_iter().fold(firmware, Firmware::pad_to);
-        let checksums = firmware.checksums()?;
-        let caveats = editor.writer().caveats()?;
+        let warnings = [editor.writer().caveats()?, firmware.warnings()?].concat();
         let sizes = match destination {
             None => firmware.dry_run(editor.writer_mut()).map_err(explain)?,
             Some(destination) => output_file::write(destination, |file| {
                 firmware.write_to_file(editor.writer_mut(), file).map_err(explain)
             })?,
         };
-        caveats.iter().for_each(|caveat| notice(program, format_args!("warning: {caveat}")));
-        for checksum in checksums.iter().filter(|checksum| !checksum.is_valid()) {
-            let name = checksum.name();
-            notice(
-                program,
-                format_args!("warning: the input's {name} is wrong: it may be damaged"),
-            );
-        }
-        if let missing @ 1.. = firmware.missing_bytes() {
-            let fault = format!("the input is {missing} bytes shorter than its header says");
-            notice(program, format_args!("warning: {fault}"));
-        }
-        firmware.caveat().inspect(|caveat| notice(program, format_args!("warning: {caveat}")));
+        warnings.iter().for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
         let summary =
             Summary { image, original: &original, written: &firmware, editor: &editor, sizes };

@@ -87,6 +87,7 @@ impl LimitArgs {
 impl ImageArgs {
     pub fn open_options(&self) -> OpenOptions {
         let options = OpenOptions::new().limits(self.limits.to_limits()).salvage(self.salvage);
+        let options = options.cancellation(interrupt::cancellation());
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
         self.kind.clone().into_iter().fold(options, OpenOptions::kind)
     }
@@ -98,42 +99,22 @@ impl ImageArgs {
         let say = |message: String| notice(program, format_args!("{name}: {message}"));
         let image = self.find(open_input(path)?, say).context(&name)?;
         self.doubt(&image, "--kind").into_iter().for_each(say);
-        Ok(image.with_cancellation(interrupt::cancellation()))
+        Ok(image)
     }
 
     /// As [`open`](Self::open), but never chooses among several filesystems.
     pub fn open_only(&self, program: &str, path: &Path, kind_flag: &str) -> Result<Image<'static>> {
         let name = input_name(path);
-        let image = self.find_only(open_input(path)?).context(&name)?;
+        let image = self.open_options().open_only(open_input(path)?).context(&name)?;
         if let Some(doubt) = self.doubt(&image, kind_flag) {
             notice(program, format_args!("{name}: {doubt}"));
         }
-        Ok(image.with_cancellation(interrupt::cancellation()))
+        Ok(image)
     }
 
     fn doubt(&self, image: &Image<'_>, kind_flag: &str) -> Option<String> {
         let doubt = self.kind.is_none().then(|| image.ambiguity()).flatten();
         doubt.map(|doubt| format!("{doubt} ({kind_flag} names the dialect)"))
-    }
-
-    fn find_only(&self, file: Arc<InputFile>) -> Result<Image<'static>> {
-        let (options, mut images) = (self.open_options(), Vec::new());
-        if self.offset.is_none() {
-            let mut scan = options.scan(Arc::clone(&file));
-            images = scan.by_ref().take(OFFSETS_SHOWN).collect::<Result<_, _>>()?;
-            let sound = images.iter().map(|image| image.offset().to_string());
-            let damaged = scan.damaged().iter().map(|(offset, why)| match why.cause() {
-                BackhandError::Corrupt { .. } => format!("{offset} (damaged)"),
-                _ => format!("{offset} (unreadable)"),
-            });
-            let offsets: Vec<_> = sound.chain(damaged).take(OFFSETS_SHOWN).collect();
-            if offsets.len() > 1 && !images.is_empty() {
-                let offsets = offsets.join(", ");
-                let fault = format!("there are filesystems at {offsets}: choose one with --offset");
-                return Err(fault.into());
-            }
-        }
-        Ok(images.pop().map_or_else(|| options.open_source(file), Ok)?)
     }
 
     fn find(&self, file: Arc<InputFile>, say: impl Fn(String)) -> Result<Image<'static>> {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use backhand::text::escape_path;
 use backhand::{
-    Container, Destination, FilesystemWriter, Firmware, Image, InputFile, OpenOptions, ReadAt,
-    SuperBlock,
+    Destination, FilesystemWriter, Firmware, Image, InputFile, OpenOptions, ReadAt, SuperBlock,
 };
 
 use super::flags::Id;
@@ -66,8 +65,10 @@ impl Target {
 
     pub fn write(self, writer: &mut FilesystemWriter<'_>, options: &Options) -> Result<SuperBlock> {
         let name = escape_path(&options.destination);
-        let offset = self.old_image.as_ref().map_or(options.offset.unwrap_or(0), Image::offset);
-        let firmware = self.wrapper().context(&name)?;
+        let offset = options.offset.unwrap_or(0);
+        let firmware =
+            self.old_image.as_ref().map(|old| Firmware::for_appending(old, &self.destination));
+        let firmware = firmware.transpose().context(&name)?;
         let firmware = firmware.map(|it| if options.has(Id::NoPad) { it.pad_to(0) } else { it });
         let superblock = output_file::write(self.destination, |file| match &firmware {
             Some(firmware) => {
@@ -84,18 +85,6 @@ impl Target {
             options.warn(format_args!("{name}: {caveat}"));
         }
         Ok(superblock)
-    }
-
-    /// What has to be kept around the old filesystem. On a device, unknown bytes behind it are
-    /// taken for what an earlier use has left, as squashfs-tools takes them.
-    fn wrapper(&self) -> Result<Option<Firmware<'static>>> {
-        let is_device = self.destination.is_device();
-        let old = self.old_image.as_ref().filter(|old| !is_device || old.offset() > 0);
-        Ok(old.map(Firmware::new).transpose()?.filter(|firmware| match firmware.container() {
-            Container::Bare => false,
-            Container::Unknown => !is_device,
-            _ => true,
-        }))
     }
 }
 

@@ -1,7 +1,5 @@
-//! Appending. The old entries are moved into one hidden directory, the shelf, so that the new ones are
-//! built in what looks like an empty root. Then the old ones are moved back beside them.
-
-use std::collections::HashSet;
+//! Appending. The old root is taken out of the tree, so that the new entries are built in an empty one.
+//! Then the old entries get their names back, beside the new.
 
 use super::options::BuildOptions;
 use super::source::SourceStyle;
@@ -9,20 +7,17 @@ use super::warnings::Warnings;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::facade::FilesystemWriter;
-use crate::model::Xattr;
-use crate::model::name::{components, path_of};
+use crate::model::name::components;
+use crate::tree::{Entries, Name, NodeId, NodeKind, Tree, TreeNode, XattrSetId};
 
-/// No source can have this name: hosts allow 255 bytes, and SquashFS 256.
-const SHELF: &[u8] = &[0xff; 256];
-
+/// The old root, which has no name while the new entries are built.
 pub(super) struct OldEntries {
-    names: HashSet<Vec<u8>>,
+    root: NodeId,
 }
 
-/// The names in the root, in order, but for the shelf.
-pub(super) fn new_names(writer: &FilesystemWriter<'_>) -> Result<Vec<Vec<u8>>> {
-    let names = writer.entry("/")?.children().map(|(name, _)| name.to_vec());
-    Ok(names.filter(|name| name != SHELF).collect())
+/// The names in the root, in order.
+pub(super) fn root_names(writer: &FilesystemWriter<'_>) -> Result<Vec<Vec<u8>>> {
+    Ok(writer.entry("/")?.children().map(|(name, _)| name.to_vec()).collect())
 }
 
 /// `name`, or the first of `name_1`, `name_2` and so on that is free.
@@ -42,68 +37,56 @@ pub(super) fn free_name(
     free
 }
 
-fn on_shelf(name: &[u8]) -> std::path::PathBuf {
-    path_of(SHELF).join(path_of(name))
-}
-
 impl OldEntries {
-    pub fn set_aside(writer: &mut FilesystemWriter<'_>, options: &BuildOptions) -> Result<Self> {
-        let old = Self { names: new_names(writer)?.into_iter().collect() };
-        old.check(options)?;
-        // The shelf is the old root if that gets a name, so it takes the root's attributes.
-        let root = writer.entry("/")?;
-        let header = root.header();
-        let xattrs: Vec<Xattr> = root.xattrs().to_vec();
-        writer.push_dir(path_of(SHELF), header)?;
-        let mut shelf = writer.entry_mut(path_of(SHELF))?;
-        xattrs.into_iter().try_for_each(|xattr| shelf.set_xattr(xattr))?;
-        writer.entry_mut("/")?.retain_xattrs(|_| false);
-        old.names.iter().try_for_each(|name| writer.rename(path_of(name), on_shelf(name)))?;
-        Ok(old)
-    }
-
-    /// Refuses at once what could only fail after the long work.
-    fn check(&self, options: &BuildOptions) -> Result<()> {
-        if let Some(name) = &options.root_becomes {
-            if matches!(&name[..], b"" | b"." | b"..") || name.contains(&b'/') {
-                return Err(BackhandError::invalid("-root-becomes: give a name, not a path"));
-            }
-            return Ok(());
-        }
-        let is_old =
-            |path: &&[u8]| components(path).next().is_some_and(|it| self.names.contains(it));
-        options.pseudo.paths().filter(is_old).min().map_or(Ok(()), |path| Err(clash(path)))
+    pub fn set_aside(tree: &mut Tree<'_>, options: &BuildOptions) -> Result<Self> {
+        check(tree, options)?;
+        let root = &mut tree[NodeId::ROOT];
+        let empty = TreeNode { kind: NodeKind::empty_dir(), xattrs: XattrSetId::EMPTY, ..*root };
+        let old = std::mem::replace(root, empty);
+        Ok(Self { root: tree.add(old)? })
     }
 
     /// Returns the names that the new entries of the root end up with.
     pub fn bring_back(
-        mut self,
+        self,
         writer: &mut FilesystemWriter<'_>,
         style: SourceStyle,
         options: &BuildOptions,
         warnings: &mut Warnings<'_>,
     ) -> Result<Vec<Vec<u8>>> {
-        if let Some(name) = &options.root_becomes {
-            self.names = HashSet::from([name.clone()]);
-        }
-        let mut names = new_names(writer)?;
-        for name in names.iter_mut().filter(|name| self.names.contains(*name)) {
+        let mut names = root_names(writer)?;
+        let tree = &mut writer.draft.tree;
+        let old = match &options.root_becomes {
+            Some(name) => Entries::from([(Name::checked(name)?, self.root)]),
+            None => std::mem::take(tree.entries_mut(self.root)?),
+        };
+        for name in names.iter_mut().filter(|name| old.contains_key(&name[..])) {
             if style.keeps_paths() {
                 return Err(clash(name));
             }
-            let is_taken = |it: &[u8]| self.names.contains(it) || writer.entry(path_of(it)).is_ok();
+            let is_taken = |it: &[u8]| old.contains_key(it) || tree.get(NodeId::ROOT, it).is_some();
             let free = free_name(name, is_taken, warnings);
-            writer.rename(path_of(name), path_of(&free))?;
+            let node = tree.unlink(NodeId::ROOT, name)?;
+            tree.link(NodeId::ROOT, &free, node)?;
             *name = free;
         }
-        if let Some(name) = &options.root_becomes {
-            writer.rename(path_of(SHELF), path_of(name))?;
-        } else {
-            self.names.iter().try_for_each(|name| writer.rename(on_shelf(name), path_of(name)))?;
-            writer.remove(path_of(SHELF))?;
-        }
+        tree.entries_mut(NodeId::ROOT)?.extend(old);
         Ok(names)
     }
+}
+
+/// Refuses at once what could only fail after the long work.
+fn check(tree: &Tree<'_>, options: &BuildOptions) -> Result<()> {
+    if let Some(name) = &options.root_becomes {
+        if matches!(&name[..], b"" | b"." | b"..") || name.contains(&b'/') {
+            return Err(BackhandError::invalid("-root-becomes: give a name, not a path"));
+        }
+        return Ok(());
+    }
+    let is_old = |path: &&[u8]| {
+        components(path).next().is_some_and(|name| tree.get(NodeId::ROOT, name).is_some())
+    };
+    options.pseudo.paths().filter(is_old).min().map_or(Ok(()), |path| Err(clash(path)))
 }
 
 fn clash(path: &[u8]) -> BackhandError {

@@ -144,7 +144,7 @@ impl<'o> AttributeRules<'o> {
             writer.set_mtime("/", newest)?;
         }
         if options.inode_time == Some(BuildTime::Newest) {
-            for name in append::new_names(writer)? {
+            for name in append::root_names(writer)? {
                 writer.visit_mut(path_of(&name), |mut entry| {
                     entry.header_mut().mtime = newest;
                     Ok(())

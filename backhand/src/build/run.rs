@@ -72,7 +72,8 @@ fn build(
     let filter = SourceFilter::new(&source, options, warnings)?;
     // An image that was made without xattrs may be for a kernel that cannot read them.
     let rules = AttributeRules::new(options, old_image.is_none_or(|image| image.takes_xattrs()));
-    let old = is_appending.then(|| OldEntries::set_aside(writer, options)).transpose()?;
+    let old =
+        is_appending.then(|| OldEntries::set_aside(&mut writer.draft.tree, options)).transpose()?;
 
     debug_span!("sources").in_scope(|| import::add(writer, source, &filter, &rules, warnings))?;
     filter.check_spellings()?;

@@ -38,6 +38,7 @@ pub(crate) use losses::{Losses, Remedy};
 pub(crate) use merge::Merger;
 pub(crate) use merge_policy::MergePolicy;
 pub(crate) use name::Name;
+pub(crate) use node::Entries;
 pub(crate) use node::{Attributes, NodeId, NodeKind, TreeNode};
 pub(crate) use origin::Origin;
 pub(crate) use reading::OpenContent;
