@@ -36,7 +36,8 @@ impl Codec for RunLength {
 }
 
 fn describe(image: &Image) -> Result<(), BackhandError> {
-    let (magic, content) = (image.kind().magic(), image.read("erased")?);
+    let magic = image.kind().magic();
+    let content = image.read("erased")?;
     let erased = content.iter().filter(|&&byte| byte == 0xff).count();
     println!("{}: {erased} bytes of 0xff", magic.escape_ascii());
     Ok(())

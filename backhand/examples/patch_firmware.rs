@@ -5,7 +5,7 @@
 
 use std::error::Error;
 
-use backhand::{FilesystemWriter, Firmware, Image};
+use backhand::{Editor, Firmware, Image};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -14,15 +14,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
 
     let image = Image::open(input)?;
-    let mut writer = FilesystemWriter::from_image(&image)?;
-    writer.replace_file("/etc/hostname", format!("{}\n", name.display()).as_bytes())?;
+    let container = Firmware::new(&image)?.container();
+    let mut editor = Editor::new(&image)?;
+    editor.write_file("/etc/hostname", format!("{}\n", name.display()))?;
 
     // If the filesystem no longer fits its space, this fails and leaves no output.
-    let firmware = Firmware::new(&image)?;
-    let sizes = firmware.write_to_path(&mut writer, output)?;
-    println!("wrote {} bytes, container: {}", sizes.file, firmware.container());
-    if let Some(caveat) = firmware.caveat() {
-        eprintln!("note: {caveat}");
+    let saved = editor.save(output)?;
+    println!("wrote {} bytes, container: {container}", saved.sizes.file);
+    for warning in saved.warnings {
+        eprintln!("warning: {warning}");
     }
     Ok(())
 }

@@ -3,12 +3,13 @@
 //! | To | Use |
 //! |---|---|
 //! | look up paths, walk and read files on demand | [`Image`], opened directly or through [`OpenOptions`] |
+//! | serve a filesystem by inode | [`Image::inode`] |
 //! | have every entry in a list | [`FilesystemReader`] |
 //! | unpack into a directory | [`Extractor`] |
 //! | check and rewrite the file around a filesystem | [`Firmware`] |
 //! | verify, compare, measure or convert an image | [`inspect`] |
-//! | build or edit an image | [`FilesystemWriter`] |
-//! | merge or sync host trees into an image, with a list of changes | [`Editor`] |
+//! | edit an image or a firmware file, or build a new image | [`Editor`] |
+//! | choose the settings, import in bulk, write to any sink | [`FilesystemWriter`], the other face of an editor |
 //! | parse, print and apply the operations of `backhand edit` | [`edit`] |
 //! | do what `mksquashfs` and `sqfstar` do: pseudo files, excludes, appending | [`build`] |
 //! | choose entries by globs and patterns | [`select`] |
@@ -16,8 +17,10 @@
 //! | write a file whole or not at all, and take turns with other writers | [`AtomicFile`], [`Destination`] |
 //! | end an operation from another thread | [`Cancellation`] |
 //! | name a dialect, or plug in a codec | [`kind`] |
+//! | plug in a firmware wrapper | [`container`] |
 //! | bound what a stranger's image can cost | [`Limits`] |
 
+#![warn(clippy::missing_errors_doc)]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 #[cfg(all(unix, feature = "tools"))]

@@ -12,7 +12,8 @@ pub const EDIT_LEN: usize = 32;
 pub fn run(input: &[u8]) {
     let Some((edit, bytes)) = input.split_at_checked(EDIT_LEN) else { return };
     let Some(image) = crate::open(bytes) else { return };
-    let (mut edit, mut model) = (Unstructured::new(edit), Model::of(&image));
+    let mut edit = Unstructured::new(edit);
+    let mut model = Model::of(&image);
     let mut writer = match FilesystemWriter::from_image(&image) {
         Ok(writer) => writer,
         Err(error) => {

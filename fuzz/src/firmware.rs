@@ -42,7 +42,8 @@ pub fn run(input: &[u8]) {
 
 /// Returns the right value of each wrong checksum, by position.
 fn search(file: &[u8]) -> Vec<(u64, Vec<u8>)> {
-    let (mut repairs, mut reached) = (Vec::new(), 0);
+    let mut repairs = Vec::new();
+    let mut reached = 0;
     for image in crate::options().scan(file).map_while(Result::ok).take(3) {
         assert!(image.offset() >= reached, "filesystems overlap");
         reached = image.offset() + image.superblock().bytes_used;

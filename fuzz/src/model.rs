@@ -34,11 +34,13 @@ impl Model {
     }
 
     pub fn of(image: &Image<'_>) -> Result<Self, BackhandError> {
-        let (mut model, mut linked) = (Self::default(), HashMap::new());
+        let mut model = Self::default();
+        let mut linked = HashMap::new();
         let mut copier = image.copier(crate::one_thread());
         for entry in image.walk() {
             let entry = entry?;
-            let (path, metadata) = (entry.path().into_owned(), entry.metadata());
+            let path = entry.path().into_owned();
+            let metadata = entry.metadata();
             if metadata.nlink() > 1 {
                 let index = *linked.entry(metadata.id()).or_insert(model.inodes.len());
                 if index < model.inodes.len() {

@@ -12,7 +12,9 @@ pub fn run(input: &[u8]) {
     assert!(!kind.is_empty() && format!("{image:?}").starts_with("Image"));
     let _ = (image.ambiguity(), image.compression_options(), image.xattr_set_count());
 
-    let (mut copier, mut is_whole, mut count) = (image.copier(crate::one_thread()), true, 0);
+    let mut copier = image.copier(crate::one_thread());
+    let mut is_whole = true;
+    let mut count = 0;
     for entry in image.walk() {
         match entry {
             // Each lookup has limits of its own, so their number needs a bound too.
@@ -35,7 +37,8 @@ pub fn run(input: &[u8]) {
 }
 
 fn visit(image: &Image<'_>, entry: &DirEntry, copier: &mut Copier<'_>) {
-    let (path, metadata) = (entry.path(), entry.metadata());
+    let path = entry.path();
+    let metadata = entry.metadata();
     let _ = (image.xattrs_of(metadata), image.metadata_by_ino(metadata.ino()), image.exists(&path));
     if let Ok(entries) = image.read_dir(&path) {
         assert!(entries.flatten().is_sorted_by_key(|it| it.name_bytes().to_vec()));

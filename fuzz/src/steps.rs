@@ -126,7 +126,8 @@ fn add(
     model: &mut Model,
 ) -> Result<()> {
     use FileType::*;
-    let (path, header) = (free_path(input, model)?, header(input)?);
+    let path = free_path(input, model)?;
+    let header = header(input)?;
     let file_type =
         *input.choose(&[File, File, File, Dir, Symlink, BlockDevice, CharDevice, Fifo, Socket])?;
     let device: u32 = *input.choose(&[0x103, 0xffff, 0x1_0000, u32::MAX])?;
@@ -199,7 +200,8 @@ fn step(
         }
         // Enough entries for several runs, metadata blocks and index entries.
         6 if model.names.len() < 300 => {
-            let (stem, header) = (free_path(input, model)?, header(input)?);
+            let stem = free_path(input, model)?;
+            let header = header(input)?;
             for number in 0..*input.choose(&[40, 300])? {
                 let path = stem.with_extension(number.to_string());
                 if writer.push_fifo(&path, header).is_ok() {

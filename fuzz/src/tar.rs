@@ -28,7 +28,8 @@ pub fn run(input: &[u8]) {
 }
 
 pub(crate) fn write_and_verify(mut writer: FilesystemWriter<'_>) {
-    let (mut entries, mut len) = (0, 0u64);
+    let mut entries = 0;
+    let mut len = 0u64;
     let count = |_: &_, entry: backhand::WriterEntry<'_>| {
         (entries, len) = (entries + 1, len.saturating_add(entry.file_len().unwrap_or(0)));
     };

@@ -10,7 +10,8 @@ use crate::model::Model;
 use crate::steps;
 
 pub fn run(input: &[u8]) {
-    let (mut input, mut model) = (Unstructured::new(input), Model::empty());
+    let mut input = Unstructured::new(input);
+    let mut model = Model::empty();
     let Some(first) = round(&mut input, FilesystemWriter::default(), &mut model) else { return };
     if !input.is_empty() {
         let image = Image::from_bytes(first).unwrap();

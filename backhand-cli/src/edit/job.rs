@@ -31,7 +31,8 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
-        let (kind, limits) = (self.input_kind.clone(), self.limits.clone());
+        let kind = self.input_kind.clone();
+        let limits = self.limits.clone();
         let args = ImageArgs { offset: self.offset, kind, limits, salvage: false };
         args.open_only(program, path, "--input-kind")
     }

@@ -44,7 +44,8 @@ impl Summary<'_> {
     }
 
     fn container(&self) -> String {
-        let (container, offset) = (self.original.container(), self.image.offset());
+        let container = self.original.container();
+        let offset = self.image.offset();
         match self.written.container() {
             Container::Bare if container == Container::Bare => container.to_string(),
             Container::Bare => format!("{container}, left out"),

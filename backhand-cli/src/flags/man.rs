@@ -10,7 +10,8 @@ pub const MAN_SOURCE: &str = concat!("backhand ", env!("CARGO_PKG_VERSION"));
 impl<Id> Table<Id> {
     /// The page of the command that is typed as `invocation`, such as `backhand unsquashfs`.
     pub fn man_page(&self, invocation: &str) -> String {
-        let (title, mut page) = (invocation.replace(' ', "-"), Roff::new());
+        let title = invocation.replace(' ', "-");
+        let mut page = Roff::new();
         page.control("TH", [&title, "1", " ", MAN_SOURCE]);
         page.control("SH", ["NAME"]).text([roman(format!("{title} - {}", self.about))]);
         page.control("SH", ["SYNOPSIS"]).text([bold(invocation), roman(" "), roman(self.usage)]);

@@ -125,7 +125,8 @@ impl ImageArgs {
                 for (offset, why) in scan.damaged() {
                     say(format!("passing over what lies at offset {offset}: {why}"));
                 }
-                let (offset, len) = (image.offset(), image.superblock().bytes_used);
+                let offset = image.offset();
+                let len = image.superblock().bytes_used;
                 let is_searched =
                     offset > 0 || file.size()?.saturating_sub(len) <= MAX_REST_SEARCHED;
                 let others = is_searched.then(|| more(scan)).flatten();

@@ -47,7 +47,9 @@ fn list_to(
     new_names: Option<&[Vec<u8>]>,
     mut print: impl FnMut(&str) -> std::io::Result<()>,
 ) -> Result<()> {
-    let (mut text, mut seen, mut written) = (String::new(), Seen::default(), Ok(()));
+    let mut text = String::new();
+    let mut seen = Seen::default();
+    let mut written = Ok(());
     let mut flush = |text: &mut String| {
         if written.is_ok() {
             written = print(text);
@@ -58,7 +60,8 @@ fn list_to(
         writer.visit(ImagePath::new("/").join(name).to_path(), |path, entry| {
             let size = entry.file_len().map(|len| format!(", uncompressed size {len} bytes"));
             let link = if seen.again(entry.id()) { " LINK" } else { "" };
-            let (kind, path) = (entry.file_type().name(), escape_path(path));
+            let kind = entry.file_type().name();
+            let path = escape_path(path);
             let _ = writeln!(text, "{kind} {path}{}{link}", size.unwrap_or_default());
             if text.len() > CHUNK_BYTES {
                 flush(&mut text);
@@ -71,12 +74,15 @@ fn list_to(
 
 /// Scripts pick out `Filesystem size` and the `Number of` lines, so those keep their usual form.
 pub fn summary(writer: &FilesystemWriter<'_>, superblock: &SuperBlock) -> Result<String> {
-    let (mut by_type, mut seen, mut hard_links) = ([0u64; 8], Seen::default(), 0);
+    let mut by_type = [0u64; 8];
+    let mut seen = Seen::default();
+    let mut hard_links = 0;
     writer.visit("/", |_, entry| {
         let is_link = seen.again(entry.id());
         *(if is_link { &mut hard_links } else { &mut by_type[entry.file_type() as usize] }) += 1;
     })?;
-    let (stats, count) = (writer.stats(), |file_type: FileType| by_type[file_type as usize]);
+    let stats = writer.stats();
+    let count = |file_type: FileType| by_type[file_type as usize];
     let SuperBlock { version_major, version_minor, block_size, bytes_used, .. } = *superblock;
     let kib = bytes_used as f64 / 1024.0;
     let mut text = format!(

@@ -86,7 +86,8 @@ fn report_overruled(options: &Options, image: &Image<'_>) {
     ];
     let overruled: Vec<&str> = differences.iter().filter(|it| it.1).map(|it| it.0).collect();
     if !overruled.is_empty() {
-        let (image, what) = (escape_path(&options.destination), overruled.join(", "));
+        let image = escape_path(&options.destination);
+        let what = overruled.join(", ");
         options.warn(format_args!("{image}: appending keeps its {what}"));
     }
 }

@@ -89,7 +89,8 @@ impl Target {
 }
 
 fn open_for_append(options: &Options) -> Result<Image<'static>> {
-    let (path, name) = (&options.destination, escape_path(&options.destination));
+    let path = &options.destination;
+    let name = escape_path(&options.destination);
     let flag = if options.program == Program::Sqfstar { "-force" } else { "-noappend" };
     // In `sqfstar A B`, the first name may have been meant as the input.
     let is_expendable = || {

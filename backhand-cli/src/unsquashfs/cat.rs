@@ -11,7 +11,8 @@ use crate::failure::Result;
 use crate::terminal::output;
 
 pub fn run(image: &Image<'_>, options: &Options, problems: &mut Problems<'_>) -> Result<()> {
-    let (mut out, mut copier) = (output::stdout(), image.copier(options.parallelism.clone()));
+    let mut out = output::stdout();
+    let mut copier = image.copier(options.parallelism.clone());
     for pattern in &options.select.includes {
         let paths = pattern.expand(image, options.select.syntax, |error| problems.damage(error));
         let paths = paths.map_err(pattern_failure)?;
@@ -24,7 +25,8 @@ pub fn run(image: &Image<'_>, options: &Options, problems: &mut Problems<'_>) ->
                     copier.copy(&file, &path, &mut out).or_else(|error| problems.damage(error))?;
                 }
                 Ok(other) => {
-                    let (path, kind) = (escape_path(&path), other.file_type().name());
+                    let path = escape_path(&path);
+                    let kind = other.file_type().name();
                     problems.omission(format_args!("{path}: a {kind}, not a regular file"))?;
                 }
                 Err(error) if leads_nowhere(&error) => problems.omission(error)?,

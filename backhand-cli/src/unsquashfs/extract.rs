@@ -101,7 +101,8 @@ fn work(counts: &Counts) -> u64 {
 
 /// Installers read the totals from these lines, so they and the summary are as in squashfs-tools.
 fn heading(planned: &Counts, threads: usize) -> String {
-    let (inodes, blocks) = (planned.entries() - planned.directories, planned.blocks);
+    let inodes = planned.entries() - planned.directories;
+    let blocks = planned.blocks;
     let plural = if threads == 1 { "" } else { "s" };
     format!(
         "Parallel unsquashfs: Using {threads} processor{plural}\n\

@@ -93,8 +93,10 @@ impl<'a> Lister<'a> {
     }
 
     fn push_attributes(&mut self, metadata: &Metadata) {
-        let (header, line) = (metadata.header(), &mut self.line);
-        let (user, group) = (self.users.of(header.uid), self.groups.of(header.gid));
+        let header = metadata.header();
+        let line = &mut self.line;
+        let user = self.users.of(header.uid);
+        let group = self.groups.of(header.gid);
         line.extend(mode_text(metadata.file_type(), header.permissions));
         for part in [" ", user, "/", group, " "] {
             line.extend_from_slice(part.as_bytes());

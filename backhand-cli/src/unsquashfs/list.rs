@@ -54,7 +54,8 @@ fn walk(
     problems: &mut Problems<'_>,
     mut deliver: impl FnMut(Batch) -> io::Result<()>,
 ) -> Result<()> {
-    let (mut batch, mut target_bytes) = (Batch::default(), 0);
+    let mut batch = Batch::default();
+    let mut target_bytes = 0;
     let walked = selection.walk(image).try_for_each(|entry| -> Result<()> {
         let entry = match entry {
             Ok(entry) => entry,
@@ -77,7 +78,8 @@ fn walk(
 }
 
 fn printer(options: &Options) -> impl FnMut(Batch) -> io::Result<()> {
-    let (mut lister, mut out) = (Lister::new(options), output::stdout());
+    let mut lister = Lister::new(options);
+    let mut out = output::stdout();
     move |batch| {
         let mut start = 0;
         for (end, metadata) in &batch.entries {

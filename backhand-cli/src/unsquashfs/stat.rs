@@ -21,14 +21,16 @@ const STANDARD_XZ_OPTIONS_LEN: usize = 8;
 
 pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
     let superblock = image.superblock();
-    let (major, minor) = (superblock.version_major, superblock.version_minor);
+    let major = superblock.version_major;
+    let minor = superblock.version_minor;
     let order = match (image.kind().is_big_endian(), major) {
         (true, _) => "big endian ",
         (false, ..4) => "little endian ",
         (false, _) => "",
     };
     let time = civil_time(&time_zone(options), superblock.mod_time);
-    let (bytes, kibibytes) = (superblock.bytes_used, superblock.bytes_used as f64 / 1024.0);
+    let bytes = superblock.bytes_used;
+    let kibibytes = superblock.bytes_used as f64 / 1024.0;
     let mebibytes = kibibytes / 1024.0;
     let mut lines = vec![
         format!("Creation or last append time {}", time.strftime("%a %b %e %H:%M:%S %Y")),
@@ -49,7 +51,8 @@ pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
 }
 
 fn flags(superblock: &SuperBlock) -> Vec<String> {
-    let (layout, major) = (Layout::of(superblock), superblock.version_major);
+    let layout = Layout::of(superblock);
+    let major = superblock.version_major;
     let has = |flag| superblock.flags & flag != 0;
     let not = |holds| if holds { "" } else { "not " };
     let un = |holds| if holds { "" } else { "un" };
@@ -83,8 +86,10 @@ fn flags(superblock: &SuperBlock) -> Vec<String> {
 
 fn counts(image: &Image<'_>) -> Result<Vec<(&'static str, u32)>> {
     let superblock = image.superblock();
-    let (inodes, ids) = (("inodes", superblock.inode_count), superblock.id_count.into());
-    let (fragments, gids) = (("fragments", superblock.frag_count), superblock.gid_count.into());
+    let inodes = ("inodes", superblock.inode_count);
+    let ids = superblock.id_count.into();
+    let fragments = ("fragments", superblock.frag_count);
+    let gids = superblock.gid_count.into();
     Ok(match superblock.version_major {
         1 => vec![inodes, ("uids", ids), ("gids", gids)],
         2 | 3 => vec![fragments, inodes, ("uids", ids), ("gids", gids)],

@@ -79,7 +79,8 @@ fn scan_finds_each_filesystem_among_stray_magics() {
 #[test]
 fn ls_agrees_with_the_manifest() {
     let listed = parsed(backhand("ls --json --sha256 --threads 3", asset("zstd.sqfs")).succeeds());
-    let (listed, manifest) = (listed.as_array().unwrap(), read_manifest(&asset("zstd.sqfs")));
+    let listed = listed.as_array().unwrap();
+    let manifest = read_manifest(&asset("zstd.sqfs"));
     assert_eq!(listed.len(), manifest.len());
     for (path, wanted) in
         manifest.iter().filter(|(path, it)| it.kind == 'f' && !path.contains('\\'))
@@ -139,7 +140,8 @@ fn what_is_no_image_cannot_be_inspected() {
 
 #[test]
 fn diff_shows_old_and_new_values() {
-    let (directory, old) = (scratch(), asset("gzip.sqfs"));
+    let directory = scratch();
+    let old = asset("gzip.sqfs");
     assert_eq!(backhand("diff", &old).arg(asset("xz.sqfs")).succeeds().text(), "");
     let equal = parsed(backhand("diff --json", &old).arg(&old).succeeds());
     assert_eq!(equal, json!({ "equal": true, "differences": [] }));

@@ -53,7 +53,8 @@ fn every_command_takes_the_flags() {
 
 #[test]
 fn the_defaults_refuse_within_the_cap() {
-    let (targets, paths) = (crafted::long_link_targets(), crafted::long_paths());
+    let targets = crafted::long_link_targets();
+    let paths = crafted::long_paths();
     for (command, cap) in WALKERS.into_iter().zip(["-v", "-d"].into_iter().cycle()) {
         assert_refused(capped(cap, &targets, command), "max-metadata");
     }

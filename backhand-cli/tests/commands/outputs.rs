@@ -140,8 +140,8 @@ fn an_image_begins_its_file_however_the_descriptor_was_opened() {
             "mksquashfs new FILE",
             "mksquashfs new FILE -noappend",
         ] {
-            let (by_name, by_descriptor) =
-                (command.replace("FILE", "a"), command.replace("FILE", descriptor));
+            let by_name = command.replace("FILE", "a");
+            let by_descriptor = command.replace("FILE", descriptor);
             desk.shell(&format!(
                 "cp in a; cp in b; {by_name}; {by_descriptor} {redirect} b; cmp a b"
             ))

@@ -9,7 +9,8 @@ use crate::support::{Mount, Run, ours, scratch, shared};
 
 /// A quarter of the default limits.
 fn tight_limits(image: &Image<'_>) -> OpenOptions {
-    let (mut limits, size) = (Limits::default(), image.superblock().bytes_used);
+    let mut limits = Limits::default();
+    let size = image.superblock().bytes_used;
     (limits.max_depth, limits.max_entries) = (limits.max_depth / 4, limits.max_entries / 4);
     limits.max_metadata_bytes = Some(((64 << 20) + 512 * size) / 4);
     limits.max_output_bytes = Some(((16 << 30) + 16384 * size) / 4);
@@ -32,10 +33,13 @@ fn the_reference_images_stay_within_a_quarter_of_the_limits() {
 #[test]
 #[ignore = "slow; run it with --release"]
 fn a_million_entries_and_a_sparse_terabyte_are_within_the_limits() {
-    let (scratch, header) = (scratch(), NodeHeader::new(0o755, 0, 0, 0));
-    let (hole, path) = (scratch.path().join("hole"), scratch.path().join("image"));
+    let scratch = scratch();
+    let header = NodeHeader::new(0o755, 0, 0, 0);
+    let hole = scratch.path().join("hole");
+    let path = scratch.path().join("image");
     File::create(&hole).unwrap().set_len(1 << 40).unwrap();
-    let (mut many, mut sparse) = (FilesystemWriter::default(), FilesystemWriter::default());
+    let mut many = FilesystemWriter::default();
+    let mut sparse = FilesystemWriter::default();
     sparse.push_file_from_path(&hole, "hole", header).unwrap();
     for directory in (0..1000).map(|number| format!("usr/share/package-{number}")) {
         many.push_dir_all(&directory, header).unwrap();
@@ -61,7 +65,8 @@ fn a_5_gib_file_in_an_image_over_4_gib_passes_through_the_kernel() {
     let at = |name: &str| scratch.path().join(name);
     fs::create_dir(at("tree")).unwrap();
     // No block is a hole, and each 64 KiB says where it belongs.
-    let (large, mut piece) = (File::create(at("tree/large")).unwrap(), vec![1; 1 << 16]);
+    let large = File::create(at("tree/large")).unwrap();
+    let mut piece = vec![1; 1 << 16];
     for offset in (0..LEN).step_by(piece.len()) {
         piece[..8].copy_from_slice(&offset.to_le_bytes());
         large.write_all_at(&piece[..piece.len().min((LEN - offset) as usize)], offset).unwrap();

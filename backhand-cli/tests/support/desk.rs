@@ -107,7 +107,8 @@ impl Desk {
 
     /// The entries of an image as our library reads them.
     pub fn tree(&self, name: &str) -> Tree {
-        let (image, mut first_names) = (self.image(name), HashMap::new());
+        let image = self.image(name);
+        let mut first_names = HashMap::new();
         let entries = image.walk().map(Result::unwrap).map(|entry| {
             let name =
                 if entry.depth() == 0 { ".".into() } else { escape(&entry.path_bytes()[1..]) };
@@ -155,7 +156,8 @@ fn entry_of(image: &Image, metadata: &backhand::Metadata) -> Entry {
         FileType::Fifo => ('p', None),
         FileType::Socket => ('s', None),
     };
-    let (header, xattrs) = (metadata.header(), image.xattrs_of(metadata).unwrap());
+    let header = metadata.header();
+    let xattrs = image.xattrs_of(metadata).unwrap();
     Entry {
         kind,
         mode: if kind == 'l' { 0 } else { header.permissions.into() },

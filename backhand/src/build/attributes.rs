@@ -70,7 +70,8 @@ impl<'o> AttributeRules<'o> {
 
     /// The attributes of a directory that neither the source nor a definition describes.
     pub fn default_directory(&self, usual_mode: u16) -> NodeHeader {
-        let ((uid, gid), implied) = (owners::current(), &self.options.implied);
+        let (uid, gid) = owners::current();
+        let implied = &self.options.implied;
         NodeHeader::new(usual_mode, implied.uid.unwrap_or(uid), implied.gid.unwrap_or(gid), 0)
     }
 
@@ -86,7 +87,8 @@ impl<'o> AttributeRules<'o> {
         header: &mut NodeHeader,
         origin: HeaderOrigin,
     ) -> Result<()> {
-        let (options, is_dir) = (self.options, file_type == FileType::Dir);
+        let options = self.options;
+        let is_dir = file_type == FileType::Dir;
         let mut change = |mode: &Option<ModeChange>, uid: Option<u32>, gid: Option<u32>| {
             if let Some(mode) = mode {
                 header.permissions = mode.apply(header.permissions, is_dir);
@@ -130,7 +132,8 @@ impl<'o> AttributeRules<'o> {
 
     /// Sets the creation time, and the times that had to wait for the newest entry.
     pub fn settle_times(&self, writer: &mut FilesystemWriter<'_>) -> Result<()> {
-        let (options, mut newest) = (self.options, 0);
+        let options = self.options;
+        let mut newest = 0;
         if self.wants_newest {
             writer.visit("/", |_, entry| newest = newest.max(entry.header().mtime))?;
         }

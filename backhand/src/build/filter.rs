@@ -17,7 +17,7 @@ use crate::select::excludes::{ExcludePatterns, is_explicit};
 use crate::select::{PathPattern, PatternSyntax};
 use crate::sync::lock;
 use crate::text::Locate;
-use crate::text::spelling::{self, Slip};
+use crate::text::spelling::{self, SpellingSlip};
 use crate::tree::ImportEntry;
 
 pub(super) struct SourceFilter {
@@ -140,7 +140,11 @@ fn host_files(
     warnings: &mut Warnings<'_>,
 ) -> Result<Vec<HostId>> {
     let exists = |path: &[u8]| !host_id::find(path, sources).is_empty();
-    let path = spelling::choose(&exclude.text, &[Slip::TrailingSpace, Slip::Backslashes], exists);
+    let path = spelling::choose(
+        &exclude.text,
+        &[SpellingSlip::TrailingSpace, SpellingSlip::Backslashes],
+        exists,
+    );
     let found = host_id::find(&path, sources);
     if found.is_empty() {
         let text = escape(&exclude.text);

@@ -18,7 +18,7 @@ use crate::escape::escape_path;
 use crate::facade::FilesystemWriter;
 use crate::model::FileType;
 use crate::model::name::path_of;
-use crate::text::spelling::{self, Slip};
+use crate::text::spelling::{self, SpellingSlip};
 use crate::text::{Locate, TextFile, owners};
 use crate::tree::{ImportOptions, ImportReport};
 
@@ -122,7 +122,8 @@ fn under_last_names<'s>(
     sources: &'s [PathBuf],
     warnings: &mut Warnings<'_>,
 ) -> Result<Vec<(&'s Path, PathBuf)>> {
-    let (mut pairs, mut taken) = (Vec::new(), HashSet::new());
+    let mut pairs = Vec::new();
+    let mut taken = HashSet::new();
     for source in sources {
         let name = match source.file_name() {
             Some(name) => Some(name.to_owned()),
@@ -140,7 +141,8 @@ fn under_last_names<'s>(
 
 /// A list saved on Windows has a byte order mark and a CR on each line, but a name may end in a CR too.
 fn listed_paths(list: &[u8], terminator: u8) -> impl Iterator<Item = Cow<'_, [u8]>> {
-    let slips: &[Slip] = if terminator == b'\n' { &[Slip::CarriageReturn] } else { &[] };
+    let slips: &[SpellingSlip] =
+        if terminator == b'\n' { &[SpellingSlip::CarriageReturn] } else { &[] };
     let exists = |path: &[u8]| path_of(path).symlink_metadata().is_ok();
     let paths = TextFile::without_mark(list).split(move |&byte| byte == terminator);
     paths.map(move |path| spelling::choose(path, slips, exists)).filter(|path| !path.is_empty())

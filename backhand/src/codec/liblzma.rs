@@ -110,7 +110,7 @@ pub(super) fn decode_lzma(
 
 /// What the encoder is to produce.
 #[derive(Clone, Copy)]
-pub(super) enum StreamFormat {
+pub(super) enum LzmaContainer {
     /// An xz stream, with the id of a branch filter.
     #[cfg(feature = "xz")]
     Xz(Option<u8>),
@@ -122,7 +122,7 @@ pub(super) fn encode(
     plain: &[u8],
     tuning: &Lzma,
     dictionary: u32,
-    container: StreamFormat,
+    container: LzmaContainer,
 ) -> Result<Option<Vec<u8>>> {
     // SAFETY: all zeros is a valid value of this C struct, which the preset then fills. Its
     // extension flags stay zero, which asks the extended LZMA1 filter for no end marker.
@@ -136,9 +136,9 @@ pub(super) fn encode(
     (options.lc, options.lp, options.pb) = (tuning.lc.into(), tuning.lp.into(), tuning.pb.into());
     let (branch, id): (Option<u8>, _) = match container {
         #[cfg(feature = "xz")]
-        StreamFormat::Xz(branch) => (branch, sys::LZMA_FILTER_LZMA2),
+        LzmaContainer::Xz(branch) => (branch, sys::LZMA_FILTER_LZMA2),
         #[cfg(feature = "lzma")]
-        StreamFormat::RawLzma { end_marker } => {
+        LzmaContainer::RawLzma { end_marker } => {
             (None, if end_marker { sys::LZMA_FILTER_LZMA1 } else { FILTER_LZMA1_EXTENDED })
         }
     };
@@ -153,12 +153,12 @@ pub(super) fn encode(
         let status = unsafe {
             match container {
                 #[cfg(feature = "xz")]
-                StreamFormat::Xz(_) => {
+                LzmaContainer::Xz(_) => {
                     // Linux does not take CRC64, which is the usual check of xz.
                     sys::lzma_stream_encoder(&mut *stream.0, chain.as_ptr(), sys::LZMA_CHECK_CRC32)
                 }
                 #[cfg(feature = "lzma")]
-                StreamFormat::RawLzma { .. } => {
+                LzmaContainer::RawLzma { .. } => {
                     sys::lzma_raw_encoder(&mut *stream.0, chain.as_ptr())
                 }
             }

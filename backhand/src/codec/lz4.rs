@@ -18,8 +18,10 @@ mod backend {
     }
 
     pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
-        let (stored_len, room) = (len(stored), len(plain));
-        let (from, to) = (stored.as_ptr().cast(), plain.as_mut_ptr().cast());
+        let stored_len = len(stored);
+        let room = len(plain);
+        let from = stored.as_ptr().cast();
+        let to = plain.as_mut_ptr().cast();
         // SAFETY: the lengths describe the slices, and the "safe" decoder stays within them
         // whatever the input.
         let written = unsafe { lz4_sys::LZ4_decompress_safe(from, to, stored_len, room) };
@@ -31,7 +33,8 @@ mod backend {
         // With room for the worst case, the encoder skips its bounds checks.
         let mut stored = Vec::<u8>::with_capacity(plain.len() + plain.len() / 255 + 16);
         let room = stored.capacity().try_into().unwrap_or(c_int::MAX);
-        let (from, to) = (plain.as_ptr().cast(), stored.as_mut_ptr().cast());
+        let from = plain.as_ptr().cast();
+        let to = stored.as_mut_ptr().cast();
         // SAFETY: both encoders read `len(plain)` bytes, write at most `room`, and return how many
         // they wrote, or 0.
         unsafe {

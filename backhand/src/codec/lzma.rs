@@ -79,8 +79,8 @@ pub(super) fn encode_raw(
     dictionary: u32,
     end_marker: bool,
 ) -> Result<Option<Vec<u8>>> {
-    use super::liblzma::{StreamFormat, encode};
-    encode(plain, tuning, dictionary, StreamFormat::RawLzma { end_marker })
+    use super::liblzma::{LzmaContainer, encode};
+    encode(plain, tuning, dictionary, LzmaContainer::RawLzma { end_marker })
 }
 
 #[cfg(all(feature = "lzma-rust", not(feature = "lzma")))]

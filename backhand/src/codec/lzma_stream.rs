@@ -88,7 +88,8 @@ impl RangeCoder<'_> {
     /// Reads a value below `N`, highest bit first.
     #[inline(always)]
     fn tree<const N: usize>(&mut self, probabilities: &mut [Probability; N]) -> usize {
-        let (mut node, mut probability) = (1, u32::from(probabilities[1]));
+        let mut node = 1;
+        let mut probability = u32::from(probabilities[1]);
         for _ in 0..N.ilog2() {
             // Both children are fetched before the bit is known, which hides the load's latency.
             let [clear, set] = [0, 1].map(|bit| u32::from(probabilities[(node * 2 + bit) % N]));
@@ -103,7 +104,8 @@ impl RangeCoder<'_> {
     /// Reads a value of `bits` bits, lowest first.
     #[inline(always)]
     fn reverse_tree<const N: usize>(&mut self, tree: &mut [Probability; N], bits: u32) -> u32 {
-        let (mut node, mut value) = (1, 0);
+        let mut node = 1;
+        let mut value = 0;
         for place in 0..bits {
             let bit = self.bit_at(&mut tree[node % N]);
             node = node * 2 + bit;
@@ -128,7 +130,9 @@ impl RangeCoder<'_> {
     #[inline(always)]
     fn matched_literal(&mut self, trees: &mut LiteralTrees, expected: u8) -> u8 {
         let probabilities = trees.as_flattened_mut();
-        let (mut node, mut agreeing, mut expected) = (1, 0x100, usize::from(expected));
+        let mut node = 1;
+        let mut agreeing = 0x100;
+        let mut expected = usize::from(expected);
         for _ in 0..8 {
             expected <<= 1;
             let expected_bit = expected & agreeing;
@@ -239,9 +243,12 @@ fn decode_symbols(
     // lp and pb say how many low bits of the position, and lc how many high bits of the previous
     // byte, choose the probabilities. The state, from 0 to 11, recalls the sorts of the last few
     // symbols.
-    let (literal_mask, position_mask) = ((1 << lp) - 1, (1 << pb) - 1);
+    let literal_mask = (1 << lp) - 1;
+    let position_mask = (1 << pb) - 1;
     let mut model = FRESH_MODEL;
-    let (mut state, mut written, mut previous) = (0, 0, 0);
+    let mut state = 0;
+    let mut written = 0;
+    let mut previous = 0;
     // The last four distances, each less one.
     let mut recent = [0u32; 4];
     // The last place at which a stream without a marker could have ended. After its true end such

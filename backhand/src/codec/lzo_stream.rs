@@ -74,10 +74,12 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Option<usize> {
                 instruction,
             )
         } else if instruction >= 32 {
-            let (length, word) = (stream.length(instruction, 31)? + 2, stream.word()?);
+            let length = stream.length(instruction, 31)? + 2;
+            let word = stream.word()?;
             (length, (word >> 2) + 1, word)
         } else if instruction >= 16 {
-            let (length, word) = (stream.length(instruction, 7)? + 2, stream.word()?);
+            let length = stream.length(instruction, 7)? + 2;
+            let word = stream.word()?;
             let distance = FAR + ((instruction & 8) << 11) + (word >> 2);
             if distance == FAR {
                 return (length == 3 && stream.input.is_empty()).then_some(stream.written);
@@ -112,7 +114,8 @@ mod tests {
         let squares = (0..9000u32).flat_map(|it| (it * it % 1013).to_string().into_bytes());
         let plain: Vec<u8> = squares.chain([7; 700]).chain((0..=255).cycle().take(600)).collect();
         let stored = lzokay::compress::compress(&[&plain[..], &plain[..300]].concat()).unwrap();
-        let (mut ours, mut theirs) = (vec![0; plain.len() + 300], vec![0; plain.len() + 300]);
+        let mut ours = vec![0; plain.len() + 300];
+        let mut theirs = vec![0; plain.len() + 300];
         assert_eq!(decode(&stored, &mut ours), Some(plain.len() + 300));
         assert_eq!(decode(&stored, &mut ours[1..]), None);
         for at in (0..stored.len()).step_by(23) {

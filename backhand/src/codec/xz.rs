@@ -35,7 +35,7 @@ type FilterChain = (crate::compression::Lzma, Option<u8>);
 
 #[cfg(feature = "xz")]
 mod backend {
-    use crate::codec::liblzma::{self, StreamFormat};
+    use crate::codec::liblzma::{self, LzmaContainer};
     use crate::error::Result;
 
     pub fn decode(stored: &[u8], plain: &mut [u8]) -> Result<usize> {
@@ -47,7 +47,7 @@ mod backend {
             plain,
             tuning,
             tuning.dictionary_size.unwrap_or(8192),
-            StreamFormat::Xz(*filter),
+            LzmaContainer::Xz(*filter),
         )
     }
 }

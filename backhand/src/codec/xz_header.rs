@@ -31,7 +31,8 @@ impl XzHeader {
         let block = stored.get(12..).filter(|_| has_signature(stored))?;
         let (header, chunk) = block.split_at_checked((usize::from(*block.first()?) + 1) * 4)?;
         let mut it = Self { check: stored[7] & 0xf, ..Self::default() };
-        let (flags, mut bytes) = (header[1], header[2..].iter().copied());
+        let flags = header[1];
+        let mut bytes = header[2..].iter().copied();
         // Two optional sizes, each an integer whose bytes but the last have the top bit set.
         for _size_field in 0..(flags >> 6).count_ones() {
             bytes.find(|byte| byte & 0x80 == 0)?;
@@ -39,7 +40,8 @@ impl XzHeader {
         // The low bits count the filters, less one.
         it.unusual_chain = flags & 3 > 1;
         for _ in 0..=flags & 3 {
-            let (id, len) = (bytes.next()?, bytes.next()?);
+            let id = bytes.next()?;
+            let len = bytes.next()?;
             let argument = bytes.by_ref().take(len.into()).last();
             match (id, argument) {
                 (LZMA2_ID, Some(code @ ..40)) => {

@@ -21,7 +21,8 @@ impl ZstdFrame {
         let mut rest = stored.get(4..).filter(|_| super::zstd::has_signature(stored))?;
         let field = |rest: &mut &[u8], len| rest.split_off(..len).map(|it| integer(it, Little));
         let flags = field(&mut rest, 1)? as usize;
-        let (single_segment, checksum) = (flags & 0x20 != 0, flags & 4 != 0);
+        let single_segment = flags & 0x20 != 0;
+        let checksum = flags & 4 != 0;
         let descriptor = field(&mut rest, usize::from(!single_segment))?;
         // The dictionary's id.
         field(&mut rest, [0, 1, 2, 4][flags & 3])?;

@@ -14,7 +14,7 @@ pub struct Layer<'a> {
     pub(super) len: u64,
     pub(super) payloads: Vec<Payload<'a>>,
     pub(super) caveats: Vec<String>,
-    pub(super) doubt: Option<Doubt>,
+    pub(super) missing_proof: Option<MissingProof>,
     /// Whether rebuilding neither reads nor moves the payload, which can then be written straight to
     /// its place in the output.
     pub(super) is_inert: bool,
@@ -23,7 +23,7 @@ pub struct Layer<'a> {
 /// What is left to show that a format without a telling magic is really there. Reading does not
 /// depend on it, so it is looked into only before writing or verifying.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Doubt {
+pub(super) enum MissingProof {
     /// Its checksums must hold. If they do not, but its fields are plausible, that is reported.
     UnlessChecksumsHold { is_plausible: bool },
     /// Its payload must begin with the filesystem or the next layer.
@@ -35,7 +35,7 @@ impl<'a> Layer<'a> {
     /// and `name` for people. If it is longer than what was offered, it counts as cut short.
     pub fn new(id: &'static str, name: &'static str, len: u64) -> Self {
         let payloads = Vec::new();
-        Self { id, name, len, payloads, caveats: Vec::new(), doubt: None, is_inert: false }
+        Self { id, name, len, payloads, caveats: Vec::new(), missing_proof: None, is_inert: false }
     }
 
     pub(super) fn of(container: Container, len: u64) -> Self {
@@ -62,7 +62,7 @@ impl<'a> Layer<'a> {
 pub struct Payload<'a> {
     pub(super) bytes: PayloadBytes<'a>,
     pub(super) name: Option<String>,
-    pub(super) terms: Terms,
+    pub(super) terms: LengthTerms,
 }
 
 #[derive(Debug, Clone)]
@@ -73,7 +73,7 @@ pub(super) enum PayloadBytes<'a> {
 
 /// How the length of a payload, or of the whole file, may change.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct LengthTerms {
     pub growth: Growth,
     pub max_len: u64,
     /// Its end lies at a flash address that is a multiple of this.
@@ -92,7 +92,7 @@ pub(super) enum Growth {
     Unstated,
 }
 
-impl Terms {
+impl LengthTerms {
     pub const OF_A_FILE: Self = Self {
         growth: Growth::Unstated,
         max_len: u64::MAX,
@@ -114,7 +114,11 @@ impl<'a> Payload<'a> {
     }
 
     fn of(bytes: PayloadBytes<'a>) -> Self {
-        Self { bytes, name: None, terms: Terms { growth: Growth::Allowed, ..Terms::OF_A_FILE } }
+        Self {
+            bytes,
+            name: None,
+            terms: LengthTerms { growth: Growth::Allowed, ..LengthTerms::OF_A_FILE },
+        }
     }
 
     /// Gives it the name of its partition, volume or member.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::layer::{PayloadBytes, Terms};
+use super::layer::{LengthTerms, PayloadBytes};
 use super::{Layer, Payload, Wrapper};
 use crate::source::Region;
 
@@ -11,7 +11,7 @@ use crate::source::Region;
 #[derive(Clone)]
 pub(super) struct Slot<'a> {
     pub region: Region<'a>,
-    pub terms: Terms,
+    pub terms: LengthTerms,
     /// Where it begins in the file or, within a decoded payload, in that.
     pub offset: u64,
     /// Whether no decoded payload lies on the way, so that `offset` counts in the file.
@@ -22,7 +22,7 @@ pub(super) struct Slot<'a> {
 
 /// A layer that has been opened, and the payload that the way leads through.
 #[derive(Clone)]
-pub(super) struct Passage<'a> {
+pub(super) struct EnteredLayer<'a> {
     pub wrapper: Arc<dyn Wrapper>,
     pub layer: Arc<Layer<'a>>,
     pub payload_index: usize,
@@ -30,7 +30,7 @@ pub(super) struct Passage<'a> {
 
 /// A slot, and the layer or the filesystem in it that the way leads to.
 #[derive(Clone)]
-pub(super) struct Step<'a> {
+pub(super) struct LocationStep<'a> {
     pub slot: Slot<'a>,
     /// The layers in the slot that the search has met and left behind, such as a kernel with a header of
     /// its own. One that is cut short reaches beyond the slot.
@@ -38,28 +38,28 @@ pub(super) struct Step<'a> {
     /// Where in the slot that begins.
     pub start: u64,
     /// `None` in the last step, which leads to the filesystem.
-    pub passage: Option<Passage<'a>>,
+    pub entered: Option<EnteredLayer<'a>>,
 }
 
 /// The steps to a filesystem, outermost first.
 #[derive(Clone)]
-pub(crate) struct Location<'a>(pub(super) Vec<Step<'a>>);
+pub(crate) struct Location<'a>(pub(super) Vec<LocationStep<'a>>);
 
 impl<'a> Slot<'a> {
     pub fn of_file(region: Region<'a>) -> Self {
-        Self { region, terms: Terms::OF_A_FILE, offset: 0, is_in_file: true, address: 0 }
+        Self { region, terms: LengthTerms::OF_A_FILE, offset: 0, is_in_file: true, address: 0 }
     }
 }
 
-impl<'a> Passage<'a> {
+impl<'a> EnteredLayer<'a> {
     pub fn payload(&self) -> &Payload<'a> {
         &self.layer.payloads[self.payload_index]
     }
 }
 
-impl<'a> Step<'a> {
+impl<'a> LocationStep<'a> {
     pub fn new(slot: Slot<'a>) -> Self {
-        Self { slot, passed: Vec::new(), start: 0, passage: None }
+        Self { slot, passed: Vec::new(), start: 0, entered: None }
     }
 
     /// The bytes of `layer`, which begins at this step's start.
@@ -93,8 +93,8 @@ impl Location<'_> {
     /// Where in the file the outermost layer ends that had to be decoded on the way, if one had to.
     pub fn encoded_end(&self) -> Option<u64> {
         self.0.iter().find_map(|step| {
-            let passage = step.passage.as_ref().filter(|it| it.payload().range().is_none())?;
-            Some(step.slot.offset + step.start + passage.layer.len)
+            let entered = step.entered.as_ref().filter(|it| it.payload().range().is_none())?;
+            Some(step.slot.offset + step.start + entered.layer.len)
         })
     }
 }

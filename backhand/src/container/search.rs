@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::location::{Location, Passage, Slot, Step};
+use super::location::{EnteredLayer, Location, LocationStep, Slot};
 use super::lookahead::Lookahead;
 use super::{Offer, Wrapper, wrappers};
 use crate::error::{BackhandError, Damage, Result};
@@ -41,8 +41,8 @@ pub(crate) struct Candidate<'a> {
 }
 
 /// The search of one slot.
-struct Frame<'a> {
-    step: Step<'a>,
+struct SlotSearch<'a> {
+    step: LocationStep<'a>,
     lookahead: Lookahead,
     /// Where the search goes on. `None` until the start has been offered to every wrapper.
     position: Option<u64>,
@@ -54,7 +54,7 @@ struct Frame<'a> {
 
 /// Finds the magics of filesystems in a file and in all that its wrappers hold, depth first.
 pub(crate) struct Search<'a> {
-    frames: Vec<Frame<'a>>,
+    open_slots: Vec<SlotSearch<'a>>,
     wrappers: Vec<Arc<dyn Wrapper>>,
     limits: Limits,
     filesystem_magics: Vec<[u8; 4]>,
@@ -84,7 +84,7 @@ impl<'a> Search<'a> {
             .build(filesystem_magics.iter().map(|magic| &magic[..]).chain(of_wrappers))
             .map_err(|error| BackhandError::invalid(format!("the wrappers' magics: {error}")))?;
         Ok(Self {
-            frames: vec![Frame::new(Slot::of_file(file))],
+            open_slots: vec![SlotSearch::new(Slot::of_file(file))],
             limits: options.limits,
             stray_magics: 0,
             reached: start,
@@ -97,24 +97,26 @@ impl<'a> Search<'a> {
 
     /// The next candidate, and its first bytes.
     pub fn next(&mut self) -> Result<Option<(Candidate<'a>, &[u8])>> {
-        while let Some(frame) = self.frames.last_mut() {
-            if let Some(passage) = &frame.step.passage {
-                match passage.layer.payloads.get(passage.payload_index) {
+        while let Some(current) = self.open_slots.last_mut() {
+            if let Some(entered) = &current.step.entered {
+                match entered.layer.payloads.get(entered.payload_index) {
                     Some(payload) => {
-                        let slot = frame.step.slot_of(&passage.layer, payload);
-                        self.frames.push(Frame::new(slot));
+                        let slot = current.step.slot_of(&entered.layer, payload);
+                        self.open_slots.push(SlotSearch::new(slot));
                     }
-                    None => frame.leave_layer(),
+                    None => current.leave_layer(),
                 }
             } else if !self.advance(u64::MAX)? {
-                self.frames.pop();
-                let outer = self.frames.last_mut().and_then(|it| it.step.passage.as_mut());
-                outer.into_iter().for_each(|passage| passage.payload_index += 1);
+                self.open_slots.pop();
+                let outer = self.open_slots.last_mut().and_then(|it| it.step.entered.as_mut());
+                outer.into_iter().for_each(|entered| entered.payload_index += 1);
             } else if self.is_at_filesystem()? {
                 break;
             }
         }
-        let Some(Frame { step, lookahead, .. }) = self.frames.last_mut() else { return Ok(None) };
+        let Some(SlotSearch { step, lookahead, .. }) = self.open_slots.last_mut() else {
+            return Ok(None);
+        };
         let Slot { region, offset, is_in_file, .. } = &step.slot;
         let head = lookahead.at(region, step.start)?;
         let region = region.slice(step.start..);
@@ -123,12 +125,12 @@ impl<'a> Search<'a> {
 
     /// The way to the latest candidate.
     pub fn location(&self) -> Location<'a> {
-        Location(self.frames.iter().map(|frame| frame.step.clone()).collect())
+        Location(self.open_slots.iter().map(|current| current.step.clone()).collect())
     }
 
     /// Passes over `len` bytes from the latest candidate on, so that its files are not searched.
     pub fn skip(&mut self, len: u64) {
-        let Some(Frame { step, position, .. }) = self.frames.last_mut() else { return };
+        let Some(SlotSearch { step, position, .. }) = self.open_slots.last_mut() else { return };
         let end = step.start.saturating_add(len);
         *position = Some(end);
         if step.slot.is_in_file {
@@ -150,52 +152,58 @@ impl<'a> Search<'a> {
                 && slot.offset <= place.start
                 && place.end <= slot.offset + slot.region.len()
         };
-        while let Some(frame) = search.frames.last_mut() {
-            let start = place.start - frame.step.slot.offset;
-            if let Some(Passage { layer, .. }) = frame.step.passage.clone() {
-                let slots = layer.payloads.iter().map(|it| frame.step.slot_of(&layer, it));
-                match (slots.enumerate().find(|(_, slot)| holds_it(slot)), &mut frame.step.passage)
-                {
-                    (Some((index, slot)), Some(passage)) => {
-                        passage.payload_index = index;
-                        search.frames.push(Frame::new(slot));
+        while let Some(current) = search.open_slots.last_mut() {
+            let start = place.start - current.step.slot.offset;
+            if let Some(EnteredLayer { layer, .. }) = current.step.entered.clone() {
+                let slots = layer.payloads.iter().map(|it| current.step.slot_of(&layer, it));
+                match (
+                    slots.enumerate().find(|(_, slot)| holds_it(slot)),
+                    &mut current.step.entered,
+                ) {
+                    (Some((index, slot)), Some(entered)) => {
+                        entered.payload_index = index;
+                        search.open_slots.push(SlotSearch::new(slot));
                     }
-                    _ => frame.leave_layer(),
+                    _ => current.leave_layer(),
                 }
             } else if !search.advance(start)? {
-                search.frames.last_mut().into_iter().for_each(|frame| frame.step.start = start);
+                search
+                    .open_slots
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|current| current.step.start = start);
                 break;
             }
         }
         Ok(search.location())
     }
 
-    /// Moves the innermost frame to its start, or else to its next magic before `until`, and opens
+    /// Moves the innermost search to its start, or else to its next magic before `until`, and opens
     /// the layer that begins there, if one does. Returns false if there is no such place.
     fn advance(&mut self, until: u64) -> Result<bool> {
-        let may_go_deeper = self.frames.len() <= MAX_LAYERS;
-        let Some(frame) = self.frames.last_mut() else { return Ok(false) };
-        let Slot { is_in_file, offset, .. } = frame.step.slot;
+        let may_go_deeper = self.open_slots.len() <= MAX_LAYERS;
+        let Some(current) = self.open_slots.last_mut() else { return Ok(false) };
+        let Slot { is_in_file, offset, .. } = current.step.slot;
         let unwanted = if is_in_file { self.reached.saturating_sub(offset) } else { 0 };
-        let is_expected = frame.position.is_none();
-        let start = match frame.position {
+        let is_expected = current.position.is_none();
+        let start = match current.position {
             None => 0,
-            Some(from) => match frame.find(&self.all_magics, from.max(unwanted), until)? {
+            Some(from) => match current.find(&self.all_magics, from.max(unwanted), until)? {
                 Some(start) => start,
                 None => return Ok(false),
             },
         };
-        frame.step.start = start;
-        frame.position = Some(start + 1);
+        current.step.start = start;
+        current.position = Some(start + 1);
         if !may_go_deeper
-            || start < frame.layer_end
+            || start < current.layer_end
             || !is_expected && self.stray_magics > MAX_STRAY_MAGICS
         {
             return Ok(true);
         }
 
-        let slot = &frame.step.slot;
-        let head = frame.lookahead.at(&slot.region, start)?;
+        let slot = &current.step.slot;
+        let head = current.lookahead.at(&slot.region, start)?;
         let offer =
             Offer { region: slot.region.slice(start..), head, is_expected, limits: self.limits };
         let has_magic = |it: &dyn Wrapper| it.magic().is_some_and(|magic| head.starts_with(magic));
@@ -208,15 +216,15 @@ impl<'a> Search<'a> {
                     // An offset does not reach into what has to be decoded.
                     layer.payloads.retain(|payload| start >= unwanted || payload.range().is_some());
                     let wrapper = Arc::clone(wrapper);
-                    frame.step.passage =
-                        Some(Passage { wrapper, layer: layer.into(), payload_index: 0 });
+                    current.step.entered =
+                        Some(EnteredLayer { wrapper, layer: layer.into(), payload_index: 0 });
                     break;
                 }
                 Ok(Some(layer)) => {
                     let missing = layer.len - offer.region.len();
                     let range = start..start.saturating_add(layer.len);
-                    let has_room = frame.step.passed.len() < MAX_PASSED;
-                    frame.step.passed.extend(has_room.then_some(range));
+                    let has_room = current.step.passed.len() < MAX_PASSED;
+                    current.step.passed.extend(has_room.then_some(range));
                     let fault = format!("the {} is cut short by {missing} bytes", layer.name);
                     BackhandError::damaged(Damage::Truncated, fault)
                 }
@@ -231,10 +239,12 @@ impl<'a> Search<'a> {
         Ok(true)
     }
 
-    /// Whether the innermost frame has stopped at a filesystem's magic that no layer has claimed.
+    /// Whether the innermost search has stopped at a filesystem's magic that no layer has claimed.
     fn is_at_filesystem(&mut self) -> Result<bool> {
-        let Some(Frame { step, lookahead, .. }) = self.frames.last_mut() else { return Ok(false) };
-        if step.passage.is_some()
+        let Some(SlotSearch { step, lookahead, .. }) = self.open_slots.last_mut() else {
+            return Ok(false);
+        };
+        if step.entered.is_some()
             || step.slot.is_in_file && step.slot.offset + step.start < self.reached
         {
             return Ok(false);
@@ -244,11 +254,11 @@ impl<'a> Search<'a> {
     }
 }
 
-impl<'a> Frame<'a> {
+impl<'a> SlotSearch<'a> {
     fn new(slot: Slot<'a>) -> Self {
         let lookahead = Lookahead::default();
         Self {
-            step: Step::new(slot),
+            step: LocationStep::new(slot),
             lookahead,
             position: None,
             searched: Vec::new(),
@@ -269,7 +279,7 @@ impl<'a> Frame<'a> {
 
     /// Goes on behind the open layer's start. A filesystem may lie where its table has no payload.
     fn leave_layer(&mut self) {
-        let Some(Passage { layer, .. }) = self.step.passage.take() else { return };
+        let Some(EnteredLayer { layer, .. }) = self.step.entered.take() else { return };
         let start = self.step.start;
         self.layer_end = start + layer.len;
         let in_slot = |range: Range<u64>| {
@@ -279,7 +289,7 @@ impl<'a> Frame<'a> {
         let ranges = layer.payloads.iter().map(|it| in_slot(it.range().unwrap_or(0..layer.len)));
         self.searched = ranges.collect();
         self.searched.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));
-        if self.step.passed.len() < MAX_PASSED && layer.doubt.is_none() {
+        if self.step.passed.len() < MAX_PASSED && layer.missing_proof.is_none() {
             self.step.passed.push(start..self.layer_end);
         }
     }

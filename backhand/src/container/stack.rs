@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::layer::Doubt;
-use super::location::{Location, Passage, Step};
+use super::layer::MissingProof;
+use super::location::{EnteredLayer, Location, LocationStep};
 use super::surroundings::Surroundings;
 use super::{Checksum, Container, Rebuild};
 use crate::cancel::Cancellation;
@@ -30,7 +30,7 @@ pub struct LayerInfo {
 }
 
 /// A slot: loose bytes around a layer, or around the filesystem.
-struct Shell<'a> {
+struct MeasuredSlot<'a> {
     surroundings: Surroundings<'a>,
     /// Where the slot begins, as in [`LayerInfo::offset`].
     offset: u64,
@@ -39,13 +39,13 @@ struct Shell<'a> {
 }
 
 struct OpenLayer<'a> {
-    passage: Passage<'a>,
+    entered: EnteredLayer<'a>,
     bytes: Region<'a>,
 }
 
 pub(crate) struct Stack<'a> {
     /// Outermost first. The last holds the filesystem.
-    shells: Vec<Shell<'a>>,
+    slots: Vec<MeasuredSlot<'a>>,
     filesystem_len: u64,
     cancellation: Cancellation,
     /// Wrong checksums of what looks like a wrapper, but is known to be one only by them.
@@ -71,16 +71,16 @@ impl<'a> Stack<'a> {
             {
                 // What looked like a layer is unknown bytes of this slot.
                 step.start = inner.slot.offset + inner.start - step.slot.offset;
-                step.passage = steps.next().and_then(|inner| inner.passage);
+                step.entered = steps.next().and_then(|inner| inner.entered);
             }
             let stated_end = step.passed.iter().map(|it| it.end).max().unwrap_or(0);
             stack.missing_bytes =
                 stack.missing_bytes.max(stated_end.saturating_sub(step.slot.region.len()));
 
             let layer = step
-                .passage
+                .entered
                 .clone()
-                .map(|passage| OpenLayer { bytes: step.bytes_of(&passage.layer), passage });
+                .map(|entered| OpenLayer { bytes: step.bytes_of(&entered.layer), entered });
             let content_len = layer.as_ref().map_or(filesystem_len, |it| it.bytes.len());
             let mut surroundings = Surroundings::measure(&step, content_len)?;
             // A trailer may be wanted right behind its layer or at its address, so it moves only if it must.
@@ -88,7 +88,12 @@ impl<'a> Stack<'a> {
                 surroundings.keep_length();
             }
             keeps_length |= surroundings.has_moving_trailer();
-            stack.shells.push(Shell { surroundings, offset: step.slot.offset, content_len, layer });
+            stack.slots.push(MeasuredSlot {
+                surroundings,
+                offset: step.slot.offset,
+                content_len,
+                layer,
+            });
         }
         Ok(stack)
     }
@@ -97,13 +102,14 @@ impl<'a> Stack<'a> {
     pub fn plain(before: Region<'a>, filesystem_len: u64) -> Self {
         let end = before.len() + filesystem_len;
         let surroundings = Surroundings::padded(before, end);
-        let shell = Shell { surroundings, offset: 0, content_len: filesystem_len, layer: None };
-        Self { shells: vec![shell], ..Self::empty(filesystem_len, &Cancellation::new()) }
+        let measured =
+            MeasuredSlot { surroundings, offset: 0, content_len: filesystem_len, layer: None };
+        Self { slots: vec![measured], ..Self::empty(filesystem_len, &Cancellation::new()) }
     }
 
     fn empty(filesystem_len: u64, cancellation: &Cancellation) -> Self {
         Self {
-            shells: Vec::new(),
+            slots: Vec::new(),
             cancellation: cancellation.clone(),
             suspect_checksums: Vec::new(),
             missing_bytes: 0,
@@ -111,12 +117,12 @@ impl<'a> Stack<'a> {
         }
     }
 
-    fn is_confirmed(&mut self, step: &Step<'_>, inner: &Step<'_>) -> Result<bool> {
-        let Some(Passage { wrapper, layer, .. }) = &step.passage else { return Ok(true) };
-        match layer.doubt {
+    fn is_confirmed(&mut self, step: &LocationStep<'_>, inner: &LocationStep<'_>) -> Result<bool> {
+        let Some(EnteredLayer { wrapper, layer, .. }) = &step.entered else { return Ok(true) };
+        match layer.missing_proof {
             None => Ok(true),
-            Some(Doubt::UnlessPayloadFollows) => Ok(inner.start == 0),
-            Some(Doubt::UnlessChecksumsHold { is_plausible }) => {
+            Some(MissingProof::UnlessPayloadFollows) => Ok(inner.start == 0),
+            Some(MissingProof::UnlessChecksumsHold { is_plausible }) => {
                 let checksums = wrapper.checksums(&step.bytes_of(layer))?;
                 let hold = checksums.iter().all(Checksum::is_valid);
                 let suspects = checksums.into_iter().filter(|_| !hold && is_plausible);
@@ -129,16 +135,19 @@ impl<'a> Stack<'a> {
 
     /// Each layer with where it begins, outermost first.
     fn open_layers(&self) -> impl DoubleEndedIterator<Item = (u64, &OpenLayer<'a>)> {
-        let start = |shell: &Shell<'_>| shell.offset + shell.surroundings.content_start();
-        self.shells.iter().filter_map(move |shell| Some((start(shell), shell.layer.as_ref()?)))
+        let start =
+            |measured: &MeasuredSlot<'_>| measured.offset + measured.surroundings.content_start();
+        self.slots
+            .iter()
+            .filter_map(move |measured| Some((start(measured), measured.layer.as_ref()?)))
     }
 
     pub fn layers(&self) -> Vec<LayerInfo> {
-        let describe = |(offset, OpenLayer { passage, bytes }): (u64, &OpenLayer<'_>)| LayerInfo {
-            id: passage.layer.id,
-            name: passage.layer.name,
+        let describe = |(offset, OpenLayer { entered, bytes }): (u64, &OpenLayer<'_>)| LayerInfo {
+            id: entered.layer.id,
+            name: entered.layer.name,
             len: bytes.len(),
-            payload_name: passage.payload().name.clone(),
+            payload_name: entered.payload().name.clone(),
             offset,
         };
         self.open_layers().map(describe).collect()
@@ -146,8 +155,8 @@ impl<'a> Stack<'a> {
 
     pub fn container(&self) -> Container {
         match self.open_layers().next() {
-            Some((_, outermost)) => Container::of_id(outermost.passage.layer.id),
-            None if self.shells.iter().all(|it| it.surroundings.is_bare()) => Container::Bare,
+            Some((_, outermost)) => Container::of_id(outermost.entered.layer.id),
+            None if self.slots.iter().all(|it| it.surroundings.is_bare()) => Container::Bare,
             None => Container::Unknown,
         }
     }
@@ -155,8 +164,8 @@ impl<'a> Stack<'a> {
     /// Innermost first, which is the order in which they are renewed.
     pub fn checksums(&self) -> Result<Vec<Checksum>> {
         let mut all = Vec::new();
-        for (offset, OpenLayer { passage, bytes }) in self.open_layers().rev() {
-            all.extend(passage.wrapper.checksums(bytes)?.into_iter().map(|it| it.moved_by(offset)));
+        for (offset, OpenLayer { entered, bytes }) in self.open_layers().rev() {
+            all.extend(entered.wrapper.checksums(bytes)?.into_iter().map(|it| it.moved_by(offset)));
         }
         all.extend_from_slice(&self.suspect_checksums);
         Ok(all)
@@ -166,10 +175,10 @@ impl<'a> Stack<'a> {
     pub fn caveats(&self) -> Vec<String> {
         let mut sentences = Vec::new();
         let mut within = String::new();
-        for shell in &self.shells {
-            let layer = shell.layer.as_ref().map(|it| &it.passage.layer);
+        for measured in &self.slots {
+            let layer = measured.layer.as_ref().map(|it| &it.entered.layer);
             let content = layer.map_or("filesystem", |layer| layer.name);
-            if shell.surroundings.has_unknown_bytes {
+            if measured.surroundings.has_unknown_bytes {
                 sentences.push(format!(
                     "the bytes around the {content}{within} belong to an unknown wrapper and were \
                      kept as they are: any length or checksum in them is now out of date"
@@ -184,8 +193,8 @@ impl<'a> Stack<'a> {
     /// The innermost overlay marker.
     pub fn overlay_marker(&self) -> Option<u64> {
         let marker =
-            |it: &Shell<'_>| Some(it.offset + it.surroundings.first_marker(it.content_len)?);
-        self.shells.iter().rev().find_map(marker)
+            |it: &MeasuredSlot<'_>| Some(it.offset + it.surroundings.first_marker(it.content_len)?);
+        self.slots.iter().rev().find_map(marker)
     }
 
     pub fn filesystem_len(&self) -> u64 {
@@ -194,29 +203,29 @@ impl<'a> Stack<'a> {
 
     /// Pads the filesystem to a multiple of `unit`, where the length of its padding is free.
     pub fn pad_to(&mut self, unit: u64) {
-        self.shells.last_mut().into_iter().for_each(|shell| shell.surroundings.pad_to(unit));
+        self.slots.last_mut().into_iter().for_each(|measured| measured.surroundings.pad_to(unit));
     }
 
     /// Where the filesystem lies in the file, if no layer needs to read or move it.
     pub fn settled_offset(&self) -> Option<u64> {
-        let last = self.shells.last()?;
-        let is_settled = self.open_layers().all(|(_, it)| it.passage.layer.is_inert);
+        let last = self.slots.last()?;
+        let is_settled = self.open_layers().all(|(_, it)| it.entered.layer.is_inert);
         is_settled.then(|| last.offset + last.surroundings.content_start())
     }
 
     /// The length of the file around a filesystem of `filesystem_len` bytes, unless that does not
     /// fit. A layer that encodes its payload is taken to keep its length.
     fn file_len_with(&self, filesystem_len: u64) -> Option<u64> {
-        self.shells.iter().rev().try_fold(filesystem_len, |inner_len, shell| {
-            let content_len = match shell.layer.as_ref().map(|it| it.passage.payload().range()) {
+        self.slots.iter().rev().try_fold(filesystem_len, |inner_len, measured| {
+            let content_len = match measured.layer.as_ref().map(|it| it.entered.payload().range()) {
                 None => inner_len,
-                Some(None) => shell.content_len,
+                Some(None) => measured.content_len,
                 Some(Some(old)) => {
-                    let old_len = old.end.min(shell.content_len).saturating_sub(old.start);
-                    (shell.content_len - old_len).checked_add(inner_len)?
+                    let old_len = old.end.min(measured.content_len).saturating_sub(old.start);
+                    (measured.content_len - old_len).checked_add(inner_len)?
                 }
             };
-            shell.surroundings.len_with(content_len)
+            measured.surroundings.len_with(content_len)
         })
     }
 
@@ -244,18 +253,18 @@ impl<'a> Stack<'a> {
         }
         let mut bytes = filesystem.cancellable(&self.cancellation);
         let mut overlay_marker = None;
-        for Shell { surroundings, content_len, layer, .. } in self.shells.iter().rev() {
-            if let Some(OpenLayer { passage, bytes: old }) = layer {
-                bytes = passage.wrapper.rebuild(&Rebuild {
+        for MeasuredSlot { surroundings, content_len, layer, .. } in self.slots.iter().rev() {
+            if let Some(OpenLayer { entered, bytes: old }) = layer {
+                bytes = entered.wrapper.rebuild(&Rebuild {
                     layer: old.clone(),
-                    payload_index: passage.payload_index,
-                    old_range: passage.payload().range(),
+                    payload_index: entered.payload_index,
+                    old_range: entered.payload().range(),
                     payload: bytes,
                     filesystem_len: (self.filesystem_len, new_len),
                     overlay_marker,
                     scratch_directory,
                 })?;
-                tracing::debug!(layer = passage.layer.id, len = bytes.len(), "rebuilt a layer");
+                tracing::debug!(layer = entered.layer.id, len = bytes.len(), "rebuilt a layer");
             }
             overlay_marker =
                 surroundings.first_marker(*content_len).zip(surroundings.first_marker(bytes.len()));

@@ -3,7 +3,7 @@
 
 use super::grid::Grid;
 use super::layer::Growth;
-use super::location::Step;
+use super::location::LocationStep;
 use super::overlay::MARKER_LEN;
 use super::padding::{ERASED, Padding};
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub(super) struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     /// What lies around the `content_len` bytes that `step` leads to.
-    pub fn measure(step: &Step<'a>, content_len: u64) -> Result<Self> {
+    pub fn measure(step: &LocationStep<'a>, content_len: u64) -> Result<Self> {
         let slot = &step.slot;
         let end = step.start + content_len;
         let flash_origin = slot.address.wrapping_neg();
@@ -39,14 +39,14 @@ impl<'a> Surroundings<'a> {
         let has_trailer = padding.range.end < slot.region.len();
         // A short trailer behind a layer is likely found by that layer's length, and moves with it.
         let trailer_moves = has_trailer
-            && step.passage.is_some()
+            && step.entered.is_some()
             && slot.terms.growth != Growth::Fixed
             && slot.region.len() - end <= MAX_MOVABLE_TRAILER;
         if trailer_moves {
             padding = Padding::empty(end);
         }
         // A long run of zeros behind a bare image is what `truncate` leaves, not a partition.
-        let is_oversized_image = step.start == 0 && step.passage.is_none() && padding.is_zeros();
+        let is_oversized_image = step.start == 0 && step.entered.is_none() && padding.is_zeros();
         let is_fixed = has_trailer && !trailer_moves
             || match slot.terms.growth {
                 Growth::Allowed => false,
@@ -60,7 +60,7 @@ impl<'a> Surroundings<'a> {
         let is_explained = padding.has_markers()
             || required_rounding.unit >= Grid::PAGE
             || required_rounding.unit >= own.unit && required_rounding.up(end) == padding.range.end
-            || padding.range.is_empty() && step.passage.is_some();
+            || padding.range.is_empty() && step.entered.is_some();
         let after = slot.region.slice(padding.range.end..);
         Ok(Self {
             before: slot.region.slice(..step.start),
@@ -155,10 +155,10 @@ impl<'a> Surroundings<'a> {
 
 /// Whether anything comes before the content but padding, a declared kernel, and whole layers such as
 /// a kernel with a header of its own.
-fn has_unknown_start(step: &Step<'_>) -> Result<bool> {
+fn has_unknown_start(step: &LocationStep<'_>) -> Result<bool> {
     let before = step.slot.region.slice(..step.start);
     let mut position = step.slot.terms.kernel_len;
-    let passed = step.passed.iter().cloned().filter(|it| it.end <= step.start);
+    let passed = step.passed.iter().filter(|it| it.end <= step.start).cloned();
     for known in passed.chain(std::iter::once(step.start..step.start)) {
         let gap = before.slice(..known.start);
         if gap.run_end(ERASED, gap.run_end(0, position)?)? < known.start {

@@ -79,6 +79,10 @@ impl FilesystemWriter<'_> {
     /// writer.write_to_path("image.sqfs")?;
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the archive cannot be read, is damaged or cut short, or has a member that the image cannot hold.
     pub fn import_tar(
         &mut self,
         mut archive: impl Read,

@@ -86,7 +86,8 @@ pub struct Nodes<T> {
 
 impl Node<SquashfsFileReader> {
     pub(super) fn of(entry: DirEntry) -> Self {
-        let (fullpath, header) = (entry.path().into_owned(), entry.metadata.header);
+        let fullpath = entry.path().into_owned();
+        let header = entry.metadata.header;
         let inner = match entry.metadata.body {
             Body::File(_) => InnerNode::File(SquashfsFileReader(entry.metadata)),
             Body::Dir(_) => InnerNode::Dir(SquashfsDir {}),

@@ -81,7 +81,8 @@ impl<'a> FilesystemReader<'a> {
     /// If an entry cannot be read, or the entries pass those limits.
     pub fn from_image(image: Image<'a>) -> Result<Self> {
         let nodes = image.walk().map(|entry| entry.map(Node::of)).collect::<Result<_>>()?;
-        let (block_size, mod_time) = (image.block_size(), image.superblock().mod_time);
+        let block_size = image.block_size();
+        let mod_time = image.superblock().mod_time;
         Ok(Self { block_size, mod_time, root: Nodes { nodes }, image })
     }
 

@@ -26,7 +26,9 @@ pub(super) fn unpack<const N: usize>(
 ) -> Result<[u64; N]> {
     let mut buffer = [0; MAX_RECORD_LEN];
     source.fill(&mut buffer[..len(&fields)])?;
-    let (mut bytes, mut pending, mut pending_bits) = (buffer.into_iter(), 0u128, 0);
+    let mut bytes = buffer.into_iter();
+    let mut pending = 0u128;
+    let mut pending_bits = 0;
     Ok(fields.map(|(_, width)| {
         while pending_bits < width {
             let byte = u128::from(bytes.next().unwrap_or(0));
@@ -53,7 +55,8 @@ pub(super) fn pack<const N: usize>(
     fields: BitFields<N>,
     values: [u64; N],
 ) -> Result<()> {
-    let (mut pending, mut pending_bits) = (0u128, 0);
+    let mut pending = 0u128;
+    let mut pending_bits = 0;
     for ((name, width), value) in fields.into_iter().zip(values) {
         if u128::from(value) >> width != 0 {
             return Err(too_large(value, name));

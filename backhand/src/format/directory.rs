@@ -150,7 +150,8 @@ impl Dialect {
         run: &RunHeader,
         entry: &EntryRecord,
     ) -> Result<()> {
-        let (offset, code) = (entry.reference as u16, entry.file_type as u16);
+        let offset = entry.reference as u16;
+        let code = entry.file_type as u16;
         let delta = entry.number.wrapping_sub(run.base_number) as i16;
         let name_last = entry.name_len as u16 - 1;
         if self.major == 4 {

@@ -72,7 +72,8 @@ fn read_common(
 }
 
 pub(super) fn read(source: &mut impl RecordSource, dialect: &Dialect) -> Result<InodeRecord> {
-    let (major, endian) = (dialect.major, dialect.endian);
+    let major = dialect.major;
+    let endian = dialect.endian;
     let (code, mode, uid, gid) = read_common(source, dialect)?;
     let (file_type, extended) = match code {
         EXTENDED_DIR if major >= 2 => (FileType::Dir, true),
@@ -84,7 +85,9 @@ pub(super) fn read(source: &mut impl RecordSource, dialect: &Dialect) -> Result<
         FileType::Dir => {
             let [links, size, offset, time, block, index_count, parent] =
                 unpack(source, endian, dir_fields(major, extended))?;
-            let (size, parent, index_count) = (size as u32, parent as u32, index_count as u16);
+            let size = size as u32;
+            let parent = parent as u32;
+            let index_count = index_count as u16;
             let listing = block << 16 | offset;
             (links, Some(time), Body::Dir(DirBody { size, listing, parent, index_count }))
         }
@@ -126,9 +129,11 @@ pub(super) fn read(source: &mut impl RecordSource, dialect: &Dialect) -> Result<
 
 /// Writes version 2 or 3.
 pub(super) fn write(out: &mut Vec<u8>, dialect: &Dialect, inode: &InodeRecord) -> Result<()> {
-    let (major, endian) = (dialect.major, dialect.endian);
+    let major = dialect.major;
+    let endian = dialect.endian;
     let in_v3 = |value: u32| if major == 3 { u64::from(value) } else { 0 };
-    let (time, links) = (inode.mtime.unwrap_or(0), in_v3(inode.links));
+    let time = inode.mtime.unwrap_or(0);
+    let links = in_v3(inode.links);
     // Version 3 moved the time from files and directories into the common part.
     let own_time = if major == 3 { 0 } else { u64::from(time) };
     let code = match &inode.body {
@@ -147,14 +152,17 @@ pub(super) fn write(out: &mut Vec<u8>, dialect: &Dialect, inode: &InodeRecord) -
     }
     match &inode.body {
         Body::Dir(dir) => {
-            let (block, offset) = (dir.listing >> 16, dir.listing & 0xffff);
-            let (size, count, parent) =
-                (dir.size.into(), dir.index_count.into(), in_v3(dir.parent));
+            let block = dir.listing >> 16;
+            let offset = dir.listing & 0xffff;
+            let size = dir.size.into();
+            let count = dir.index_count.into();
+            let parent = in_v3(dir.parent);
             let values = [links, size, offset, own_time, block, count, parent];
             pack(out, endian, dir_fields(major, code == EXTENDED_DIR), values)
         }
         Body::File(file) => {
-            let (extended, (fragment, offset)) = (code == EXTENDED_FILE, tail_words(file));
+            let extended = code == EXTENDED_FILE;
+            let (fragment, offset) = tail_words(file);
             let links = if extended { links } else { 0 };
             let values = [links, own_time, file.start, fragment.into(), offset.into(), file.size];
             pack(out, endian, file_fields(major, extended), values)

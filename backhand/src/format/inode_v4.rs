@@ -86,7 +86,8 @@ pub(super) fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Ino
 }
 
 pub(super) fn write(out: &mut Vec<u8>, endian: Endian, inode: &InodeRecord) -> Result<()> {
-    let (links, xattr) = (inode.links, inode.xattr_index.unwrap_or(NONE));
+    let links = inode.links;
+    let xattr = inode.xattr_index.unwrap_or(NONE);
     // The basic form has no xattrs, no index, no link count or holes for a file, and narrow sizes.
     let extended = inode.xattr_index.is_some()
         || match &inode.body {
@@ -115,7 +116,9 @@ pub(super) fn write(out: &mut Vec<u8>, endian: Endian, inode: &InodeRecord) -> R
             }
         }
         Body::File(file) => {
-            let (start, size, (fragment, offset)) = (file.start, file.size, tail_words(&file));
+            let start = file.start;
+            let size = file.size;
+            let (fragment, offset) = tail_words(&file);
             if extended {
                 ExtendedFile { start, size, sparse: file.sparse, links, fragment, offset, xattr }
                     .write(out, endian)

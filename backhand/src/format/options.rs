@@ -111,7 +111,8 @@ pub(crate) fn write(
     let out = &mut bytes;
     match *options {
         CompressionOptions::Gzip(it) if it != Gzip::default() => {
-            let (level, window) = (it.compression_level, it.window_size);
+            let level = it.compression_level;
+            let window = it.window_size;
             GzipFields { level, window, strategies: it.strategies }.write(out, endian)?;
         }
         CompressionOptions::Lzo(it) if it != Lzo::default() => {

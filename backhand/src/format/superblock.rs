@@ -117,7 +117,8 @@ fn read_v4(
 /// Each old version appends to the superblock of the one before: version 2 a wider block size, and
 /// version 3 wider positions. The fields that these replace often hold junk, so none is checked.
 fn read_old(mut bytes: &[u8], dialect: &Dialect, mut it: SuperBlock) -> Result<SuperBlock> {
-    let (source, endian) = (&mut bytes, dialect.endian);
+    let source = &mut bytes;
+    let endian = dialect.endian;
     it.inode_count = unpack(source, endian, INODE_COUNT)?[0] as u32;
     let mut tables = unpack(source, endian, positions(32))?;
     let [_, _, block_size, log, flags, uids, gids, time, root] = unpack(source, endian, V1_REST)?;
@@ -215,11 +216,14 @@ impl Dialect {
 }
 
 fn write_old(out: &mut Vec<u8>, dialect: &Dialect, it: &SuperBlock) -> Result<()> {
-    let (endian, is_v3) = (dialect.endian, dialect.major == 3);
+    let endian = dialect.endian;
+    let is_v3 = dialect.major == 3;
     let tables = [it.bytes_used, it.id_table, it.gid_table, it.inode_table, it.dir_table];
     pack(out, endian, INODE_COUNT, [it.inode_count.into()])?;
     pack(out, endian, positions(32), if is_v3 { [0; 5] } else { tables })?;
-    let (major, minor, flags) = (it.version_major, it.version_minor, it.flags & 0xff);
+    let major = it.version_major;
+    let minor = it.version_minor;
+    let flags = it.flags & 0xff;
     let [major, minor, log, flags, uids, gids] =
         [major, minor, it.block_log, flags, it.id_count, it.gid_count].map(u64::from);
     let time = it.mod_time.into();

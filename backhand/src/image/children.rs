@@ -85,7 +85,8 @@ impl<'a> Image<'a> {
         let Body::Dir(dir) = &directory.body else { return Err(BackhandError::NotADirectory) };
         // The name can only lie between two entries of the index. Within that stretch, every
         // entry is compared, since old and careless writers do not sort.
-        let (mut from, mut until) = (None, None);
+        let mut from = None;
+        let mut until = None;
         for index in self.directory_index(directory, dir) {
             let index = index?;
             budget.spend(index.first_name.len() as u64 + 12)?;
@@ -95,7 +96,8 @@ impl<'a> Image<'a> {
             }
             from = Some(index);
         }
-        let (mut entries, mut name) = (self.stored_entries(dir, from.as_ref()), Vec::new());
+        let mut entries = self.stored_entries(dir, from.as_ref());
+        let mut name = Vec::new();
         while until.is_none_or(|until| entries.remaining() > until)
             && let Some(entry) = entries.next(&mut name)?
         {

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Image;
 use super::caches::Caches;
-use super::handle::Shared;
+use super::handle::ImageState;
 use super::learning::Decoding;
 use crate::codec::Decoder;
 use crate::error::{BackhandError, Result};
@@ -32,14 +32,14 @@ impl<'a> Image<'a> {
     /// A handle whose decoder learns no more.
     pub(super) fn with_fixed_decoder(&self) -> Self {
         let decoding = Decoding::Fixed { decoder: self.decoder(), thorough: Mutex::default() };
-        Self(Arc::new(Shared { decoding: Arc::new(decoding), ..(*self.0).clone() }))
+        Self(Arc::new(ImageState { decoding: Arc::new(decoding), ..(*self.0).clone() }))
     }
 
     /// A handle whose decoder learns, and passes nothing on to this one.
     pub(super) fn with_learning_decoder(&self) -> Self {
         let decoding = Arc::new(Decoding::Learning(Mutex::new(self.decoder())));
         let caches = Caches::new(SURVEY_CACHE_BYTES, self.block_size());
-        Self(Arc::new(Shared { decoding, caches, ..(*self.0).clone() }))
+        Self(Arc::new(ImageState { decoding, caches, ..(*self.0).clone() }))
     }
 
     pub(super) fn decode(&self, stored: &[u8], plain: &mut [u8]) -> Result<usize> {
@@ -63,7 +63,8 @@ impl<'a> Image<'a> {
     /// Reads on until there is nothing more to find, or the metadata limit is spent.
     fn learn_from_all(&self) -> Result<Decoder> {
         let mut plain = vec![0; METADATA_SIZE.max(self.block_size() as usize)];
-        let (mut budget, mut visited) = (self.metadata_budget(), HashSet::new());
+        let mut budget = self.metadata_budget();
+        let mut visited = HashSet::new();
         let mut learn_from = |block: Block| {
             budget.spend(4)?;
             if block.compressed && !block.is_hole() && visited.insert(block.position) {

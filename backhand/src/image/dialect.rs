@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::Image;
-use super::learning::{Sample, Samples};
+use super::learning::{SampleBlock, SampleBlocks};
 use crate::codec::{BlockRole, LzmaStyle, XzHeader};
 use crate::compression::{CompressionOptions, Compressor};
 use crate::error::{BackhandError, Result};
@@ -56,7 +56,7 @@ impl Image<'_> {
         {
             return None;
         }
-        let Samples { blocks, decoder, .. } = self.samples();
+        let SampleBlocks { blocks, decoder, .. } = self.samples();
         let has_samples = !blocks.is_empty();
         match decoder.framing() {
             Some(_) => None,
@@ -159,15 +159,16 @@ impl Image<'_> {
         Ok(framings.find_map(|framing| LzmaStyle::learn(framing, &blocks)))
     }
 
-    fn is_self_describing(sample: &Sample) -> bool {
+    fn is_self_describing(sample: &SampleBlock) -> bool {
         crate::codec::compressor_by_signature(&sample.start).is_some()
     }
 
     /// Takes the sample, decoding only the blocks that can teach the decoder something. Damage is
     /// left for whoever reads the block to report.
-    fn samples(&self) -> &Samples {
+    fn samples(&self) -> &SampleBlocks {
         self.0.samples.get_or_init(|| {
-            let (mut plain, failure) = (Vec::new(), ReadFailure::default());
+            let mut plain = Vec::new();
+            let failure = ReadFailure::default();
             let learner = self.with_learning_decoder();
             let metadata = self
                 .metadata_sample(&failure)
@@ -189,10 +190,10 @@ impl Image<'_> {
                         plain.resize(METADATA_SIZE.max(self.block_size() as usize), 0);
                         failure.note(learner.expand(&block, &mut plain, "a block"))?;
                     }
-                    Some(Sample { role, block, start })
+                    Some(SampleBlock { role, block, start })
                 });
             let blocks = samples.collect();
-            Arc::new(Samples {
+            Arc::new(SampleBlocks {
                 blocks,
                 decoder: learner.decoder(),
                 failure: failure.0.into_inner(),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::caches::Caches;
-use super::learning::{Decoding, Samples};
+use super::learning::{Decoding, SampleBlocks};
 use super::window::Window;
 use crate::cancel::Cancellation;
 use crate::container::{Location, Search, SearchOptions, Stack};
@@ -31,12 +31,12 @@ use crate::source::{InputFile, ReadAt, Region};
 /// # Ok::<(), backhand::BackhandError>(())
 /// ```
 #[derive(Clone)]
-pub struct Image<'a>(pub(super) Arc<Shared<'a>>);
+pub struct Image<'a>(pub(super) Arc<ImageState<'a>>);
 
 #[derive(Clone)]
-pub(super) struct Shared<'a> {
-    pub input: Input<'a>,
-    pub placement: Placement<'a>,
+pub(super) struct ImageState<'a> {
+    pub input: OpenedSource<'a>,
+    pub placement: FilesystemPlace<'a>,
     pub window: Window<'a>,
     pub superblock: SuperBlock,
     /// As far as the superblock or the caller tells; the blocks tell the rest.
@@ -45,18 +45,18 @@ pub(super) struct Shared<'a> {
     pub decoding: Arc<Decoding>,
     pub caches: Arc<Caches>,
     /// Not among the caches, because a cancellation spoils it.
-    pub samples: OnceLock<Arc<Samples>>,
+    pub samples: OnceLock<Arc<SampleBlocks>>,
 }
 
 /// The whole file that was opened, and how.
 #[derive(Clone)]
-pub(super) struct Input<'a> {
+pub(super) struct OpenedSource<'a> {
     pub source: Arc<dyn ReadAt + 'a>,
     pub file: Region<'a>,
     pub options: SearchOptions,
 }
 
-impl<'a> Input<'a> {
+impl<'a> OpenedSource<'a> {
     pub fn new(source: Arc<dyn ReadAt + 'a>, options: &SearchOptions) -> Result<Self> {
         let file = Region::of_input(Arc::clone(&source), source.size()?);
         Ok(Self { source, file, options: options.clone() })
@@ -65,7 +65,7 @@ impl<'a> Input<'a> {
 
 /// Where a filesystem lies.
 #[derive(Clone)]
-pub(super) struct Placement<'a> {
+pub(super) struct FilesystemPlace<'a> {
     /// From the superblock to the end of the file, or of the decoded payload that holds it.
     pub region: Region<'a>,
     pub offset: u64,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::caches::Caches;
-use super::handle::{Input, Placement, Shared};
+use super::handle::{FilesystemPlace, ImageState, OpenedSource};
 use super::learning::Decoding;
 use super::window::Window;
 use super::{Image, OpenOptions, foreign};
@@ -33,7 +33,7 @@ impl OpenOptions {
         kind::is_known_magic(magic) || self.kind.as_ref().is_some_and(|kind| kind.magic() == magic)
     }
 
-    pub(super) fn page_len(&self, input: &Input<'_>) -> usize {
+    pub(super) fn page_len(&self, input: &OpenedSource<'_>) -> usize {
         let is_file = input.source.as_input_file().is_some();
         self.read_ahead.unwrap_or(if is_file { FILE_READ_AHEAD } else { OTHER_READ_AHEAD })
     }
@@ -42,8 +42,8 @@ impl OpenOptions {
     /// finding an unknown LZMA framing for it.
     pub(super) fn open_superblock<'a>(
         &self,
-        input: &Input<'a>,
-        placement: Placement<'a>,
+        input: &OpenedSource<'a>,
+        placement: FilesystemPlace<'a>,
         UncheckedSuperblock { dialect, superblock, unknown_compressor, streamed }: UncheckedSuperblock,
         may_search: bool,
     ) -> Result<Image<'a>> {
@@ -75,7 +75,7 @@ impl OpenOptions {
         }
         let cache_bytes = self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES);
         let decoder = Decoder::new(superblock.compressor, &kind, may_search);
-        let image = Image(Arc::new(Shared {
+        let image = Image(Arc::new(ImageState {
             decoding: Arc::new(Decoding::Learning(Mutex::new(decoder))),
             samples: OnceLock::new(),
             caches: Caches::new(cache_bytes, superblock.block_size),
@@ -165,7 +165,8 @@ fn last_id_block_fits(
     window: &Window<'_>,
 ) -> Result<bool> {
     let last_slot = (u64::from(superblock.id_count) * 4 - 1) / METADATA_SIZE as u64;
-    let (mut slot, mut header) = ([0; 8], [0; 2]);
+    let mut slot = [0; 8];
+    let mut header = [0; 2];
     window.read(&mut slot, superblock.id_table.saturating_add(last_slot * 8), "")?;
     let block = u64::from_be_bytes(slot);
     window.read(&mut header, block, "")?;

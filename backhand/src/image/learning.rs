@@ -18,15 +18,15 @@ pub(super) enum Decoding {
 }
 
 /// A compressed block and its first bytes.
-pub(super) struct Sample {
+pub(super) struct SampleBlock {
     pub role: BlockRole,
     pub block: Block,
     pub start: [u8; 64],
 }
 
 /// Some blocks from all over an image.
-pub(super) struct Samples {
-    pub blocks: Vec<Sample>,
+pub(super) struct SampleBlocks {
+    pub blocks: Vec<SampleBlock>,
     /// What they have shown.
     pub decoder: Decoder,
     /// An error of the input, which may have hidden the blocks that tell the dialect.

@@ -123,8 +123,8 @@ impl<'a> Image<'a> {
         metadata: &Metadata,
         dir: &DirBody,
     ) -> impl Iterator<Item = Result<IndexRecord>> + use<'a> {
-        let (mut cursor, dialect) =
-            (self.cursor(metadata.trailer, "a directory index"), *self.dialect());
+        let mut cursor = self.cursor(metadata.trailer, "a directory index");
+        let dialect = *self.dialect();
         (0..dir.index_count).map(move |_| dialect.read_index(&mut cursor))
     }
 
@@ -137,7 +137,8 @@ impl<'a> Image<'a> {
     ) -> Result<Metadata> {
         let inode = self.read_inode(inodes, reference)?;
         if inode.file_type() != listed_as {
-            let (listed, found) = (listed_as.name(), inode.file_type().name());
+            let listed = listed_as.name();
+            let found = inode.file_type().name();
             return Err(BackhandError::damaged(
                 Damage::Inode,
                 format!("a {found} is listed as a {listed}"),
@@ -152,8 +153,9 @@ impl<'a> Image<'a> {
         budget: &mut Budget,
     ) -> Result<SortedListing> {
         let Body::Dir(dir) = &metadata.body else { return Err(BackhandError::NotADirectory) };
-        let (mut stored, mut names, mut entries) =
-            (self.stored_entries(dir, None), Vec::new(), Vec::new());
+        let mut stored = self.stored_entries(dir, None);
+        let mut names = Vec::new();
+        let mut entries = Vec::new();
         while let Some(entry) = stored.next(&mut names)? {
             budget.spend((LISTED_ENTRY_COST + entry.name_len) as u64)?;
             let name_start = names.len() - entry.name_len;

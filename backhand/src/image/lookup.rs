@@ -164,8 +164,8 @@ impl<'a> Image<'a> {
     /// As for [`open_file`](Self::open_file), and if the content cannot be read or passes the
     /// output [limit](crate::Limits).
     pub fn read(&self, path: impl AsImagePath) -> Result<Vec<u8>> {
-        let (mut reader, mut content) =
-            (self.open_file(ImagePath::new(path.image_path_bytes()))?, Vec::new());
+        let mut reader = self.open_file(ImagePath::new(path.image_path_bytes()))?;
+        let mut content = Vec::new();
         let len = reader.metadata().len();
         let mut budget = self.limits().output_in_memory(self.window().len());
         budget.spend(len).map_err(|error| error.for_entry(path.image_path_bytes()))?;

@@ -47,8 +47,8 @@ impl Meter {
 
     /// Pays for a use of a fragment block.
     pub fn fragment(&mut self, number: u32) -> Result<()> {
-        let (block_size, latest) =
-            (u64::from(self.block_size), self.loaded_at.get(&number).copied());
+        let block_size = u64::from(self.block_size);
+        let latest = self.loaded_at.get(&number).copied();
         if latest.is_some_and(|at| (self.loads - at) * block_size < CACHED_BYTES) {
             return Ok(());
         }

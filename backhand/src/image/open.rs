@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::handle::{Input, Placement};
+use super::handle::{FilesystemPlace, OpenedSource};
 use super::header::{not_squashfs, read_superblock};
 use super::{Image, OpenOptions, Scan};
 use crate::error::{BackhandError, Result};
@@ -76,14 +76,19 @@ impl OpenOptions {
     pub fn open_source<'a>(&self, source: impl ReadAt + 'a) -> Result<Image<'a>> {
         let Some(offset) = self.offset else { return self.scan(source).first() };
         let _span = tracing::debug_span!("open", offset).entered();
-        let input = Input::new(Arc::new(source), &self.search)?;
+        let input = OpenedSource::new(Arc::new(source), &self.search)?;
         let region = input.file.slice(offset..);
         let found = read_superblock(&region, &region.slice(..MAX_LEN as u64).to_vec()?)?;
         let found = found.filter(|it| {
             self.expects(it.dialect.magic) || superblock::validate(&it.superblock).is_ok()
         });
         let found = found.ok_or_else(|| not_squashfs(&input.file, offset))?;
-        self.open_superblock(&input, Placement { region, offset, location: None }, found, true)
+        self.open_superblock(
+            &input,
+            FilesystemPlace { region, offset, location: None },
+            found,
+            true,
+        )
     }
 
     /// As [`open_source`](Self::open_source), but never chooses among several filesystems, as an edit

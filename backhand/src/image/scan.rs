@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::handle::{Input, Placement};
+use super::handle::{FilesystemPlace, OpenedSource};
 use super::header::{UncheckedSuperblock, not_squashfs, read_superblock};
 use super::{Image, OpenOptions, foreign};
 use crate::container::{Candidate, Search};
@@ -28,7 +28,7 @@ const READ_AHEAD_PER_COST: u64 = 64;
 pub struct Scan<'a> {
     options: OpenOptions,
     source: Arc<dyn ReadAt + 'a>,
-    input: Option<Input<'a>>,
+    input: Option<OpenedSource<'a>>,
     /// Where the search begins; `None` once it is over.
     start: Option<u64>,
     search: Option<Search<'a>>,
@@ -49,7 +49,7 @@ impl<'a> Image<'a> {
     /// Searches the input for further filesystems after this one or, if it
     /// [was decoded](Self::is_decoded), after the layer that encodes it.
     pub fn following(&self) -> Scan<'a> {
-        let Input { source, options, .. } = &self.0.input;
+        let OpenedSource { source, options, .. } = &self.0.input;
         let options = OpenOptions { search: options.clone(), ..OpenOptions::new() };
         Scan::new(options.cancellation(self.cancellation()), Arc::clone(source), self.end())
     }
@@ -99,10 +99,10 @@ impl<'a> Scan<'a> {
         })
     }
 
-    fn input(&mut self) -> Result<Input<'a>> {
+    fn input(&mut self) -> Result<OpenedSource<'a>> {
         let input = match self.input.take() {
             Some(input) => input,
-            None => Input::new(Arc::clone(&self.source), &self.options.search)?,
+            None => OpenedSource::new(Arc::clone(&self.source), &self.options.search)?,
         };
         Ok(self.input.insert(input).clone())
     }
@@ -157,7 +157,7 @@ impl<'a> Scan<'a> {
 
     fn try_candidate(
         &mut self,
-        input: &Input<'a>,
+        input: &OpenedSource<'a>,
         Candidate { region, offset, is_in_file }: Candidate<'a>,
         found: Result<Option<UncheckedSuperblock>>,
     ) -> Result<Option<Image<'a>>> {
@@ -170,7 +170,7 @@ impl<'a> Scan<'a> {
         // A filesystem that overruns its payload can still be read. Writing it treats that layer as unknown.
         let is_in_payload = superblock.bytes_used <= region.len();
         let region = if is_in_file { input.file.slice(offset..) } else { region };
-        let mut placement = Placement { region, offset, location: None };
+        let mut placement = FilesystemPlace { region, offset, location: None };
         let end = offset.saturating_add(superblock.bytes_used);
 
         // Chance bytes behind a magic may pass for a version and for positions in order, but then

@@ -111,7 +111,8 @@ impl<'a> Image<'a> {
         if !(1..=superblock.inode_count).contains(&number) {
             return Err(BackhandError::NotFound);
         }
-        let (byte, mut word) = (u64::from(number - 1) * 8, [0; 8]);
+        let byte = u64::from(number - 1) * 8;
+        let mut word = [0; 8];
         self.table_cursor(superblock.export_table, byte, "the export table")?.fill(&mut word)?;
         let inode = self.inode(integer(&word, self.dialect().endian))?;
         if inode.number != number {

@@ -79,7 +79,8 @@ impl Walk<'_> {
             {
                 // Entries that cannot be read cost too, or a flood of errors would have no bound.
                 self.metadata.spend((WALKED_ENTRY_COST + self.path.len()) as u64)?;
-                let (path, depth) = (self.path.clone(), self.start_depth + self.stack.len());
+                let path = self.path.clone();
+                let depth = self.start_depth + self.stack.len();
                 return self.admit(DirEntry { path, name_len, depth, metadata: inode? }).map(Some);
             }
             self.stack.pop();

@@ -82,7 +82,8 @@ impl Image<'_> {
         let set = XattrSetRecord::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
 
         let at = |reference| self.cursor(MetaPosition::of(header.start, reference), "an xattr");
-        let (mut cursor, mut xattrs) = (at(set.start), Vec::new());
+        let mut cursor = at(set.start);
+        let mut xattrs = Vec::new();
         for _ in 0..set.count {
             let (name, value) = xattr::read_pair(&mut cursor, endian)?;
             let value = match value {

@@ -61,7 +61,8 @@ impl DiffOptions {
 
     /// Every change but that of content.
     fn changes(&self, old: &ListedEntry, new: &ListedEntry) -> Vec<Change> {
-        let (a, b) = (&old.entry.metadata, &new.entry.metadata);
+        let a = &old.entry.metadata;
+        let b = &new.entry.metadata;
         let same_type = a.file_type() == b.file_type();
         let differs = [
             (Change::Type, !same_type),
@@ -192,7 +193,8 @@ struct MergedWalks<'c, 'i, 'a, 'b> {
 impl MergedWalks<'_, '_, '_, '_> {
     /// The next pairs that differ, or may differ in content.
     fn next_batch(&mut self) -> Result<Option<Vec<Difference>>> {
-        let (mut batch, mut bytes) = (Vec::new(), 0_u64);
+        let mut batch = Vec::new();
+        let mut bytes = 0_u64;
         while batch.len() < BATCH_ENTRIES
             && bytes < BATCH_BYTES
             && let Some(pair) = self.next()?

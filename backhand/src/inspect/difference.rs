@@ -100,7 +100,8 @@ impl Difference {
 
     /// The two entries, if both are regular files.
     pub(super) fn files(&self) -> Option<(&DirEntry, &DirEntry)> {
-        let (old, new) = (&self.old.as_ref()?.entry, &self.new.as_ref()?.entry);
+        let old = &self.old.as_ref()?.entry;
+        let new = &self.new.as_ref()?.entry;
         (old.metadata.is_file() && new.metadata.is_file()).then_some((old, new))
     }
 

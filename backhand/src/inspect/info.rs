@@ -105,7 +105,9 @@ impl Image<'_> {
     }
 
     fn mksquashfs_flags(&self, compressor_flags: &[String]) -> Result<Vec<String>> {
-        let (it, dialect, kind) = (self.superblock(), self.dialect(), self.kind());
+        let it = self.superblock();
+        let dialect = self.dialect();
+        let kind = self.kind();
         let mut flags = MksquashfsFlags::default();
         flags.value(kind.to_string() != Kind::default().to_string(), "-kind", &kind);
         flags.value(true, "-comp", self.compressor());
@@ -159,7 +161,8 @@ impl MksquashfsFlags {
     }
 
     fn lzma(&mut self, it: Lzma, block_size: u32) {
-        let (usual, implied) = (Lzma::default(), block_size.max(METADATA_SIZE as u32));
+        let usual = Lzma::default();
+        let implied = block_size.max(METADATA_SIZE as u32);
         // A dictionary larger than the block gains nothing.
         self.changed("-Xdict-size", it.dictionary_size.unwrap_or(implied).min(implied), implied);
         self.changed("-Xpreset", it.preset, usual.preset);

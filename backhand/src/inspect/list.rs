@@ -166,7 +166,8 @@ fn next_batch(
     walk: impl Iterator<Item = Result<DirEntry>>,
     completer: &mut EntryCompleter<'_, '_>,
 ) -> Result<Vec<ListedEntry>> {
-    let (mut batch, mut bytes) = (Vec::new(), 0_u64);
+    let mut batch = Vec::new();
+    let mut bytes = 0_u64;
     for entry in walk.take(BATCH_ENTRIES) {
         let listed = completer.complete(entry?)?;
         if let Some(file) = listed.entry.metadata.file().filter(|_| listed.has_own_content()) {

@@ -29,7 +29,8 @@ impl DiffSide<'_, '_> {
     }
 
     fn read_stored(&self, block: &Block, buffer: &mut Vec<u8>) -> Result<()> {
-        let (len, window) = (block.stored_len, self.image.window());
+        let len = block.stored_len;
+        let window = self.image.window();
         lock(&self.meter).output.spend(len.into())?;
         buffer.resize(len as usize, 0);
         window.read(buffer, block.position, "a block").map_err(|error| self.blame(error))
@@ -81,7 +82,8 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
         let mut old = LazyFile::new(&self.old, old)?;
         let mut new = LazyFile::new(&self.new, new)?;
         while left > 0 {
-            let (old_left, new_left) = (old.advance()?, new.advance()?);
+            let old_left = old.advance()?;
+            let new_left = new.advance()?;
             let len = old_left.min(new_left);
             let is_aligned = old_left == new_left && old.done == 0 && new.done == 0;
             let is_stored_alike = match (old.piece.storage, new.piece.storage) {
@@ -130,7 +132,8 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
     /// Whether equal compressed bytes expand to equal content in both images.
     fn same_codec(&self) -> bool {
         *self.same_codec.get_or_init(|| {
-            let (old, mut new) = (self.old.image.kind(), self.new.image.kind());
+            let old = self.old.image.kind();
+            let mut new = self.new.image.kind();
             // How the records are laid out does not matter to the blocks.
             new.dialect = crate::kind::Dialect { framing: new.dialect.framing, ..old.dialect };
             old == new && self.old.image.compressor() == self.new.image.compressor()

@@ -14,7 +14,8 @@ pub struct Size(pub u64);
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut value, mut text) = (self.0 as f64, format!("{} B", self.0));
+        let mut value = self.0 as f64;
+        let mut text = format!("{} B", self.0);
         for unit in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
             if value < 1023.95 {
                 break;

@@ -61,7 +61,10 @@ impl Xattr {
     /// assert_eq!(backhand::Xattr::from_capabilities("cap_fly=ep"), None);
     /// ```
     pub fn from_capabilities(text: &str) -> Option<Self> {
-        let (mut permitted, mut inheritable, mut effective, mut root) = (0u64, 0u64, 0, None);
+        let mut permitted = 0u64;
+        let mut inheritable = 0u64;
+        let mut effective = 0;
+        let mut root = None;
         for clause in text.to_ascii_lowercase().trim().split(' ') {
             if let Some(uid) = clause.strip_prefix("[rootid=") {
                 root = Some(uid.strip_suffix(']')?.parse().ok()?);

@@ -16,6 +16,10 @@ pub struct Device(u32);
 
 impl Device {
     /// Fails if either number is too large for the format.
+    ///
+    /// # Errors
+    ///
+    /// If a number is too large for that.
     pub fn new(major: u32, minor: u32) -> Result<Self> {
         if major > 0xfff || minor > 0xf_ffff {
             return Err(BackhandError::Unrepresentable(format!(

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::destination::Destination;
 use super::held_file::{HeldFile, status_at};
-use super::target::{Target, directory_of};
+use super::target::overtaken;
+use super::target::{OutputKind, directory_of};
 use super::temporary::{self, TemporaryName};
 use super::{attributes, overwrite};
 use crate::error::{BackhandError, Result};
@@ -73,13 +74,13 @@ impl AtomicFile {
     /// If no temporary file can be made.
     pub fn new(destination: Destination) -> Result<Self> {
         let staged = match &destination.target {
-            Target::Stream(stream) | Target::Log { stream, .. } => {
+            OutputKind::Stream(stream) | OutputKind::Log { stream, .. } => {
                 let is_null = is_null_device(&destination);
                 let staging = if is_null { Staging::Discarded } else { Staging::None };
                 stream.try_clone().map(|file| (file, staging))
             }
-            Target::Named { path, existing } => stage_beside(path, existing.as_ref()),
-            Target::Descriptor(_) | Target::Device { .. } => stage_elsewhere(),
+            OutputKind::Named { path, existing } => stage_beside(path, existing.as_ref()),
+            OutputKind::Descriptor(_) | OutputKind::Device { .. } => stage_elsewhere(),
         };
         let (file, staging) = staged.map_err(|error| named("create", &destination, error))?;
         Ok(Self {
@@ -139,32 +140,33 @@ impl AtomicFile {
         if !is_locked {
             self.destination.target.lock()?;
         }
-        let (mut content, execute_bits) = (&self.file, self.execute_bits);
+        let mut content = &self.file;
+        let execute_bits = self.execute_bits;
         let copy_over = |target: &HeldFile| {
             overwrite::file(content, &target.file)?;
             attributes::allow_executing(&target.file, execute_bits);
             version_of(&target.file)
         };
         match (&self.destination.target, &mut self.staging) {
-            (Target::Stream(stream) | Target::Log { stream, .. }, staging) => {
+            (OutputKind::Stream(stream) | OutputKind::Log { stream, .. }, staging) => {
                 if matches!(staging, Staging::Elsewhere) {
                     content.rewind()?;
                     overwrite::copy(&mut content, stream)?;
                 }
                 overwrite::sync(stream).and_then(|()| version_of(stream))
             }
-            (Target::Device { device, start, end }, _) => {
+            (OutputKind::Device { device, start, end }, _) => {
                 let first = self.lowest_position.unwrap_or(0);
                 overwrite::device(content, first, self.stale_end, &device.file, *start..*end)?;
                 version_of(&device.file)
             }
-            (Target::Descriptor(held), _)
+            (OutputKind::Descriptor(held), _)
                 if is_locked && version_of(&held.file)? != held.status.version() =>
             {
                 Err(overtaken())
             }
-            (Target::Descriptor(held), _) => copy_over(held),
-            (Target::Named { path, existing }, staging) => {
+            (OutputKind::Descriptor(held), _) => copy_over(held),
+            (OutputKind::Named { path, existing }, staging) => {
                 // Flushing takes the longest, so it comes before the last look at the destination.
                 content.sync_all()?;
                 if is_locked
@@ -240,10 +242,6 @@ fn version_of(file: &File) -> io::Result<FileVersion> {
     FileStatus::of(file).map(|status| status.version())
 }
 
-pub(crate) fn overtaken() -> io::Error {
-    io::Error::other("another program has written it meanwhile, and its change would be lost")
-}
-
 /// An error of ours has its path already.
 fn named(action: &'static str, destination: &Destination, error: io::Error) -> BackhandError {
     error.downcast().unwrap_or_else(|error| BackhandError::host(action, &destination.name, error))
@@ -261,7 +259,7 @@ impl Read for AtomicFile {
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.lowest_position.get_or_insert(0);
-        self.naming(overwrite::Blocking(&self.file).write(bytes))
+        self.naming(overwrite::BlockingWriter(&self.file).write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::target::{Target, directory_of};
+use super::target::{OutputKind, directory_of};
 use crate::error::{BackhandError, Result};
 use crate::source::{FileStatus, InputFile};
 
@@ -31,7 +31,7 @@ use crate::source::{FileStatus, InputFile};
 pub struct Destination {
     /// As it was given.
     pub(super) name: PathBuf,
-    pub(super) target: Target,
+    pub(super) target: OutputKind,
     /// Whether the result builds on what is there, which therefore must not change meanwhile.
     pub(super) is_locked: bool,
 }
@@ -45,7 +45,7 @@ impl Destination {
     /// If it is a directory, may not be written, or lies in a directory that does not exist.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().to_owned();
-        match Target::open(&name) {
+        match OutputKind::open(&name) {
             Ok(target) => Ok(Self { name, target, is_locked: false }),
             Err(error) => Err(BackhandError::host("create", name, error)),
         }
@@ -60,7 +60,7 @@ impl Destination {
     pub fn stdout() -> Result<Self> {
         let name = PathBuf::from("/dev/stdout");
         let target =
-            Target::stdout().map_err(|error| BackhandError::host("create", &name, error))?;
+            OutputKind::stdout().map_err(|error| BackhandError::host("create", &name, error))?;
         Ok(Self { name, target, is_locked: false })
     }
 
@@ -93,25 +93,25 @@ impl Destination {
 
     /// Whether it only takes bytes in order, as a pipe does, so that nothing is replaced.
     pub fn is_stream(&self) -> bool {
-        matches!(self.target, Target::Stream(_) | Target::Log { .. })
+        matches!(self.target, OutputKind::Stream(_) | OutputKind::Log { .. })
     }
 
     /// How many bytes a device has room for.
     pub(crate) fn capacity(&self) -> Option<u64> {
-        let Target::Device { start, end, .. } = self.target else { return None };
+        let OutputKind::Device { start, end, .. } = self.target else { return None };
         Some(end.saturating_sub(start))
     }
 
     /// Whether it is storage of a fixed size.
     pub fn is_device(&self) -> bool {
-        matches!(self.target, Target::Device { .. })
+        matches!(self.target, OutputKind::Device { .. })
     }
 
     /// A place for large temporary files: beside the output where that can be written, since the
     /// system's directory for them is often kept in memory.
     pub fn scratch_directory(&self) -> PathBuf {
         match &self.target {
-            Target::Named { path, .. } if is_writable(directory_of(path)) => {
+            OutputKind::Named { path, .. } if is_writable(directory_of(path)) => {
                 directory_of(path).to_owned()
             }
             _ => std::env::temp_dir(),

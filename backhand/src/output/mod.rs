@@ -12,5 +12,5 @@ mod target;
 mod temporary;
 
 pub use atomic_file::AtomicFile;
-pub(crate) use atomic_file::overtaken;
 pub use destination::Destination;
+pub(crate) use target::overtaken;

@@ -8,9 +8,9 @@ use std::time::Duration;
 use crate::source::FileStatus;
 
 /// Waits for room even in a pipe that the parent has made non-blocking.
-pub(super) struct Blocking<'f>(pub &'f File);
+pub(super) struct BlockingWriter<'f>(pub &'f File);
 
-impl Write for Blocking<'_> {
+impl Write for BlockingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
             match self.0.write(bytes) {
@@ -29,7 +29,7 @@ impl Write for Blocking<'_> {
 
 /// Given two plain files, `io::copy` would ask for their metadata, which upsets pseudo.
 pub(super) fn copy(content: &mut dyn Read, target: &File) -> io::Result<u64> {
-    io::copy(&mut io::BufReader::with_capacity(1 << 20, content), &mut Blocking(target))
+    io::copy(&mut io::BufReader::with_capacity(1 << 20, content), &mut BlockingWriter(target))
 }
 
 /// Makes `content` all that the regular file `target` holds.
@@ -77,7 +77,8 @@ pub(super) fn device(
     mut device: &File,
     room: Range<u64>,
 ) -> io::Result<()> {
-    let (len, capacity) = (FileStatus::of(content)?.len, room.end.saturating_sub(room.start));
+    let len = FileStatus::of(content)?.len;
+    let capacity = room.end.saturating_sub(room.start);
     if len > capacity {
         let fault = format!(
             "No space left on the device: it has {capacity} bytes, and is too small by {}",

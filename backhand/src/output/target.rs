@@ -11,7 +11,7 @@ use crate::source::FileId;
 const MAX_LINKS: usize = 40;
 
 #[derive(Debug)]
-pub(super) enum Target {
+pub(super) enum OutputKind {
     /// A regular file by its path, with links resolved. It need not exist.
     Named { path: PathBuf, existing: Option<HeldFile> },
     /// A regular file that the caller has open, and that may have no name.
@@ -29,7 +29,7 @@ pub(super) fn directory_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-impl Target {
+impl OutputKind {
     #[cfg(unix)]
     pub fn stdout() -> io::Result<Self> {
         let shared = HeldFile::new(crate::sys::duplicate(1)?)?;
@@ -94,7 +94,8 @@ impl Target {
         let mut shared = HeldFile::new(crate::sys::duplicate(number)?)?;
         let flags = fcntl_getfl(&shared.file)?;
         let is_writable = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
-        let (is_standard, appends) = (matches!(number, 1 | 2), flags.contains(OFlags::APPEND));
+        let is_standard = matches!(number, 1 | 2);
+        let appends = flags.contains(OFlags::APPEND);
         // A handle of our own leaves the caller's position alone, and has a lock of its own.
         let reopen = || File::options().write(true).open(path).and_then(HeldFile::new);
         // Others go on writing there after us, unless it was opened as with `1<>`.
@@ -144,7 +145,7 @@ impl Target {
                 let links = held.status.links;
                 held.lock()?;
                 // The writer before us has given its name to another file.
-                if held.status.links < links { Err(super::overtaken()) } else { Ok(()) }
+                if held.status.links < links { Err(overtaken()) } else { Ok(()) }
             }
             Self::Device { device, .. } => device.lock(),
             Self::Stream(_) | Self::Log { .. } => Ok(()),
@@ -155,9 +156,15 @@ impl Target {
 #[cfg(unix)]
 fn descriptor_number(path: &Path) -> Option<std::os::fd::RawFd> {
     let own = format!("/proc/{}/fd", std::process::id());
-    let (directory, name) = (path.parent()?.to_str()?, path.file_name()?.to_str()?);
+    let directory = path.parent()?.to_str()?;
+    let name = path.file_name()?.to_str()?;
     if directory == "/dev" {
         return (0..).zip(["stdin", "stdout", "stderr"]).find(|it| it.1 == name).map(|it| it.0);
     }
     name.parse().ok().filter(|_| ["/dev/fd", "/proc/self/fd", &own].contains(&directory))
+}
+
+/// The error for a file that another writer got to first.
+pub(crate) fn overtaken() -> io::Error {
+    io::Error::other("another program has written it meanwhile, and its change would be lost")
 }

@@ -8,7 +8,8 @@ use crate::image::Image;
 /// What an edit of `original` under `settings` risks, as sentences for the user.
 pub(crate) fn caveats(settings: &WriteSettings, original: &Image<'_>) -> Result<Vec<String>> {
     let plan = WritePlan::new(settings, Some(original))?;
-    let (old_kind, old_codec) = (original.kind(), original.compressor());
+    let old_kind = original.kind();
+    let old_codec = original.compressor();
     let changes = [
         ("compressor", old_codec.to_string(), plan.compressor().to_string()),
         ("dialect", old_kind.to_string(), plan.kind.to_string()),

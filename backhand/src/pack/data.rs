@@ -19,7 +19,7 @@ use crate::format::tables::size_word;
 use crate::image::Meter;
 use crate::model::Block;
 use crate::parallel::{InOrder, Pool};
-use crate::tree::{Content, NodeId, Remedy, Tree};
+use crate::tree::{Content, LossKind, NodeId, Tree};
 
 /// The least that one task reads and compresses.
 const MIN_TASK_LEN: u32 = 128 << 10;
@@ -100,7 +100,9 @@ pub(super) fn write<'t>(
 }
 
 fn new_parts_of(content: &Content, plan: &WritePlan, kept: Option<&KeptBlocks>) -> NewParts {
-    let (size, block_size, layout) = (content.size(), u64::from(plan.block_size), &plan.layout);
+    let size = content.size();
+    let block_size = u64::from(plan.block_size);
+    let layout = &plan.layout;
     let rest = (size % block_size) as u32;
     match (content, kept) {
         (Content::Stored(file), Some(kept)) => {
@@ -124,7 +126,8 @@ impl<'t> DataWriter<'_, '_, '_, '_, 't> {
         kept: Option<&KeptBlocks>,
         pool: &Pool<'t>,
     ) -> Result<()> {
-        let (tree, plan) = (self.tree, self.plan);
+        let tree = self.tree;
+        let plan = self.plan;
         let all = || {
             let with_content = files.iter().filter_map(|&id| Some((id, tree[id].content()?)));
             with_content.map(|(id, content)| (id, content, new_parts_of(content, plan, kept)))
@@ -178,12 +181,12 @@ impl<'t> DataWriter<'_, '_, '_, '_, 't> {
                 }
             }
             self.commit_all()?;
-            let is_emptied = |id: &NodeId| tree.loss_of(*id) == Some(Remedy::StoredEmpty);
+            let is_emptied = |id: &NodeId| tree.loss_of(*id) == Some(LossKind::StoredEmpty);
             self.placed.emptied = files.iter().copied().filter(is_emptied).collect();
         }
         for (copy, original) in copies {
-            let (tail, original) =
-                (self.placed.files[copy.index()].tail, self.placed.files[original.index()]);
+            let tail = self.placed.files[copy.index()].tail;
+            let original = self.placed.files[original.index()];
             self.placed.files[copy.index()] = FilePlacement { tail, ..original };
         }
         Ok(())
@@ -215,7 +218,8 @@ impl<'t> DataWriter<'_, '_, '_, '_, 't> {
 
     /// Submits the first `len` bytes of a file, and returns how many of them are not known holes.
     fn feed_blocks(&mut self, id: NodeId, content: &'t Content, len: u64) -> Result<u64> {
-        let (tree, plan) = (self.tree, self.plan);
+        let tree = self.tree;
+        let plan = self.plan;
         let in_file = move |error: BackhandError| error.for_path(tree.path_of(id));
         let word_count = len.div_ceil(plan.block_size.into()) + self.placed.words.len() as u64;
         if word_count > MAX_BLOCKS {
@@ -246,7 +250,8 @@ impl<'t> DataWriter<'_, '_, '_, '_, 't> {
     }
 
     fn feed_fragment(&mut self, block: Option<Vec<u8>>) -> Result<()> {
-        let (Some(plain), plan) = (block, self.plan) else { return Ok(()) };
+        let Some(plain) = block else { return Ok(()) };
+        let plan = self.plan;
         let due = self.tasks.submit(move || EncodedBlocks::of_fragment(plan, &plain))?;
         self.commit(due)
     }

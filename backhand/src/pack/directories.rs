@@ -23,7 +23,8 @@ impl WrittenListing {
         entries: impl Iterator<Item = Result<(&'n [u8], EntryRecord)>>,
     ) -> Result<Self> {
         let mut listing = Self { start: table.len(), len: 0, index: Vec::new() };
-        let (mut run, mut run_bytes) = (RunHeader::default(), Vec::new());
+        let mut run = RunHeader::default();
+        let mut run_bytes = Vec::new();
         let mut last_indexed = listing.start;
         for entry in entries {
             let (name, entry) = entry?;
@@ -67,9 +68,11 @@ impl WrittenListing {
             u32::try_from(self.len + u64::from(dialect.listing_surplus())).map_err(|_| {
                 BackhandError::Unrepresentable("the listing is larger than 4 GiB".into())
             })?;
-        let (index_count, mut index) = (self.index.len() as u16, Vec::new());
+        let index_count = self.index.len() as u16;
+        let mut index = Vec::new();
         for (place, first_name) in self.index {
-            let (position, block) = ((place - self.start) as u32, table.reference(place)? >> 16);
+            let position = (place - self.start) as u32;
+            let block = table.reference(place)? >> 16;
             dialect.write_index(&mut index, &IndexRecord { position, block, first_name })?;
         }
         Ok((DirBody { size, listing: table.reference(self.start)?, parent, index_count }, index))

@@ -61,7 +61,8 @@ pub(super) fn stretches(
 /// The digest of the first `len` bytes, the same whether zeros are holes or not.
 fn digest(tree: &Tree<'_>, content: &Content, len: u64, step: u64) -> Result<Digest> {
     let content = tree.open(content, 0)?;
-    let (mut hasher, mut buffer) = (blake3::Hasher::new(), Vec::new());
+    let mut hasher = blake3::Hasher::new();
+    let mut buffer = Vec::new();
     hasher.update(&len.to_le_bytes());
     for stretch in stretches(content.data_ranges()?, len, step) {
         tree.cancellation.check()?;

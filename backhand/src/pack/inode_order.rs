@@ -36,7 +36,8 @@ impl InodeOrder {
         let mut stack: Vec<_> = open(NodeId::ROOT).into_iter().collect();
         order.count(tree, plan, NodeId::ROOT)?;
         while let Some((directory, children, height)) = stack.last_mut() {
-            let (directory, height) = (*directory, *height);
+            let directory = *directory;
+            let height = *height;
             if let Some(&child) = children.next() {
                 order.count(tree, plan, child)?;
                 let subdirectory = open(child);
@@ -62,7 +63,8 @@ impl InodeOrder {
 
     /// Counts one name of a node, and refuses what the dialect cannot hold.
     fn count(&mut self, tree: &Tree<'_>, plan: &WritePlan, id: NodeId) -> Result<()> {
-        let (node, dialect) = (&tree[id], &plan.kind.dialect);
+        let node = &tree[id];
+        let dialect = &plan.kind.dialect;
         let lacks = |what: &str| {
             let fault = format!("SquashFS version {} cannot hold {what}", dialect.major);
             Err(BackhandError::Unrepresentable(fault).for_path(tree.path_of(id)))

@@ -34,8 +34,8 @@ impl<'p, 't> InodeTables<'p, 't> {
         pool: &'p Pool<'t>,
     ) -> Result<Self> {
         let table = || MetadataTable::new(plan, plan.layout.compress_inodes, pool);
-        let (xattrs, places) =
-            (XattrTable::default(), Vec::with_capacity(order.inode_count as usize));
+        let xattrs = XattrTable::default();
+        let places = Vec::with_capacity(order.inode_count as usize);
         let mut it =
             Self { tree, plan, order, table: table(), directories: table(), xattrs, places };
         let at = |id| move |error: BackhandError| error.for_path(tree.path_of(id));

@@ -35,7 +35,8 @@ impl KeptBlocks {
     ) -> Result<Self> {
         let image = &origin.image;
         let stored = || files.iter().filter_map(|&id| Some((id, tree[id].stored()?)));
-        let (mut kept, mut used) = (Self::default(), Vec::new());
+        let mut kept = Self::default();
+        let mut used = Vec::new();
         for (number, bytes) in origin.fragment_use_by(stored().map(|(_, file)| file)) {
             if origin.fragment_use.get(&number) == Some(&bytes) {
                 let block = image.fragment_block(number)?;
@@ -59,7 +60,8 @@ impl KeptBlocks {
         placed.words.try_reserve_exact(words).map_err(|_| too_many_blocks())?;
         for (id, file) in stored() {
             let first_word = placed.words.len();
-            let (mut end, mut blocks) = (file.body.start, 0);
+            let mut end = file.body.start;
+            let mut blocks = 0;
             let mut list = || {
                 image.pieces(file)?.without_tail().try_for_each(|piece| {
                     let block = match piece?.storage {

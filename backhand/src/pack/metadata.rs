@@ -48,13 +48,15 @@ impl<'p, 't> MetadataTable<'p, 't> {
     }
 
     fn submit(&mut self, len: usize) -> Result<()> {
-        let (plan, compress) = (self.plan, self.compress);
+        let plan = self.plan;
+        let compress = self.compress;
         for start in (0..len).step_by(METADATA_SIZE) {
             let plain = self.pending[start..len.min(start + METADATA_SIZE)].to_vec();
             let due = self.tasks.submit(move || {
                 let stored =
                     if compress { plan.encoder.encode(&plain, BlockRole::Metadata)? } else { None };
-                let (payload, mut block) = (stored.as_ref().unwrap_or(&plain), Vec::new());
+                let payload = stored.as_ref().unwrap_or(&plain);
+                let mut block = Vec::new();
                 plan.kind.dialect.write_metadata_header(
                     &mut block,
                     payload.len(),

@@ -155,8 +155,8 @@ fn fit_dictionary(options: &mut CompressionOptions, old_block_size: u32, block_s
 /// an image that Linux mounts, which rules out some codecs and options too.
 fn is_of_kind(image: &Image<'_>, kind: &Kind) -> bool {
     let is_mountable = || {
-        let (compressor, bytes) =
-            (image.compressor(), image.compression_option_bytes().ok().flatten());
+        let compressor = image.compressor();
+        let bytes = image.compression_option_bytes().ok().flatten();
         let dictionary =
             bytes.as_ref().and_then(|it| it.first_chunk()).map(|it| u32::from_le_bytes(*it));
         compressor == image.superblock().compressor

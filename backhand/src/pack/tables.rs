@@ -24,7 +24,8 @@ pub(super) fn write<'t>(
     stats: &mut WriteStats,
 ) -> Result<SuperBlock> {
     let _span = tracing::debug_span!("tables").entered();
-    let (dialect, layout) = (&plan.kind.dialect, &plan.layout);
+    let dialect = &plan.kind.dialect;
+    let layout = &plan.layout;
     let mut inodes = InodeTables::build(tree, plan, order, &placed, pool)?;
     (stats.inode_bytes, stats.directory_bytes) = (inodes.table.len(), inodes.directories.len());
 
@@ -89,7 +90,8 @@ fn write_ids<'t>(
     pool: &Pool<'t>,
     out: &mut CountingSink<'_>,
 ) -> Result<(u64, u64)> {
-    let (dialect, layout) = (&plan.kind.dialect, &plan.layout);
+    let dialect = &plan.kind.dialect;
+    let layout = &plan.layout;
     let bytes_of = |table: &IdTable| {
         let mut bytes = Vec::new();
         table.ids.iter().for_each(|id| put_integer(&mut bytes, (*id).into(), 4, dialect.endian));

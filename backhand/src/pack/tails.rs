@@ -149,7 +149,8 @@ fn read_end(
     batch: &mut TailBatch,
 ) -> Result<()> {
     let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
-    let (offset, start) = (content.size() - len as u64, batch.bytes.len());
+    let offset = content.size() - len as u64;
+    let start = batch.bytes.len();
     tree.open(content, offset)?.read(offset, len, &mut batch.bytes)?;
     batch.ends.push((len, is_compared.then(|| blake3::hash(&batch.bytes[start..]).into())));
     Ok(())

@@ -42,12 +42,15 @@ impl XattrTable {
         if self.sets.is_empty() {
             return Ok(ABSENT);
         }
-        let (endian, compress) = (plan.kind.dialect.endian, plan.layout.compress_xattrs);
+        let endian = plan.kind.dialect.endian;
+        let compress = plan.layout.compress_xattrs;
         let mut pairs = MetadataTable::new(plan, compress, pool);
-        let (mut values, mut spans) = (HashMap::<&[u8], u64>::new(), Vec::new());
+        let mut values = HashMap::<&[u8], u64>::new();
+        let mut spans = Vec::new();
         for set in self.sets.iter().map(|id| sets.stored(*id)) {
             let size: usize = set.iter().map(|it| it.name.len() + 1 + it.value.len()).sum();
-            let (count, size) = (set.len() as u32, size.try_into().unwrap_or(u32::MAX));
+            let count = set.len() as u32;
+            let size = size.try_into().unwrap_or(u32::MAX);
             spans.push(XattrSetRecord { start: pairs.len(), count, size });
             for it in set {
                 let key = it

@@ -11,9 +11,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 type Work<'a> = &'a (dyn Fn() + Sync);
 
 /// The work, for as long as it is on offer. A job holds the read lock while it runs it.
-struct Offer(Arc<RwLock<Option<Work<'static>>>>);
+struct LentWork(Arc<RwLock<Option<Work<'static>>>>);
 
-impl Drop for Offer {
+impl Drop for LentWork {
     fn drop(&mut self) {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
@@ -30,7 +30,7 @@ pub(super) fn with_helpers<R>(
     // SAFETY: only the lifetime changes. The reference is used only under the read lock, and `offer`
     // takes it away under the write lock before this function returns or unwinds.
     let work = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
-    let offer = Offer(Arc::new(RwLock::new(Some(work))));
+    let offer = LentWork(Arc::new(RwLock::new(Some(work))));
     for _ in 0..count {
         let offered = Arc::clone(&offer.0);
         pool.spawn(move || {

@@ -45,7 +45,7 @@ impl Parallelism {
         let pool =
             Pool { queue: Mutex::default(), wake: Condvar::new(), threads: self.thread_count() };
         let lead = || {
-            let _closer = Closer(&pool);
+            let _closer = CloseOnDrop(&pool);
             body(&pool)
         };
         #[cfg(feature = "parallel")]
@@ -124,9 +124,9 @@ impl<'env> Pool<'env> {
 }
 
 /// Releases the workers, also when the caller unwinds.
-struct Closer<'pool, 'env>(&'pool Pool<'env>);
+struct CloseOnDrop<'pool, 'env>(&'pool Pool<'env>);
 
-impl Drop for Closer<'_, '_> {
+impl Drop for CloseOnDrop<'_, '_> {
     fn drop(&mut self) {
         lock(&self.0.queue).closed = true;
         self.0.wake.notify_all();

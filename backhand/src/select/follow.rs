@@ -19,7 +19,9 @@ pub(super) fn resolve(image: &Image<'_>, path: &[u8]) -> Result<Result<Vec<Vec<u
         names.reverse();
         names
     };
-    let (mut pending, mut trail, mut needed) = (reversed(path), Vec::new(), Vec::new());
+    let mut pending = reversed(path);
+    let mut trail = Vec::new();
+    let mut needed = Vec::new();
     let mut linked_names = 0;
     while let Some(name) = pending.pop() {
         match name.as_slice() {

@@ -10,7 +10,7 @@ use crate::image::Image;
 use crate::model::ImagePath;
 use crate::model::name::path_of;
 use crate::text::TextFile;
-use crate::text::spelling::Slip;
+use crate::text::spelling::SpellingSlip;
 
 /// Links to a parent directory multiply the matches with each name of a pattern.
 const MAX_MATCHES: u64 = 1 << 21;
@@ -79,8 +79,8 @@ impl PathPattern {
     }
 
     /// How the text may differ from what was meant. Only an editor leaves spaces behind.
-    pub(super) fn slips(&self) -> &'static [Slip] {
-        if self.place.is_some() { &[Slip::TrailingSpace] } else { &[] }
+    pub(super) fn slips(&self) -> &'static [SpellingSlip] {
+        if self.place.is_some() { &[SpellingSlip::TrailingSpace] } else { &[] }
     }
 
     pub(super) fn locate(&self, error: BackhandError) -> BackhandError {

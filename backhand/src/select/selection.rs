@@ -168,7 +168,7 @@ impl PathSelection {
 }
 
 /// A pattern, and the spelling of it to use.
-type Spelt<'p> = (&'p PathPattern, Cow<'p, [u8]>);
+type ChosenSpelling<'p> = (&'p PathPattern, Cow<'p, [u8]>);
 
 /// Chooses each pattern's spelling. If any line ends in a space, one walk of the directories
 /// concerned shows which of those lines match something as they stand.
@@ -176,7 +176,7 @@ fn spell<'p>(
     image: &Image<'_>,
     patterns: &'p [PathPattern],
     parse: impl Fn(&[u8]) -> Result<Vec<PatternPart>>,
-) -> Result<Vec<Spelt<'p>>> {
+) -> Result<Vec<ChosenSpelling<'p>>> {
     let mut doubtful = PathMatcher::default();
     let mut ids = HashMap::new();
     for pattern in patterns {

@@ -84,7 +84,10 @@ fn tokens(mut pattern: &[u8], depth: usize) -> Vec<Token> {
 
 /// Splits `a|b)rest` into its branches and the rest.
 fn group(text: &[u8]) -> Option<(Vec<&[u8]>, &[u8])> {
-    let (mut branches, mut start, mut at, mut depth) = (Vec::new(), 0, 0, 0);
+    let mut branches = Vec::new();
+    let mut start = 0;
+    let mut at = 0;
+    let mut depth = 0;
     loop {
         match text.get(at)? {
             b'\\' => at += 1,

@@ -8,12 +8,12 @@ use std::fs::File;
 use std::io;
 
 use super::positional::{fill, read_file_at};
-use super::{FileStatus, Stamp};
+use super::{ChangeStamp, FileStatus};
 
 #[derive(Debug)]
 pub(super) struct DeviceReads {
     /// The times under which the checksums were last seen to hold.
-    stamp: Stamp,
+    stamp: ChangeStamp,
     /// By the offset and the length of each read.
     checksums: HashMap<(u64, usize), u32>,
 }

@@ -13,4 +13,4 @@ pub(crate) use read_at::{Bytes, read_exact_at, read_up_to};
 pub use read_at::{ReadAt, SeekSource};
 pub use region::Region;
 pub(crate) use scratch::Scratch;
-pub(crate) use status::{FileId, FileStatus, FileVersion, Stamp};
+pub(crate) use status::{ChangeStamp, FileId, FileStatus, FileVersion};

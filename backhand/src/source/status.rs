@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 /// Seconds since 1970, and nanoseconds.
-type Time = (i64, i64);
+type PreciseTime = (i64, i64);
 
 /// What `stat` says. `File::metadata` will not do: pseudo answers it by the path that the file was
 /// opened with, and complains if there is none.
@@ -19,9 +19,9 @@ pub(crate) struct FileStatus {
     /// The twelve permission bits.
     pub mode: u32,
     pub owner: (u32, u32),
-    modified: Time,
+    modified: PreciseTime,
     /// The last change of status (ctime).
-    pub changed: Time,
+    pub changed: PreciseTime,
     /// How many names it has.
     pub links: u64,
 }
@@ -43,13 +43,13 @@ pub(crate) enum FileId {
 pub(crate) struct FileVersion {
     id: Option<FileId>,
     /// A device has neither a length nor a time that follows its content.
-    content: Option<(u64, Time)>,
+    content: Option<(u64, PreciseTime)>,
 }
 
 /// The times of a file in eight bytes, since one is kept for each of a million files. The ctime
 /// betrays a writer that puts the modification time back.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Stamp {
+pub(crate) struct ChangeStamp {
     modified: u32,
     changed: Option<NonZeroU32>,
 }
@@ -121,12 +121,12 @@ impl FileStatus {
         FileVersion { id: self.id, content: self.is_file.then_some((self.len, self.modified)) }
     }
 
-    pub fn stamp(&self) -> Stamp {
-        let fold = |(seconds, nanoseconds): Time| {
+    pub fn stamp(&self) -> ChangeStamp {
+        let fold = |(seconds, nanoseconds): PreciseTime| {
             let all = seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
             (all ^ all >> 32) as u32
         };
-        Stamp {
+        ChangeStamp {
             modified: fold(self.modified),
             // Build systems add and remove hard links all the time, and each moves the ctime.
             changed: NonZeroU32::new(fold(self.changed)).filter(|_| self.links == 1),
@@ -134,7 +134,7 @@ impl FileStatus {
     }
 }
 
-impl Stamp {
+impl ChangeStamp {
     pub fn agrees_with(self, other: Self) -> bool {
         self.modified == other.modified
             && self.changed.zip(other.changed).is_none_or(|(one, other)| one == other)

@@ -4,21 +4,14 @@
 //! for libc's functions. So every call that reads or sets an attribute has to go through libc;
 //! `clippy.toml` bans the ones that do not.
 
+mod interposed;
 mod libc_calls;
 mod paths;
 mod unfaked;
 mod xattrs;
 
+pub(crate) use interposed::is_interposed;
 pub(crate) use libc_calls::{chmod, chmod_at, duplicate, set_write_lock};
 pub(crate) use paths::{is_too_long, open_at, path_of_handle};
 pub(crate) use unfaked::{has_same_rights, is_mount_point};
 pub(crate) use xattrs::XattrOwner;
-
-/// Whether a library may stand in for libc's functions, as fakeroot and pseudo do.
-pub(crate) fn is_interposed() -> bool {
-    static IS_INTERPOSED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        is_set("LD_PRELOAD") || is_set("DYLD_INSERT_LIBRARIES")
-    });
-    *IS_INTERPOSED
-}

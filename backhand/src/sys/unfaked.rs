@@ -16,7 +16,8 @@ mod platform {
         // SAFETY: the struct holds only integers, and has the layout that the kernel writes.
         unsafe {
             let mut found: Statx = std::mem::zeroed();
-            let (fd, path) = (file.as_raw_fd(), c"".as_ptr());
+            let fd = file.as_raw_fd();
+            let path = c"".as_ptr();
             let outcome = libc::syscall(
                 libc::SYS_statx,
                 fd,

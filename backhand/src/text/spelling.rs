@@ -11,7 +11,7 @@ use super::words::unescape;
 /// A way in which a listed name may differ from the one that was meant.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix reads lists of the host's files"))]
-pub(crate) enum Slip {
+pub(crate) enum SpellingSlip {
     /// Spaces at the end, unless a backslash protects the first of them.
     TrailingSpace,
     /// The CR of a CRLF line ending.
@@ -20,7 +20,7 @@ pub(crate) enum Slip {
     Backslashes,
 }
 
-impl Slip {
+impl SpellingSlip {
     /// `text` without this slip, unless it shows none.
     pub fn undo(self, text: &[u8]) -> Option<Cow<'_, [u8]>> {
         let meant: Cow<'_, [u8]> = match self {
@@ -38,7 +38,7 @@ impl Slip {
 /// one of the `slips` is undone. The last one is not tested, since nothing else is left to choose.
 pub(crate) fn choose<'t>(
     text: &'t [u8],
-    slips: &[Slip],
+    slips: &[SpellingSlip],
     mut names_something: impl FnMut(&[u8]) -> bool,
 ) -> Cow<'t, [u8]> {
     let mut chosen = Cow::Borrowed(text);
@@ -55,7 +55,8 @@ pub(crate) fn choose<'t>(
 fn the_exact_spelling_wins() {
     let choose = |existing: &[&str]| {
         let exists = |name: &[u8]| existing.iter().any(|it| it.as_bytes() == name);
-        choose(br"a\b ", &[Slip::TrailingSpace, Slip::Backslashes], exists).into_owned()
+        choose(br"a\b ", &[SpellingSlip::TrailingSpace, SpellingSlip::Backslashes], exists)
+            .into_owned()
     };
     assert_eq!(choose(&[r"a\b ", r"a\b", "ab "]), br"a\b ");
     assert_eq!(choose(&[r"a\b", "ab "]), br"a\b");

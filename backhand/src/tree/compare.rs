@@ -13,7 +13,7 @@ const MAX_STRETCHES_IN_BATCH: usize = 256;
 const MIN_STEP: usize = 128 << 10;
 
 /// The same range of two files, which are pair number `pair`.
-struct Stretch<'t> {
+struct ComparedRange<'t> {
     pair: usize,
     contents: Arc<[OpenContent<'t>; 2]>,
     offset: u64,
@@ -44,7 +44,7 @@ pub(crate) fn are_equal(
         let mut batches = InOrder::new(pool, 8 * pool.threads());
         let mut batch = Vec::new();
         let mut batch_len = 0;
-        let compare = move |batch: Vec<Stretch<'_>>| {
+        let compare = move |batch: Vec<ComparedRange<'_>>| {
             let mut differing: Vec<usize> = Vec::new();
             let mut buffers = Default::default();
             for stretch in batch {
@@ -61,7 +61,7 @@ pub(crate) fn are_equal(
                     break;
                 }
                 let len = (old.size() - offset).min(STRETCH_LEN) as usize;
-                batch.push(Stretch { pair, contents: Arc::clone(&contents), offset, len });
+                batch.push(ComparedRange { pair, contents: Arc::clone(&contents), offset, len });
                 batch_len += len as u64;
                 if batch_len >= STRETCH_LEN || batch.len() == MAX_STRETCHES_IN_BATCH {
                     let full = std::mem::take(&mut batch);
@@ -95,7 +95,7 @@ fn may_be_equal(one: &NodeKind, other: &NodeKind) -> bool {
     }
 }
 
-impl Stretch<'_> {
+impl ComparedRange<'_> {
     fn is_equal(&self, step: usize, buffers: &mut [Vec<u8>; 2]) -> Result<bool> {
         for done in (0..self.len).step_by(step) {
             for (content, buffer) in self.contents.iter().zip(&mut *buffers) {

@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Losses, Name, Remedy};
+use super::{LossKind, Losses, Name};
 use crate::error::{BackhandError, Result};
 use crate::model::name;
-use crate::source::{FileStatus, Stamp, read_up_to};
+use crate::source::{ChangeStamp, FileStatus, read_up_to};
 
 #[derive(Debug, Clone)]
 pub(crate) struct HostFile {
@@ -18,7 +18,7 @@ pub(crate) struct HostFile {
     pub name: Name,
     pub size: u64,
     /// With the size, it shows a change.
-    pub stamp: Stamp,
+    pub stamp: ChangeStamp,
 }
 
 impl HostFile {
@@ -49,9 +49,9 @@ impl HostFile {
             Ok((true, now)) if now.len == self.size && self.stamp.agrees_with(now.stamp()) => {
                 return Ok(());
             }
-            Ok((true, now)) if now.len >= self.size => (changed(), Remedy::StoredAsRead),
-            Ok(_) => (changed(), Remedy::StoredEmpty),
-            Err(error) => (error, Remedy::StoredEmpty),
+            Ok((true, now)) if now.len >= self.size => (changed(), LossKind::StoredAsRead),
+            Ok(_) => (changed(), LossKind::StoredEmpty),
+            Err(error) => (error, LossKind::StoredEmpty),
         };
         Losses::tolerate(losses, BackhandError::host("read", path, error), remedy)
     }
@@ -97,7 +97,8 @@ fn open(path: &Path) -> io::Result<File> {
 fn seek_data(file: &File, size: u64) -> Option<Vec<Range<u64>>> {
     use rustix::fs::{SeekFrom, seek};
 
-    let (mut ranges, mut end) = (Vec::new(), 0);
+    let mut ranges = Vec::new();
+    let mut end = 0;
     while end < size {
         let start = match seek(file, SeekFrom::Data(end)) {
             Err(rustix::io::Errno::NXIO) => break,

@@ -10,7 +10,7 @@ use crate::sync::lock;
 
 /// What the image has in place of a file, from the least loss to the greatest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Remedy {
+pub(crate) enum LossKind {
     WithoutXattrs,
     StoredAsRead,
     StoredEmpty,
@@ -24,7 +24,7 @@ pub(crate) enum Remedy {
 pub struct Loss {
     path: PathBuf,
     cause: String,
-    remedy: Remedy,
+    remedy: LossKind,
 }
 
 impl Loss {
@@ -37,10 +37,10 @@ impl Loss {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let remedy = match self.remedy {
-            Remedy::WithoutXattrs => "stored without them",
-            Remedy::StoredAsRead => "stored as it was read, up to its earlier length",
-            Remedy::StoredEmpty => "stored empty",
-            Remedy::LeftOut => "left out",
+            LossKind::WithoutXattrs => "stored without them",
+            LossKind::StoredAsRead => "stored as it was read, up to its earlier length",
+            LossKind::StoredEmpty => "stored empty",
+            LossKind::LeftOut => "left out",
         };
         write!(f, "{}; {remedy}", self.cause)
     }
@@ -55,7 +55,7 @@ impl Losses {
     pub fn tolerate(
         losses: Option<&Self>,
         error: BackhandError,
-        remedy: Remedy,
+        remedy: LossKind,
     ) -> Result<(), BackhandError> {
         let (Some(losses), Some(path)) = (losses, error.path()) else { return Err(error) };
         let loss = Loss { path: path.to_owned(), cause: error.to_string(), remedy };
@@ -70,7 +70,7 @@ impl Losses {
         lock(&self.0).is_empty()
     }
 
-    pub fn remedy_for(&self, path: &Path) -> Option<Remedy> {
+    pub fn remedy_for(&self, path: &Path) -> Option<LossKind> {
         lock(&self.0).get(path).map(|loss| loss.remedy)
     }
 

@@ -230,7 +230,8 @@ impl<'m, 'a> Merger<'m, 'a> {
             MergePolicy::Exact(_) | MergePolicy::Overwrite => new,
             MergePolicy::Sync if node.kind.file_type() != FileType::Symlink => {
                 // An ordinary user's copy of a file has lost its setuid bit, not given it up.
-                let (was, is) = (old.header.permissions, new.header.permissions);
+                let was = old.header.permissions;
+                let is = new.header.permissions;
                 kept.header.permissions = if (was ^ is) & 0o777 == 0 { was | is } else { is };
                 kept
             }

@@ -34,7 +34,7 @@ pub use import_options::{ImportEntry, ImportOptions};
 pub use import_report::{ImportReport, ImportWarning};
 pub use journal::{Change, ChangeKind};
 pub use losses::Loss;
-pub(crate) use losses::{Losses, Remedy};
+pub(crate) use losses::{LossKind, Losses};
 pub(crate) use merge::Merger;
 pub(crate) use merge_policy::MergePolicy;
 pub(crate) use name::Name;

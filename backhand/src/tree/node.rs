@@ -124,7 +124,9 @@ impl Attributes {
 
     /// How `new` differs, in words; empty if it does not.
     pub(super) fn difference(self, new: Self) -> String {
-        let (was, is, mut parts) = (self.header, new.header, Vec::new());
+        let was = self.header;
+        let is = new.header;
+        let mut parts = Vec::new();
         if was.permissions != is.permissions {
             parts.push(format!("mode {:04o} -> {:04o}", was.permissions, is.permissions));
         }

@@ -19,13 +19,15 @@ impl Origin<'_> {
     ) -> BTreeMap<u32, u64> {
         let mut tails: Vec<(u32, u32, u32)> = files
             .filter_map(|file| {
-                let (tail, len) = (file.body.tail?, file.body.tail_len(self.image.block_size()));
+                let tail = file.body.tail?;
+                let len = file.body.tail_len(self.image.block_size());
                 (len > 0).then_some((tail.fragment, tail.offset, len as u32))
             })
             .collect();
         tails.sort_unstable();
         let per_fragment = tails.chunk_by(|a, b| a.0 == b.0).map(|tails| {
-            let (mut used, mut reached) = (0, 0);
+            let mut used = 0;
+            let mut reached = 0;
             for &(_, offset, len) in tails {
                 let end = (u64::from(offset) + u64::from(len)).max(reached);
                 used += end - reached.max(offset.into());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::host_file::HostFile;
 use super::spool::SpoolExtent;
-use super::{Content, Losses, NodeId, Remedy, Spool, Tree};
+use super::{Content, LossKind, Losses, NodeId, Spool, Tree};
 use crate::error::{BackhandError, Result};
 use crate::image::Image;
 use crate::model::{Block, Piece, Storage, StoredFile};
@@ -50,7 +50,7 @@ impl<'a> Tree<'a> {
     }
 
     /// What the image has in place of a file that could not be read as it was found.
-    pub fn loss_of(&self, id: NodeId) -> Option<Remedy> {
+    pub fn loss_of(&self, id: NodeId) -> Option<LossKind> {
         let Some(Content::Host(file)) = self[id].content() else { return None };
         self.losses.as_ref()?.remedy_for(&file.path())
     }

@@ -97,7 +97,8 @@ impl SpoolWriter<'_> {
         let size_before = self.size;
         loop {
             self.cancellation.check()?;
-            let (start, spool) = (self.spool.memory.len(), &mut *self.spool);
+            let start = self.spool.memory.len();
+            let spool = &mut *self.spool;
             let len = reader.take(CHUNK_LEN).read_to_end(&mut spool.memory)? as u64;
             let position = spool.file_len + start as u64;
             match self.extents.last_mut() {

@@ -27,7 +27,8 @@ impl GitCheckout {
     /// it was swapped for another that has none of the empty directories, which `lacks_empty`
     /// tells.
     pub fn find(directory: &Path, lacks_empty: impl FnOnce() -> bool) -> Option<Self> {
-        let (real, tree) = (directory.canonicalize().ok()?, directory.join(TREE));
+        let real = directory.canonicalize().ok()?;
+        let tree = directory.join(TREE);
         let repository = real.ancestors().map(|it| it.join(".git")).find(|it| it.exists());
         let (made_by_git, since) = match repository {
             Some(repository) => {

@@ -72,7 +72,8 @@ impl Unpacked {
     }
 
     fn apply_settings(&self, draft: &mut Draft<'_>) -> Result<()> {
-        let (settings, original) = (&self.manifest.settings, &self.original);
+        let settings = &self.manifest.settings;
+        let original = &self.original;
         if settings.kind != settings.original.1 && draft.settings.kind.is_none() {
             draft.settings.kind = Some(settings.kind.clone());
         }
@@ -252,7 +253,8 @@ impl ManifestOverlay<'_, '_> {
     fn relink<'r>(&mut self, groups: impl Iterator<Item = Vec<&'r ManifestEntry>>) -> Result<()> {
         let mut groups: Vec<_> = groups.collect();
         groups.sort_by_key(|names| names[0].line);
-        let (mut paths, mut pairs) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut pairs = Vec::new();
         for names in &groups {
             for record in &names[1..] {
                 let pair = self.find(&names[0].path).zip(self.find(&record.path));

@@ -171,7 +171,8 @@ impl CopyEffects {
     pub fn looks_like_another_copy(&self, found: &[(HostMode, u16)]) -> bool {
         let is_widespread = |bit: u16| {
             let changes = found.iter().filter_map(|&(unpacked, on_disk)| {
-                let (was, is) = (self.copied(unpacked)?, self.own_bits(unpacked.0, on_disk));
+                let was = self.copied(unpacked)?;
+                let is = self.own_bits(unpacked.0, on_disk);
                 let could_change =
                     if bit == SETGID { unpacked.0 == FileType::Dir } else { was & bit != 0 };
                 could_change.then_some((was ^ is) & bit != 0)

@@ -75,7 +75,8 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
     fs::set_permissions(&path, fs::Permissions::from_mode(ORIGINAL_MODE))
         .map_err(|error| BackhandError::host("set the mode of", &path, error))?;
 
-    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let uid = rustix::process::geteuid().as_raw();
+    let gid = rustix::process::getegid().as_raw();
     let mut modes = HashSet::new();
     let report = Extractor::new(image)
         .parallelism(parallelism)
@@ -114,8 +115,9 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
         execute_bits: image.input_file().map_or(0, |file| file.execute_bits),
     };
     settings.write(output)?;
-    let (mut first_names, mut budget, mut count) =
-        (HardLinks::default(), image.metadata_budget(), 0);
+    let mut first_names = HardLinks::default();
+    let mut budget = image.metadata_budget();
+    let mut count = 0;
     for entry in image.walk() {
         let entry = entry?;
         let record = record_of(image, &entry, &mut first_names, &mut budget);
@@ -132,7 +134,8 @@ fn record_of(
     first_names: &mut HardLinks<Vec<u8>>,
     budget: &mut Budget,
 ) -> Result<ManifestEntry> {
-    let (metadata, path) = (entry.metadata(), entry.path_bytes().to_vec());
+    let metadata = entry.metadata();
+    let path = entry.path_bytes().to_vec();
     let link = first_names.earlier(metadata, || path.clone()).cloned();
     Ok(ManifestEntry {
         line: 0,

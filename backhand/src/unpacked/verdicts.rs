@@ -44,7 +44,8 @@ fn directories_on_disk<'u>(
 
 impl<'u> Verdicts<'u> {
     pub fn new(unpacked: &'u Unpacked, originals: &'u OriginalEntries) -> Self {
-        let (directory, has_probes) = (&unpacked.directory, unpacked.manifest.version > 1);
+        let directory = &unpacked.directory;
+        let has_probes = unpacked.manifest.version > 1;
         let modes = originals.values().map(OriginalEntry::host_mode).collect();
         let copy = match has_probes {
             true => CopyEffects::read(directory, modes),

@@ -50,12 +50,14 @@ fn whether_a_block_decodes_does_not_depend_on_earlier_reads() {
         contents.iter().for_each(|(name, it)| writer.push_file(&it[..], name, FILE).unwrap());
         bytes_of(&mut writer)
     };
-    let (mut bytes, donor) = (image_with(Compressor::Xz), image_with(Compressor::Lzma));
+    let mut bytes = image_with(Compressor::Xz);
+    let donor = image_with(Compressor::Lzma);
     // The first inode is the first file's, and ends with the length of its one block.
     let length_at = |bytes: &[u8]| {
         Image::from_bytes(bytes.to_vec()).unwrap().superblock().inode_table as usize + 2 + 32
     };
-    let (to, length) = (length_at(&bytes), &donor[length_at(&donor)..][..4]);
+    let to = length_at(&bytes);
+    let length = &donor[length_at(&donor)..][..4];
     let block = &donor[96..][..u32::from_le_bytes(length.try_into().unwrap()) as usize];
     bytes[96..][..block.len()].copy_from_slice(block);
     bytes[to..][..4].copy_from_slice(length);

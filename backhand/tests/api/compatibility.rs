@@ -18,7 +18,8 @@ fn summary(
 ) -> io::Result<String> {
     Ok(match &node.inner {
         InnerNode::File(file) => {
-            let (mut reader, mut rest) = (filesystem.file(file).reader(), String::new());
+            let mut reader = filesystem.file(file).reader();
+            let mut rest = String::new();
             reader.seek(SeekFrom::Start(1))?;
             reader.read_to_string(&mut rest)?;
             let len: usize = file.file_len();
@@ -73,7 +74,8 @@ fn a_program_for_the_published_crate_runs() -> io::Result<()> {
     let (superblock, written): (SuperBlock, u64) = writer.write_with_offset(&mut out, 16)?;
     assert_eq!((superblock.bytes_used, written + 16), (written, out.get_ref().len() as u64));
 
-    let (bytes, kind) = (out.into_inner(), Kind::from_target("be_v4_0")?);
+    let bytes = out.into_inner();
+    let kind = Kind::from_target("be_v4_0")?;
     let first = FilesystemReader::from_reader_with_offset_and_kind(Cursor::new(&bytes), 16, kind)?;
     let mut edit = FilesystemWriter::from_fs_reader(&first)?;
     edit.replace_file("/a/b/file", Cursor::new("world"))?;

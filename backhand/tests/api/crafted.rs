@@ -21,7 +21,8 @@ fn words(values: &[u32]) -> Vec<u8> {
 /// An LZ4 block for bytes that repeat after `period`.
 fn lz4(plain: &[u8], period: usize) -> Vec<u8> {
     let length = |rest: usize| [vec![255; rest / 255], vec![(rest % 255) as u8]].concat();
-    let (start, end) = (&plain[..period], &plain[plain.len() - 12..]);
+    let start = &plain[..period];
+    let end = &plain[plain.len() - 12..];
     let matched = length(plain.len() - period - 12 - 19);
     [&[0xff], &length(period - 15)[..], start, &[period as u8, 0], &matched, &[0xc0], end].concat()
 }
@@ -68,7 +69,8 @@ impl Builder {
     }
 
     fn file(&mut self, size: u64, fragment: u32, blocks: &[u32]) -> Inode {
-        let (low, high) = (size as u32, (size >> 32) as u32);
+        let low = size as u32;
+        let high = (size >> 32) as u32;
         self.inode(FILE, &[DATA_START, 0, low, high, 0, 0, 1, fragment, 0, NONE], &words(blocks))
     }
 
@@ -114,7 +116,8 @@ impl Builder {
             image.extend(bytes);
             (image.len() - bytes.len()) as u32
         };
-        let (inodes, listings) = (place(&self.inodes), place(&self.listings));
+        let inodes = place(&self.inodes);
+        let listings = place(&self.listings);
         let mut table = |entries: &[u8], header: &[u32], slots: u32| {
             let mut block = Vec::new();
             append(&mut block, entries);
@@ -174,7 +177,8 @@ pub fn shared_listings() -> Vec<u8> {
 pub fn links_to_a_long_path() -> Vec<u8> {
     build(|it| {
         let leaf = it.fifo(2, NONE);
-        let (first, rest) = (it.chain(100, &"d".repeat(255), leaf), it.square(80, &[leaf]));
+        let first = it.chain(100, &"d".repeat(255), leaf);
+        let rest = it.square(80, &[leaf]);
         it.dir([("a".into(), first), ("b".into(), rest)])
     })
 }

@@ -90,8 +90,8 @@ fn every_kind_is_written_and_detected_again() {
 fn an_edit_keeps_the_dialect_and_a_conversion_the_tree() {
     for path in assets().into_iter().filter(|path| path.parent().unwrap().ends_with("dialects")) {
         let image = Image::open(&path).unwrap();
-        let (wanted, mut writer) =
-            (describe(&image), FilesystemWriter::from_image(&image).unwrap());
+        let wanted = describe(&image);
+        let mut writer = FilesystemWriter::from_image(&image).unwrap();
         writer.push_file(&text(1, 200_000)[..], "added", FILE).unwrap();
         let check = |writer: &mut FilesystemWriter| {
             let written = image_of(writer);
@@ -202,7 +202,8 @@ fn a_false_compressor_is_seen_through_and_kept() {
 #[test]
 fn damaged_lzma_never_gives_wrong_bytes() {
     for kind in ["le_v3_0_lzma0", "be_v2_0_lzma5", "le_v3_1_lzma13", "le_v3_0_lzma4"] {
-        let (mut writer, content) = (writer_of(kind), text(1, 4096));
+        let mut writer = writer_of(kind);
+        let content = text(1, 4096);
         writer.set_block_size(4096);
         writer.push_file(&content[..], "file", FILE).unwrap();
         let bytes = bytes_of(&mut writer);
@@ -269,7 +270,8 @@ fn a_codec_of_ones_own_reads_and_writes() {
     }
     let decodes = Arc::new(AtomicUsize::new(0));
     let kind = Kind::default().with_codec(Trimming(decodes.clone()));
-    let (mut writer, content) = (FilesystemWriter::default(), [text(1, 50), vec![0; 900]].concat());
+    let mut writer = FilesystemWriter::default();
+    let content = [text(1, 50), vec![0; 900]].concat();
     writer.set_kind(kind.clone());
     writer.push_file(&content[..], "file", FILE).unwrap();
     let image = OpenOptions::new().kind(kind).open_source(bytes_of(&mut writer)).unwrap();

@@ -105,7 +105,8 @@ impl Model {
         mode: u16,
         payload: &[u8],
     ) -> Option<()> {
-        let (header, payload) = (NodeHeader::new(mode, 0, 0, self.now), payload.to_vec());
+        let header = NodeHeader::new(mode, 0, 0, self.now);
+        let payload = payload.to_vec();
         self.inodes.push(Described { file_type, header, payload, ..self.inodes[0].clone() });
         self.name(path, self.inodes.len() - 1)
     }
@@ -129,7 +130,8 @@ impl Model {
             self.make_directories(path.parent()?)?;
             return self.create(path, FileType::File, 0o640, &payload);
         }
-        let (now, file) = (self.now, self.inode(path)?);
+        let now = self.now;
+        let file = self.inode(path)?;
         if file.payload != payload {
             (file.payload, file.header.mtime) = (payload, now);
         }

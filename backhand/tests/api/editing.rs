@@ -96,7 +96,8 @@ fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) {
 
 #[test]
 fn a_sync_finds_a_change_in_any_byte_whatever_the_time_and_the_threads() {
-    let (host, content) = (tempfile::tempdir().unwrap(), text(1, (3 << 20) + 50));
+    let host = tempfile::tempdir().unwrap();
+    let content = text(1, (3 << 20) + 50);
     let mut writer = writer_with(backhand::compression::Compressor::Lz4, 128 << 10);
     writer.layout_mut().tail_ends = true;
     let places = [0, (1 << 20) - 1, 1 << 20, 3 << 20, content.len() - 1];
@@ -124,7 +125,8 @@ fn a_sync_finds_a_change_in_any_byte_whatever_the_time_and_the_threads() {
 
 #[test]
 fn a_sync_keeps_what_an_ordinary_copy_has_lost() {
-    let (image, host) = (sample(), tempfile::tempdir().unwrap());
+    let image = sample();
+    let host = tempfile::tempdir().unwrap();
     for name in ["bin/ping", "bin/su", "data/blocks", "data/hard"] {
         write(&host.path().join(name), image.read(name).unwrap(), 0o755);
     }
@@ -146,7 +148,8 @@ fn a_sync_keeps_what_an_ordinary_copy_has_lost() {
 
 #[test]
 fn a_tree_is_put_through_links_to_directories_but_over_no_other_type() {
-    let (image, host) = (sample(), tempfile::tempdir().unwrap());
+    let image = sample();
+    let host = tempfile::tempdir().unwrap();
     write(&host.path().join("links/dir/er/leaf"), "new", 0o600);
     write(&host.path().join("new/one"), "linked", 0o640);
     fs::hard_link(host.path().join("new/one"), host.path().join("new/two")).unwrap();

@@ -27,11 +27,13 @@ fn sample() -> Vec<u8> {
 fn progress_ends_at_the_survey() {
     let image = verified(sample());
     for threads in [1, 2, 7] {
-        let (scratch, latest) = (tempfile::tempdir().unwrap(), Mutex::new(Counts::default()));
+        let scratch = tempfile::tempdir().unwrap();
+        let latest = Mutex::new(Counts::default());
         let mut extractor = Extractor::new(&image)
             .parallelism(Parallelism::threads(threads))
             .on_progress(|counts| *latest.lock().unwrap() = *counts);
-        let (totals, report) = (extractor.survey().unwrap(), extractor.extract(&scratch).unwrap());
+        let totals = extractor.survey().unwrap();
+        let report = extractor.extract(&scratch).unwrap();
         assert_eq!((report.created, *latest.lock().unwrap()), (totals, totals));
         assert_eq!(
             (totals.files, totals.directories, totals.hard_links, totals.entries()),
@@ -65,7 +67,8 @@ fn tail_ends_come_out_when_the_cache_is_too_small_for_their_fragments() {
 
 #[test]
 fn a_filter_prunes_and_the_other_name_of_a_link_still_comes() {
-    let (scratch, mut seen) = (tempfile::tempdir().unwrap(), Vec::new());
+    let scratch = tempfile::tempdir().unwrap();
+    let mut seen = Vec::new();
     Extractor::new(&verified(sample()))
         .filter(|entry| entry.file_name() != std::ffi::OsStr::new("dir"))
         .on_entry(|entry| seen.push(entry.path().display().to_string()))
@@ -78,8 +81,10 @@ fn a_filter_prunes_and_the_other_name_of_a_link_still_comes() {
 
 #[test]
 fn links_in_the_destination_are_replaced_not_followed() {
-    let (scratch, image) = (tempfile::tempdir().unwrap(), verified(sample()));
-    let (out, outside) = (scratch.path().join("out"), scratch.path().join("outside"));
+    let scratch = tempfile::tempdir().unwrap();
+    let image = verified(sample());
+    let out = scratch.path().join("out");
+    let outside = scratch.path().join("outside");
     [&out, &outside].into_iter().for_each(|path| fs::create_dir(path).unwrap());
     fs::write(outside.join("keep"), "keep").unwrap();
     symlink(&outside, out.join("dir")).unwrap();
@@ -101,7 +106,8 @@ fn links_in_the_destination_are_replaced_not_followed() {
 fn a_bad_block_costs_its_file_and_leaves_no_part_of_it() {
     let mut bytes = sample();
     bytes[50_000] ^= 1;
-    let (image, scratch) = (Image::from_bytes(bytes).unwrap(), tempfile::tempdir().unwrap());
+    let image = Image::from_bytes(bytes).unwrap();
+    let scratch = tempfile::tempdir().unwrap();
     let error = image.extract(scratch.path().join("stopped")).unwrap_err();
     assert_eq!(error.path(), Some(Path::new("/dir/large")));
     assert!(!scratch.path().join("stopped/dir/large").exists());
@@ -122,8 +128,10 @@ fn a_bad_block_costs_its_file_and_leaves_no_part_of_it() {
 #[test]
 fn a_survey_within_the_extraction_comes_before_anything_is_written() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/firmware.bin");
-    let (image, scratch) = (Image::open(path).unwrap(), tempfile::tempdir().unwrap());
-    let (destination, mut seen) = (scratch.path().join("out"), None);
+    let image = Image::open(path).unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    let destination = scratch.path().join("out");
+    let mut seen = None;
     let report = Extractor::new(&image)
         .parallelism(backhand::Parallelism::threads(3))
         .filter(|entry| entry.metadata().device().is_none())

@@ -132,9 +132,10 @@ fn open<'a>(plan: &'a Plan, bytes: &'a [u8]) -> Result<Image<'a>, BackhandError>
 fn reading_reports_every_fault() {
     for bytes in KINDS.map(|kind| bytes_of(&mut sample(kind))) {
         at_every_call(|plan| {
-            let (image, mut found) = (open(plan, &bytes)?, Vec::new());
-            let (mut copier, mut sink) =
-                (image.copier(Parallelism::threads(2)), plan.wrap(&mut found));
+            let image = open(plan, &bytes)?;
+            let mut found = Vec::new();
+            let mut copier = image.copier(Parallelism::threads(2));
+            let mut sink = plan.wrap(&mut found);
             for entry in image.walk() {
                 let entry = entry?;
                 write!(sink, "{:?}", image.xattrs_of(entry.metadata())?.len())?;
@@ -183,7 +184,8 @@ fn writing_reports_every_fault() {
     image.write_tar(&mut archive, &Default::default()).unwrap();
     for threads in [1, 3] {
         at_every_call(|plan| {
-            let (mut writer, mut out) = (new_writer(threads), Cursor::new(Vec::new()));
+            let mut writer = new_writer(threads);
+            let mut out = Cursor::new(Vec::new());
             writer.import_tar(plan.wrap(&archive[..]), "/", &Default::default())?;
             writer.push_file(plan.wrap(&content[..]), "noise", FILE)?;
             writer.write(plan.wrap(&mut out))?;
@@ -198,7 +200,8 @@ fn editing_reports_every_fault() {
     for (kind, block_size) in KINDS.into_iter().zip([8192, 4096, 4096]) {
         let bytes = [b"a wrapper", &bytes_of(&mut sample(kind))[..]].concat();
         at_every_call(|plan| {
-            let (image, mut out) = (open(plan, &bytes)?, Cursor::new(Vec::new()));
+            let image = open(plan, &bytes)?;
+            let mut out = Cursor::new(Vec::new());
             let mut writer = FilesystemWriter::from_image(&image)?;
             writer.set_parallelism(Parallelism::threads(2));
             writer.set_block_size(block_size);
@@ -215,10 +218,13 @@ fn eight_threads_read_one_image() {
     let expected = describe(&Image::from_bytes(&bytes).unwrap());
     // With the least cache, the threads keep evicting each other's blocks.
     let image = OpenOptions::new().cache_size(0).open_source(SeekSource::new(Cursor::new(&bytes)));
-    let (image, start) = (image.unwrap(), std::sync::Barrier::new(8));
+    let image = image.unwrap();
+    let start = std::sync::Barrier::new(8);
     std::thread::scope(|scope| {
         for thread in 0..8 {
-            let (image, expected, start) = (&image, &expected, &start);
+            let image = &image;
+            let expected = &expected;
+            let start = &start;
             scope.spawn(move || {
                 start.wait();
                 assert!(describe(image) == *expected);
@@ -262,10 +268,13 @@ fn mutations_of_every_dialect_give_errors_and_no_panic() {
         let mut errors = 0;
         for bytes in plain.into_iter().chain([original]) {
             let image = Image::from_bytes(&bytes).unwrap();
-            let (start, it) = (image.offset() as usize, image.superblock());
-            let (tables, end) = (start + it.inode_table as usize, start + it.bytes_used as usize);
+            let start = image.offset() as usize;
+            let it = image.superblock();
+            let tables = start + it.inode_table as usize;
+            let end = start + it.bytes_used as usize;
             for seed in 0..6 {
-                let (mut mutant, range) = (bytes.clone(), [start..start + 96, tables..end]);
+                let mut mutant = bytes.clone();
+                let range = [start..start + 96, tables..end];
                 let range = &range[usize::from(seed > 0)];
                 for draw in noise(seed + end as u64, 5 << seed).chunks(5) {
                     let at = u32::from_le_bytes(draw[..4].try_into().unwrap()) as usize;

@@ -3,7 +3,7 @@
 
 use std::io::Cursor;
 
-use backhand::{BackhandError, Container, Firmware, FirmwareSizes, Image};
+use backhand::{BackhandError, Container, Destination, Firmware, FirmwareSizes, Image};
 use md5::{Digest, Md5};
 
 const MARKER: [u8; 4] = [0xde, 0xad, 0xc0, 0xde];
@@ -60,6 +60,21 @@ fn trx(filesystem: &[u8], has_marker: bool) -> Vec<u8> {
     }
     let crc = !crc32fast::hash(&file[12..]);
     put(&mut file, 8, &crc.to_le_bytes());
+    file
+}
+
+/// The CRC takes the boot loader's flags in the fourth partition for erased flash.
+fn trx_version_2(filesystem: &[u8]) -> Vec<u8> {
+    let fourth = 32 + KERNEL.len();
+    let mut file = paged(&join(&[b"HDR0", &[0; 28], &KERNEL, &[0xff; 32], filesystem]));
+    for (position, value) in
+        [(4, file.len()), (12, 2 << 16), (16, 32), (20, fourth + 32), (28, fourth)]
+    {
+        put(&mut file, position, &(value as u32).to_le_bytes());
+    }
+    let crc = !crc32fast::hash(&file[12..]);
+    put(&mut file, 8, &crc.to_le_bytes());
+    put(&mut file, fourth + 22, b"t\0r\0y\0");
     file
 }
 
@@ -126,6 +141,7 @@ const STYLES: &[(&str, Container, Build)] = &[
     ("marked", Container::Bare, |fs| marked(fs.to_vec(), 64 << 10, 0xff)),
     ("trx", Container::Trx, |fs| trx(fs, false)),
     ("trx with markers", Container::Trx, |fs| trx(fs, true)),
+    ("trx version 2", Container::Trx, trx_version_2),
     ("code pattern", Container::Trx, |fs| join(&[&[b'W'; 32], &trx(fs, true)])),
     ("trx in a dump", Container::Trx, |fs| dump(trx(fs, false))),
     ("factory", Container::TpLink, |fs| tplink_openwrt(fs, true)),
@@ -188,7 +204,7 @@ fn a_changed_byte_fails_a_checksum() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 15);
+    assert_eq!(checked, 16);
 }
 
 #[test]
@@ -233,6 +249,42 @@ fn what_does_not_fit_is_refused_with_the_excess() {
     assert_eq!(excess(open(&paged(&small)).max_size(limit - 7)), 7);
     let (_, sizes) = wrap(&open(&paged(&small)).max_size(limit), &large).unwrap();
     assert_eq!(sizes.room, Some(limit - large.len() as u64));
+}
+
+#[test]
+fn each_erase_block_size_keeps_its_marker() {
+    let build = |filesystem: &[u8]| {
+        let mut file = pad(filesystem.to_vec(), 256 << 10, 0xff);
+        file.extend(MARKER);
+        for kib in [4, 8, 16, 64, 128] {
+            put(&mut file, filesystem.len().next_multiple_of(kib << 10), &MARKER);
+        }
+        file
+    };
+    let [small, _, large] = filesystems();
+    assert!(wrap(&open(&build(&small)), &large).unwrap().0 == build(&large));
+    assert!(wrap(&open(&build(&large)), &small).unwrap().0 == build(&small));
+}
+
+#[test]
+fn unknown_bytes_within_a_known_wrapper_are_kept_and_named() {
+    let [small, ..] = filesystems();
+    let file = uimage(&join(&[b"vendor header", &paged(&small), b"vendor sum"]), 7);
+    assert!(
+        open(&file).caveat().unwrap().contains(&format!("filesystem in the {}", Container::UImage))
+    );
+    assert!(wrap(&open(&file), &small).unwrap().0 == file);
+    assert_eq!(open(&uimage(&paged(&small), 7)).caveat(), None);
+}
+
+#[test]
+fn appending_keeps_the_marker() {
+    let [small, _, large] = filesystems();
+    let image = Image::from_bytes(marked(small, 64 << 10, 0xff)).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let destination = Destination::open(directory.path().join("image")).unwrap();
+    let firmware = Firmware::for_appending(&image, &destination).unwrap();
+    assert!(wrap(&firmware, &large).unwrap().0 == marked(large, 64 << 10, 0xff));
 }
 
 #[test]

@@ -71,7 +71,8 @@ fn old_tree() -> FilesystemWriter<'static> {
 
 #[test]
 fn by_default_directories_merge_and_the_import_wins() {
-    let (root, mut writer) = (host_tree(&[("usr/a", "new"), ("link/x", "")]), old_tree());
+    let root = host_tree(&[("usr/a", "new"), ("link/x", "")]);
+    let mut writer = old_tree();
     writer.import(root.path(), "/", &ImportOptions::new()).unwrap();
     assert_eq!(paths(&writer), "/ /link /link/x /usr /usr/a /usr/b /usr/c");
     let image = Image::from_bytes(bytes_of(&mut writer)).unwrap();
@@ -81,7 +82,8 @@ fn by_default_directories_merge_and_the_import_wins() {
 
 #[test]
 fn existing_attributes_and_links_can_be_kept() {
-    let (root, mut writer) = (host_tree(&[("link/a", "one"), ("link/c", "two")]), old_tree());
+    let root = host_tree(&[("link/a", "one"), ("link/c", "two")]);
+    let mut writer = old_tree();
     let options = ImportOptions::new().keep_existing_attributes(true).mtime(20);
     writer.import(root.path(), "/", &options).unwrap();
     let image = Image::from_bytes(bytes_of(&mut writer)).unwrap();
@@ -97,7 +99,8 @@ fn existing_attributes_and_links_can_be_kept() {
 
 #[test]
 fn xattrs_come_along_and_those_that_do_not_fit_are_reported() {
-    let (root, mut writer) = (host_tree(&[("file", "")]), FilesystemWriter::default());
+    let root = host_tree(&[("file", "")]);
+    let mut writer = FilesystemWriter::default();
     let long = Xattr::new("user.long", [7; 900]);
     rustix::fs::setxattr(
         root.path().join("file"),
@@ -119,7 +122,8 @@ fn xattrs_come_along_and_those_that_do_not_fit_are_reported() {
 
 #[test]
 fn a_source_that_changes_before_the_write_is_an_error() {
-    let (root, mut writer) = (host_tree(&[("log", "short")]), FilesystemWriter::default());
+    let root = host_tree(&[("log", "short")]);
+    let mut writer = FilesystemWriter::default();
     writer.import(root.path(), "/", &ImportOptions::new()).unwrap();
     fs::write(root.path().join("log"), "rather longer").unwrap();
     let message = writer.write(Cursor::new(Vec::new())).unwrap_err().to_string();

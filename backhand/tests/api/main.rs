@@ -3,8 +3,11 @@
 mod awkward_images;
 #[cfg(all(unix, feature = "tools"))]
 mod building;
+mod by_inode;
+mod cancelling;
 mod codecs;
 mod compatibility;
+mod content;
 mod crafted;
 mod dialects;
 #[cfg(unix)]
@@ -19,6 +22,7 @@ mod import;
 mod inspect;
 mod limits;
 mod node_list;
+mod own_wrapper;
 mod reading;
 mod round_trip;
 mod saving;

@@ -153,7 +153,8 @@ fn holding(name: &str, content: &[u8]) -> Vec<u8> {
 
 #[test]
 fn the_search_passes_over_strays_at_any_offset() {
-    let (first, second) = (holding("first", b"1"), holding("second", b"2"));
+    let first = holding("first", b"1");
+    let second = holding("second", b"2");
     // The offsets straddle the ends of the chunks that are searched.
     for gap in (3700..4100).step_by(7).chain((265_700..266_200).step_by(11)) {
         let strays = [b"hsqs", &noise(gap as u64, 40)[..], &first[..96], b"sqsh\0\0qshs"].concat();

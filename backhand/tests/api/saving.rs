@@ -21,7 +21,8 @@ fn the_later_of_two_edits_does_not_undo_the_earlier() {
         writer.push_dir(name, DIR).unwrap();
         writer
     };
-    let (mut earlier, mut later) = (edit("earlier"), edit("later"));
+    let mut earlier = edit("earlier");
+    let mut later = edit("later");
     earlier.write_to_path(&path).unwrap();
     let error = later.write_to_path(&path).unwrap_err();
     assert!(error.to_string().contains("written it meanwhile"), "{error}");
@@ -45,8 +46,10 @@ fn an_image_whose_file_has_changed_gives_no_content() {
 
 #[test]
 fn a_cancelled_write_leaves_the_file_as_it_was() {
-    let (path, cancellation) = (copy_of_an_image(), Cancellation::new());
-    let (before, mut writer) = (fs::read(&path).unwrap(), FilesystemWriter::default());
+    let path = copy_of_an_image();
+    let cancellation = Cancellation::new();
+    let before = fs::read(&path).unwrap();
+    let mut writer = FilesystemWriter::default();
     writer.push_file(&noise(1, 3 << 20)[..], "large", FILE).unwrap();
     writer.set_cancellation(&cancellation);
     writer.on_progress(move |_| cancellation.cancel());

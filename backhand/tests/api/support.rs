@@ -108,7 +108,8 @@ pub fn describe(image: &Image) -> Description {
     let mut first_names = HashMap::new();
     let describe_entry = |entry: Result<backhand::DirEntry, _>| {
         let entry: backhand::DirEntry = entry.unwrap();
-        let (path, metadata) = (entry.path().into_owned(), entry.metadata());
+        let path = entry.path().into_owned();
+        let metadata = entry.metadata();
         let mut payload = metadata.link_target_bytes().unwrap_or_default().to_vec();
         payload.extend(metadata.device().into_iter().flat_map(|it| u32::from(it).to_le_bytes()));
         if metadata.is_file() {

@@ -37,7 +37,8 @@ fn a_sparse_host_file_beyond_4_gib_takes_no_room() {
     writer.push_file_from_path(file.path(), "huge", FILE).unwrap();
     let bytes = bytes_of(&mut writer);
     assert_eq!(bytes.len(), 4096);
-    let (mut reader, mut end) = (verified(bytes).open_file("huge").unwrap(), Vec::new());
+    let mut reader = verified(bytes).open_file("huge").unwrap();
+    let mut end = Vec::new();
     reader.seek(SeekFrom::Start((5 << 30) - 2)).unwrap();
     reader.read_to_end(&mut end).unwrap();
     assert_eq!(end, b"\0\0end");
@@ -45,7 +46,8 @@ fn a_sparse_host_file_beyond_4_gib_takes_no_room() {
 
 #[test]
 fn content_beyond_the_spools_memory_comes_back() {
-    let (mut writer, piece) = (writer_with(Compressor::Lz4, 1 << 20), noise(1, 1_000_003));
+    let mut writer = writer_with(Compressor::Lz4, 1 << 20);
+    let piece = noise(1, 1_000_003);
     let content = |number: usize| [&number.to_le_bytes()[..], &piece].concat();
     (0..20).for_each(|number| {
         writer.push_file(&content(number)[..], number.to_string(), FILE).unwrap()
@@ -71,7 +73,8 @@ fn a_directory_of_long_names_and_distant_links_is_indexed() {
 
 #[test]
 fn options_are_stored_and_read_back() {
-    let (mut xz, mut lz4) = (Xz::default(), Lz4::default());
+    let mut xz = Xz::default();
+    let mut lz4 = Lz4::default();
     (xz.filters, xz.lzma.dictionary_size, xz.lzma.lc, xz.lzma.lp) = (0xff, Some(12288), 0, 2);
     lz4.high_compression = true;
     for options in [
@@ -106,7 +109,8 @@ fn the_best_branch_filter_is_kept() {
     let call = |at: i32| [&[0xe8][..], &(0x1000 - at * 8).to_le_bytes(), &[0x90; 3]].concat();
     let code: Vec<u8> = (0..16_000).flat_map(call).collect();
     let size = |filters| {
-        let (mut writer, mut xz) = (FilesystemWriter::default(), Xz::default());
+        let mut writer = FilesystemWriter::default();
+        let mut xz = Xz::default();
         xz.filters = filters;
         writer.set_compressor(
             FilesystemCompressor::new(Compressor::Xz, Some(CompressionOptions::Xz(xz))).unwrap(),
@@ -151,7 +155,8 @@ fn bad_values_are_refused_by_path() {
 #[test]
 fn a_source_that_changed_leaves_the_old_output() {
     let scratch = tempfile::tempdir().unwrap();
-    let (source, output) = (scratch.path().join("source"), scratch.path().join("output"));
+    let source = scratch.path().join("source");
+    let output = scratch.path().join("output");
     std::fs::write(&source, "before").unwrap();
     std::fs::write(&output, "old").unwrap();
     let mut writer = FilesystemWriter::default();
@@ -165,9 +170,10 @@ fn a_source_that_changed_leaves_the_old_output() {
 
 #[test]
 fn offset_padding_streaming_priority_and_progress() {
-    let (mut writer, seen) =
-        (writer_with(Compressor::Gzip, 4096), Arc::new(Mutex::new(Vec::new())));
-    let (first, second) = (noise(1, 300_000), noise(2, 8192));
+    let mut writer = writer_with(Compressor::Gzip, 4096);
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let first = noise(1, 300_000);
+    let second = noise(2, 8192);
     writer.push_file(&first[..], "a", FILE).unwrap();
     writer.push_file(&second[..], "b", FILE).unwrap();
     writer.entry_mut("b").unwrap().set_priority(5);
@@ -236,12 +242,17 @@ fn a_borrowed_pool_gives_the_same_bytes_even_from_within() {
 
 #[test]
 fn a_file_of_the_host_replaces_content_and_nothing_else() {
-    let (mut writer, source) = (writer_with(Compressor::Lz4, 4096), tempfile::NamedTempFile::new());
+    let mut writer = writer_with(Compressor::Lz4, 4096);
+    let source = tempfile::NamedTempFile::new();
     let source = source.unwrap();
     std::fs::write(&source, "new").unwrap();
     writer.push_file(&b"old"[..], "file", FILE).unwrap();
-    writer.replace_file_from_path("file", &source).unwrap();
+    writer.push_file(&b"old"[..], "other", FILE).unwrap();
+    writer.replace_content_from(&source, "file").unwrap();
+    #[allow(deprecated, reason = "it is released, and has to keep working")]
+    writer.replace_file_from_path("other", &source).unwrap();
     let image = image_of(&mut writer);
     assert_eq!(image.read("file").unwrap(), b"new");
+    assert_eq!(image.read("other").unwrap(), b"new");
     assert_eq!(image.metadata("file").unwrap().header(), FILE);
 }

@@ -26,7 +26,9 @@ fn shortened(file: &[u8]) -> Vec<u8> {
 }
 
 pub fn containers() -> Vec<Vec<u8>> {
-    let (image, be, le) = (&super::one_file(10)[..], u32::to_be_bytes, u32::to_le_bytes);
+    let image = &super::one_file(10)[..];
+    let be = u32::to_be_bytes;
+    let le = u32::to_le_bytes;
     let marked =
         |start: &[u8], fill| [padded(&[start, image], 64 << 10, fill), MARKER.into()].concat();
     let trx = |file: Vec<u8>, third| {

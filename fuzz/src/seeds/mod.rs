@@ -94,7 +94,8 @@ fn version_1() -> Vec<u8> {
     ];
     let inodes = [&[41, 0x80], &inodes.concat()[..]].concat();
     let listing = b"\x10\x80\x02\0\0\0\0\x40\0f\x11\x60\0l\x17\xc0\0p";
-    let (inode_table, dir_table) = (53, 53 + inodes.len() as u32);
+    let inode_table = 53;
+    let dir_table = 53 + inodes.len() as u32;
     let ids = dir_table + listing.len() as u32;
     let words = [4, ids + 4, ids, 0, inode_table, dir_table].map(u32::to_le_bytes).concat();
     let rest = b"\x01\0\0\0\0\x10\x0c\0\x03\x01\0\0\0\0\0\x1b\0\0\0\0\0\0\0hi";

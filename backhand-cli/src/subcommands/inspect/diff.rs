@@ -12,8 +12,9 @@ use backhand::{BackhandError, Image};
 use clap::Args;
 
 use super::colour::{CYAN, GREEN, RED, YELLOW, paint};
+use super::json;
+use super::status::conclude;
 use super::text::{self, counted};
-use super::{conclude, json};
 use crate::failure::{Failure, Result};
 use crate::input::image::ImageArgs;
 use crate::terminal::output;
@@ -88,7 +89,8 @@ impl Diff {
         counts: &mut HashMap<DiffStatus, u64>,
     ) -> Result<(), BackhandError> {
         let options = DiffOptions::new().ignore_times(self.ignore_times).text(self.text);
-        let (mut out, mut array) = (output::stdout(), json::Array::default());
+        let mut out = output::stdout();
+        let mut array = json::Array::default();
 
         if self.json {
             write!(out, "{{\"differences\":")?;
@@ -129,7 +131,8 @@ fn print(out: &mut impl Write, difference: &Difference) -> io::Result<()> {
             changes.try_for_each(|change| print_change(out, *change, old, new))
         }
         (Some(only), None) | (None, Some(only)) => {
-            let (mode, owner) = (value(Change::Mode, only), value(Change::Owner, only));
+            let mode = value(Change::Mode, only);
+            let owner = value(Change::Owner, only);
             let link =
                 only.hard_link_to.as_ref().map(|it| format!(", hard link to {}", escape(it)));
             let link = link.unwrap_or_default();
@@ -139,7 +142,8 @@ fn print(out: &mut impl Write, difference: &Difference) -> io::Result<()> {
                 value(Change::Type, only)
             )?;
             only.xattrs.iter().try_for_each(|xattr| {
-                let (name, value) = (escape(&xattr.name), text::xattr_value(xattr));
+                let name = escape(&xattr.name);
+                let value = text::xattr_value(xattr);
                 detail(out, "xattr", format_args!("{name}: {value}"))
             })
         }
@@ -158,7 +162,8 @@ fn print_change(
     new: &ListedEntry,
 ) -> io::Result<()> {
     if change != Change::Xattrs {
-        let (old, new) = (value(change, old), value(change, new));
+        let old = value(change, old);
+        let new = value(change, new);
         // Only content can differ while its description does not.
         let new = if old == new { "other bytes of the same length" } else { &new };
         return detail(out, change.name(), format_args!("{old} -> {new}"));
@@ -178,7 +183,8 @@ fn print_change(
 
 /// The property of an entry that `change` is about. For the type, a description of the whole entry.
 fn value(change: Change, listed: &ListedEntry) -> String {
-    let (metadata, header) = (listed.entry.metadata(), listed.entry.metadata().header());
+    let metadata = listed.entry.metadata();
+    let header = listed.entry.metadata().header();
     match change {
         Change::Content => counted(metadata.len(), "byte", "bytes"),
         Change::Target => escape(metadata.link_target_bytes().unwrap_or_default()),

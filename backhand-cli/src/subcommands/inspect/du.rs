@@ -13,7 +13,8 @@ use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use super::colour::{BLUE, BOLD, paint};
-use super::{conclude, json};
+use super::json;
+use super::status::conclude;
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::output_file;
@@ -69,7 +70,8 @@ impl Du {
         if let Some(destination) = &drawing {
             output_file::spare_images(destination, &self.image, &[b"<"])?;
         }
-        let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
+        let image = self.input.open(program, &self.image)?;
+        let name = input_name(&self.image);
         let usage = image.usage_of(|entry| {
             self.globs.is_empty()
                 || self.globs.iter().any(|glob| glob.selects(ImagePath::new(entry.path_bytes())))
@@ -80,7 +82,8 @@ impl Du {
         }
         if let Some(destination) = drawing {
             let replaces_table = output_file::is_stdout(&destination);
-            let (title, mut svg) = (name.rsplit('/').next().unwrap_or(&name), Vec::new());
+            let title = name.rsplit('/').next().unwrap_or(&name);
+            let mut svg = Vec::new();
             usage.write_treemap(&mut svg, title, self.depth.unwrap_or(usize::MAX))?;
             output_file::write(destination, |file| Ok(file.write_all(&svg)?))?;
             if replaces_table {
@@ -122,7 +125,8 @@ impl Du {
         let heading = line("STORED", "SHARE", "PLAIN", "FILES", "PATH");
         writeln!(out, "{}", paint(BOLD, heading))?;
         for entry in self.entries(usage) {
-            let (mut path, mut files) = (escape(&entry.path_bytes()), String::new());
+            let mut path = escape(&entry.path_bytes());
+            let mut files = String::new();
             if entry.is_dir() {
                 (path, files) = (paint(BLUE, path), entry.files().to_string());
             }

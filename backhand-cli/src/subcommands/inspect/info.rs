@@ -9,8 +9,9 @@ use backhand::kind::Kind;
 use clap::Args;
 
 use super::colour::{BOLD, paint};
+use super::json;
+use super::status::conclude;
 use super::text::{self, counted};
-use super::{conclude, json};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::terminal::{notice, output};
@@ -41,7 +42,8 @@ pub struct Info {
 
 impl Info {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
-        let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
+        let image = self.input.open(program, &self.image)?;
+        let name = input_name(&self.image);
         let overview = image.overview().context(&name)?;
         let info = &overview.info;
         if info.damaged > 0 {

@@ -63,7 +63,8 @@ impl Ls {
     }
 
     fn print(&self, out: &mut impl Write, listed: &ListedEntry) -> io::Result<()> {
-        let (metadata, path) = (listed.entry.metadata(), escape(listed.entry.path_bytes()));
+        let metadata = listed.entry.metadata();
+        let path = escape(listed.entry.path_bytes());
         let (letter, path) = match metadata.file_type() {
             FileType::File => ('f', path),
             FileType::Dir => ('d', paint(BLUE, path)),
@@ -79,7 +80,8 @@ impl Ls {
             None => "-".into(),
         };
         let header = metadata.header();
-        let (mode, time) = (header.permissions, text::time(header.mtime));
+        let mode = header.permissions;
+        let time = text::time(header.mtime);
         let mut columns =
             format!("{letter} {mode:04o} {:>5}:{:<5} {size:>11} {time} ", header.uid, header.gid);
         if self.sha256 {
@@ -93,7 +95,8 @@ impl Ls {
             write!(out, " (hard link to {})", escape(first))?;
         }
         for xattr in &listed.xattrs {
-            let (name, value) = (escape(&xattr.name), text::xattr_value(xattr));
+            let name = escape(&xattr.name);
+            let value = text::xattr_value(xattr);
             write!(out, "\n{:1$}  {name}: {value}", "", columns.len())?;
         }
         writeln!(out)

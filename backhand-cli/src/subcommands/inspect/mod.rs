@@ -7,12 +7,11 @@ mod info;
 mod json;
 mod ls;
 mod scan;
+mod status;
 mod text;
 mod to_tar;
-
 mod verify;
 
-use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -52,13 +51,5 @@ impl Command {
             Self::Du(it) => run("du", &|program| it.run(program)),
             Self::ToTar(it) => run("to-tar", &|program| it.run(program)),
         }
-    }
-}
-
-/// The status of a report. A finding stands even if nobody read about it to the end.
-fn conclude(printed: io::Result<()>, has_finding: bool) -> Result<ExitCode> {
-    match printed {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::from(u8::from(has_finding))),
     }
 }

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use backhand::inspect::FilesystemSummary;
 use clap::Args;
 
-use super::{conclude, json, text};
+use super::status::conclude;
+use super::{json, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name, open_input};
 use crate::terminal::{notice, output};
@@ -42,7 +43,8 @@ impl Scan {
                 format_args!("{name}: passing over what lies at offset {offset}: {why}"),
             );
         }
-        let (is_empty, mut out) = (found.is_empty(), output::stdout());
+        let is_empty = found.is_empty();
+        let mut out = output::stdout();
         if is_empty {
             notice(program, format_args!("{name}: no filesystem found"));
         }

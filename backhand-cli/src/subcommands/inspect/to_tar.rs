@@ -40,7 +40,8 @@ impl ToTar {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let destination = output_file::open_binary(&self.file)?;
         output_file::spare_images(&destination, &self.image, ARCHIVE_STARTS)?;
-        let (image, name) = (self.input.open(program, &self.image)?, input_name(&self.image));
+        let image = self.input.open(program, &self.image)?;
+        let name = input_name(&self.image);
         let options = TarOptions::new().sparse(!self.no_sparse);
         let options = options.parallelism(self.threads.parallelism());
         let report =

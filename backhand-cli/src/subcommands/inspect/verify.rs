@@ -9,8 +9,9 @@ use backhand::text::escape;
 use clap::Args;
 
 use super::colour::{GREEN, RED, YELLOW, paint};
+use super::json;
+use super::status::conclude;
 use super::text::counted;
-use super::{conclude, json};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name, open_input};
 use crate::terminal::output;
@@ -78,7 +79,8 @@ impl Verify {
         let width = report.findings.iter().map(|it| it.rule().len()).max().unwrap_or(0);
         for finding in &report.findings {
             let severity = if finding.severity() == Severity::Error { &error } else { &warning };
-            let (rule, text) = (finding.rule(), escape(finding.to_string().as_bytes()));
+            let rule = finding.rule();
+            let text = escape(finding.to_string().as_bytes());
             writeln!(
                 out,
                 "{severity}  {rule:width$}  {text}{}",

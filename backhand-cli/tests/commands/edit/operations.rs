@@ -13,7 +13,8 @@ fn every_operation_does_what_it_says_and_no_more() {
         desk.backhand("verify out --for linux").succeeds();
         let [old, new] = ["in", "out"].map(|name| desk.image(name));
         let settings = |image: &backhand::Image| {
-            let (it, options) = (image.superblock(), image.compression_option_bytes().unwrap());
+            let it = image.superblock();
+            let options = image.compression_option_bytes().unwrap();
             (it.flags, it.block_size, it.mod_time, it.compressor, options)
         };
         assert_eq!(settings(&old), settings(&new), "{name}");
@@ -88,11 +89,12 @@ fn recompression_and_conversion_keep_the_tree() {
 #[test]
 fn a_firmware_file_is_written_back_whole() {
     let desk = Desk::with(asset("firmware.bin"));
-    let (offset, old) = (30161, desk.read("in"));
+    let offset = 30161;
+    let old = desk.read("in");
     let outcome = desk.backhand("edit in -o out --rm /usr --put new /etc/banner").succeeds();
     let summary = outcome.says("unknown wrapper").text();
-    let (new, end) =
-        (desk.read("out"), offset + desk.image("out").superblock().bytes_used as usize);
+    let new = desk.read("out");
+    let end = offset + desk.image("out").superblock().bytes_used as usize;
     let trailer = old.len() - 32;
     assert!(new[..offset] == old[..offset] && new[trailer..] == old[trailer..]);
     assert!(new[end..trailer].iter().all(|byte| *byte == 0xff));

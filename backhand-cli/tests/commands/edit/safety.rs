@@ -16,7 +16,8 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
     desk.write("script", "mkdir /a\n\nrm /b\n");
     desk.write("overlay/etc/deep/x", "direct");
     desk.write("overlay/links/dir/x", "through a link");
-    let (image, names) = (desk.read("in"), desk.names());
+    let image = desk.read("in");
+    let names = desk.names();
     for (operation, complaint) in [
         ("--rm /missing", "--rm /missing: /missing: no such file"),
         ("--rm /etc/*.conf", "nothing in the image matches"),
@@ -83,16 +84,21 @@ fn a_kill_at_any_moment_leaves_the_old_image_or_the_new() {
     let desk = Desk::with(asset("gzip.sqfs"));
     desk.write("large", prose(400_000));
     let edit = || desk.backhand("edit in --in-place --quiet --put large /large");
-    let (old, names, start) = (desk.read("in"), desk.names(), Instant::now());
+    let old = desk.read("in");
+    let names = desk.names();
+    let start = Instant::now();
     edit().succeeds();
-    let (mut span, new, mut outcomes) = (start.elapsed(), desk.read("in"), [0, 0]);
+    let mut span = start.elapsed();
+    let new = desk.read("in");
+    let mut outcomes = [0, 0];
     let signals = [Signal::KILL, Signal::INT, Signal::TERM].into_iter().cycle();
     for (round, (share, signal)) in noise(600, 1).into_iter().zip(signals).enumerate() {
         desk.write("in", &old);
         let mut child = edit().command.stdin(Stdio::null()).spawn().unwrap();
         std::thread::sleep(span * u32::from(share) / 200);
         kill_process(Pid::from_child(&child), signal).unwrap();
-        let (status, found) = (child.wait().unwrap(), desk.read("in"));
+        let status = child.wait().unwrap();
+        let found = desk.read("in");
         assert!(status.success() || status.signal() == Some(signal.as_raw()), "{status}");
         assert!(found == new || found == old && !status.success());
         // Linux needs two calls to put a nameless file in another's place.

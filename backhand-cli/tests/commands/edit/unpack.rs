@@ -31,7 +31,8 @@ fn an_untouched_directory_packs_to_the_same_tree_without_the_image() {
             "{summary}"
         );
         desk.backhand("diff out").arg(asset(&name)).succeeds();
-        let (old, new) = (backhand::Image::open(asset(&name)).unwrap(), desk.image("out"));
+        let old = backhand::Image::open(asset(&name)).unwrap();
+        let new = desk.image("out");
         assert_eq!((old.kind(), old.offset()), (new.kind(), new.offset()));
     }
 }
@@ -76,7 +77,8 @@ fn changes_to_the_tree_are_picked_up() {
 #[test]
 fn hard_links_survive_a_copy_and_part_when_their_content_does() {
     let desk = unpacked("gzip.sqfs");
-    let (content, mut wanted) = (desk.read("work/root/data/hard"), desk.tree("in"));
+    let content = desk.read("work/root/data/hard");
+    let mut wanted = desk.tree("in");
     fs::remove_file(desk.at("work/root/data/hard")).unwrap();
     desk.write("work/root/data/hard", content);
     desk.backhand("pack work out").succeeds();
@@ -128,7 +130,8 @@ fn changes_to_the_manifest_are_picked_up() {
 
     let mut wanted = desk.tree("in");
     wanted.remove("dev/null");
-    let (su, xattrs) = (wanted["bin/su"].clone(), [("user.a".into(), b"b".into())].into());
+    let su = wanted["bin/su"].clone();
+    let xattrs = [("user.a".into(), b"b".into())].into();
     wanted.insert("bin/su".into(), Entry { mode: 0o500, uid: 1, gid: 2, mtime: 3, xattrs, ..su });
     let tool = Entry { mode: 0o4711, uid: 5, gid: 6, mtime: 7, ..Entry::file("tool") };
     wanted.insert("twin".into(), Entry { hard_link_to: Some("tool".into()), ..tool.clone() });
@@ -148,9 +151,10 @@ fn of_two_xattrs_with_one_name_the_later_counts() {
 
 #[test]
 fn paths_longer_than_the_hosts_limit_come_back() {
-    let (desk, mut writer) =
-        (Desk::with(asset("gzip.sqfs")), backhand::FilesystemWriter::default());
-    let (directory, header) = (format!("{}/", "d".repeat(200)).repeat(45), Default::default());
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let mut writer = backhand::FilesystemWriter::default();
+    let directory = format!("{}/", "d".repeat(200)).repeat(45);
+    let header = Default::default();
     writer.push_dir_all(&directory, backhand::NodeHeader::new(0o755, 0, 0, 0)).unwrap();
     writer.push_file(&b"deep"[..], directory.clone() + "file", header).unwrap();
     writer.push_symlink("file", directory.clone() + "link", header).unwrap();

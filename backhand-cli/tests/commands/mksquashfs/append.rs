@@ -42,7 +42,8 @@ fn the_bytes_around_a_filesystem_stay() {
     work.write("out", &before);
     work.write("added", "new");
     work.run("mksquashfs", "added out").succeeds();
-    let (image, after) = (work.image(), fs::read(work.at("out")).unwrap());
+    let image = work.image();
+    let after = fs::read(work.at("out")).unwrap();
     assert_eq!(image.read("added").unwrap(), b"new");
     assert!(after.len() == before.len() && after.ends_with(&before[before.len() - 64..]));
     assert!(image.offset() > 0 && after.starts_with(&before[..image.offset() as usize]));

@@ -105,7 +105,8 @@ fn ignore_errors_salvages_an_image_that_is_cut_short() {
     let desk = desk();
     desk.write("tree/large", prose(300_000));
     desk.backhand("mksquashfs tree whole -nopad -no-xattrs").succeeds();
-    let (whole, superblock) = (desk.read("whole"), *desk.image("whole").superblock());
+    let whole = desk.read("whole");
+    let superblock = *desk.image("whole").superblock();
     for len in [whole.len() - 1, superblock.id_table as usize, superblock.frag_table as usize] {
         desk.write("cut", &whole[..len]);
         desk.backhand("unsquashfs -d refused cut").exits(1).says("cut short");

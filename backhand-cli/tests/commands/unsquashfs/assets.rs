@@ -14,7 +14,8 @@ fn images_in(folder: &str) -> Vec<PathBuf> {
 
 /// Extracts an image, and expects all of its manifest that this user may create.
 fn check(image: &Path) {
-    let (scratch, mut wanted) = (scratch(), read_manifest(image));
+    let scratch = scratch();
+    let mut wanted = read_manifest(image);
     let complete = wanted.len();
     if !is_root() {
         let owner = fs::metadata(scratch.path()).unwrap();
@@ -100,7 +101,8 @@ fn further_filesystems_are_named() {
 
 #[test]
 fn a_kind_is_insisted_on_and_a_byte_order_is_not() {
-    let (scratch, image) = (scratch(), "dialects/v3.0-le-lzma4-hsqt-ddwrt-gen.bin");
+    let scratch = scratch();
+    let image = "dialects/v3.0-le-lzma4-hsqt-ddwrt-gen.bin";
     let run = |options| unsquashfs(scratch.path(), options, image);
     let detected = run("-lln").succeeds().stdout;
     assert_eq!(run("-lln --kind le_v3_0_hsqt_lzma4").succeeds().stdout, detected);

@@ -110,7 +110,8 @@ fn links_in_the_destination_lead_nowhere_under_force() {
 
 #[test]
 fn few_descriptors_and_any_thread_count_give_the_same_tree() {
-    let (scratch, image) = (scratch(), asset("dialects/v4.0-be-xz-avm-gen.bin"));
+    let scratch = scratch();
+    let image = asset("dialects/v4.0-be-xz-avm-gen.bin");
     let trees = ["1", "64"].map(|threads| {
         let out = scratch.path().join(threads);
         let limited = Run::new("sh").args(["-c", "ulimit -n 64 && exec \"$@\"", "sh"]);

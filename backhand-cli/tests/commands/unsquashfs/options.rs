@@ -68,7 +68,8 @@ fn a_path_that_matches_nothing_gets_a_notice() {
 #[test]
 fn lists_of_paths_are_read_as_people_save_them() {
     let scratch = scratch();
-    let (wanted, unwanted) = (scratch.path().join("wanted"), scratch.path().join("unwanted"));
+    let wanted = scratch.path().join("wanted");
+    let unwanted = scratch.path().join("unwanted");
     fs::write(&wanted, "\u{feff}bin\r\n\r\n# note\r\n  tmp \r\nnothing").unwrap();
     fs::write(&unwanted, "bin/ping\t\r\n").unwrap();
     let options = ["-ef", wanted.to_str().unwrap(), "-excf", unwanted.to_str().unwrap()];

@@ -49,7 +49,8 @@ fn commands(probe: &Probe) -> Vec<u8> {
         ),
         None => ("sqfsls virtio 0".into(), String::new()),
     };
-    let (before, after) = (format!("echo {NEXT_PROBE}\n{before} '"), format!("' {after}\n"));
+    let before = format!("echo {NEXT_PROBE}\n{before} '");
+    let after = format!("' {after}\n");
     [before.as_bytes(), probe.path.as_os_str().as_bytes(), after.as_bytes()].concat()
 }
 

@@ -18,10 +18,12 @@ pub struct Probe {
 /// The files and the empty directories, and a file by way of each link that leads to one. No
 /// path among `suspects` is left out of a large directory.
 pub fn probes(image: &Image, suspects: &[&Path]) -> Vec<Probe> {
-    let (mut probes, mut directories) = (Vec::new(), vec![PathBuf::from("/")]);
+    let mut probes = Vec::new();
+    let mut directories = vec![PathBuf::from("/")];
     let file = |path: PathBuf| Some(Probe { content: Some(image.read(&path).ok()?), path });
     while let Some(directory) = directories.pop() {
-        let (paths, mut found) = (children(image, &directory), Vec::new());
+        let paths = children(image, &directory);
+        let mut found = Vec::new();
         if paths.is_empty() {
             probes.push(Probe { path: directory, content: None });
         }

@@ -68,14 +68,16 @@ fn every_firmware_file_grows_and_shrinks_with_its_checksums_right() {
     ];
     for (name, container, check) in files {
         let desk = Desk::with(shared(&format!("images/{name}.bin")));
-        let (old, offset) = (desk.read("in"), desk.image("in").offset() as usize);
+        let old = desk.read("in");
+        let offset = desk.image("in").offset() as usize;
         desk.write("large", noise(140_000, 1));
         for (edit, output) in
             [("in --put large /large", "grown"), ("grown --rm /large --rm /usr", "shrunk")]
         {
             let summary = desk.backhand("edit -o").arg(output).words(edit).succeeds().text();
             assert!(summary.contains(container), "{summary}");
-            let (new, end) = (desk.read(output), end_of_filesystem(&desk, output));
+            let new = desk.read(output);
+            let end = end_of_filesystem(&desk, output);
             check(&new);
             // Two digests and a length at most.
             assert!(old[..offset].iter().zip(&new).filter(|(a, b)| a != b).count() <= 32, "{name}");
@@ -99,7 +101,8 @@ fn every_firmware_file_grows_and_shrinks_with_its_checksums_right() {
 fn an_unknown_wrapper_keeps_every_byte_in_its_place() {
     let desk = Desk::with(shared("images/v4.0-le-gzip-busybox-sif.bin"));
     desk.backhand("edit in -o out --rm /bin").succeeds().says("unknown wrapper");
-    let (old, new) = (desk.read("in"), desk.read("out"));
+    let old = desk.read("in");
+    let new = desk.read("out");
     assert!(old[..0x9000] == new[..0x9000] && old[0xb5000..] == new[0xb5000..]);
     assert!(!describe(Mount::image_at(&desk.at("out"), 0x9000).path()).contains_key("bin"));
     desk.write("large", noise(10_000, 1));

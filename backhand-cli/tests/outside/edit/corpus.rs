@@ -57,7 +57,8 @@ fn edit_and_judge(versions: &str) -> Judged {
     for (name, offset, _) in images().iter().filter(|it| versions.contains(it.2)) {
         println!("{name}");
         let path = shared("images").join(name);
-        let (desk, manifest) = (Desk::with(&path), read_manifest(&path));
+        let desk = Desk::with(&path);
+        let manifest = read_manifest(&path);
         // The SIF has hardly any room, and every other image takes a block and a fragment.
         let content = prose(if name.contains("-sif") { 900 } else { 70_000 });
         desk.write("new", &content);
@@ -85,7 +86,8 @@ fn edit_and_judge(versions: &str) -> Judged {
 
         let [old, new] = ["in", "out"].map(|name| desk.image(name));
         let dialect = |image: &backhand::Image| {
-            let (it, options) = (image.superblock(), image.compression_option_bytes().unwrap());
+            let it = image.superblock();
+            let options = image.compression_option_bytes().unwrap();
             (image.kind(), image.compressor(), it.compressor, it.flags, it.block_size, options)
         };
         assert_eq!((dialect(&old), offset), (dialect(&new), &new.offset().to_string()));
@@ -137,7 +139,8 @@ fn the_kernel_mounts_other_dialects_after_conversion() {
                 .says("le_v4_0");
         }
         desk.backhand("edit in -o out --bare --kind le_v4_0").succeeds();
-        let (manifest, mount) = (read_manifest(&path), Mount::image(&desk.at("out")));
+        let manifest = read_manifest(&path);
+        let mount = Mount::image(&desk.at("out"));
         assert_same_tree(&manifest, &as_in(&manifest, describe(mount.path())));
     }
     assert!(kinds.len() > 25, "{}", kinds.len());
@@ -146,7 +149,8 @@ fn the_kernel_mounts_other_dialects_after_conversion() {
 #[test]
 fn the_kernel_mounts_an_edit_with_openwrts_options() {
     let path = shared("images/v4.0-le-xz-lede17-newopts-wr841-fw.bin");
-    let (desk, mut wanted) = (Desk::with(&path), read_manifest(&path));
+    let desk = Desk::with(&path);
+    let mut wanted = read_manifest(&path);
     desk.write("new", prose(300_000));
     desk.backhand("edit in -o out --bare --put new /added").succeeds();
     wanted.insert("added".into(), Entry::file(prose(300_000)));

@@ -64,7 +64,8 @@ fn a_sync_gives_the_tree_that_a_rebuild_would() {
 
 #[test]
 fn a_full_disk_leaves_the_image_and_nothing_else() {
-    let (desk, disk) = (Desk::with(asset("gzip.sqfs")), Mount::tmpfs(64 << 10));
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let disk = Mount::tmpfs(64 << 10);
     let image = disk.path().join("image");
     fs::copy(desk.at("in"), &image).unwrap();
     desk.write("large", noise(100_000, 1));

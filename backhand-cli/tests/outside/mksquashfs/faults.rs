@@ -34,7 +34,8 @@ fn what_cannot_be_read_is_an_error_unless_excluded() {
 
 #[test]
 fn a_full_disk_leaves_the_earlier_image_and_nothing_else() {
-    let (work, disk) = (scratch(), Mount::tmpfs(64 << 10));
+    let work = scratch();
+    let disk = Mount::tmpfs(64 << 10);
     let image = disk.path().join("image");
     ours("mksquashfs").arg(work.path()).arg(&image).succeeds();
     let before = fs::read(&image).unwrap();
@@ -49,7 +50,8 @@ fn a_full_disk_leaves_the_earlier_image_and_nothing_else() {
 
 #[test]
 fn an_acl_is_reported_and_the_rest_is_kept() {
-    let (work, source) = (scratch(), Mount::tmpfs(1 << 20));
+    let work = scratch();
+    let source = Mount::tmpfs(1 << 20);
     // The owner, user 1, the group, the mask and the others may read.
     let entry = |tag: u8| [tag, 0, 4, 0, 1, 0, 0, 0];
     let acl = [&[2, 0, 0, 0][..], &[1, 2, 4, 0x10, 0x20].map(entry).concat()].concat();

@@ -17,7 +17,8 @@ fn extracted(unsquashfs: Run, image: &Path) -> Tree {
 /// Packs the sample tree with each set of options, and asks each judge that knows the codec.
 fn round_trips(codec: &str, variants: &[&str]) {
     let work = scratch();
-    let (source, image) = (work.path().join("source"), work.path().join("image"));
+    let source = work.path().join("source");
+    let image = work.path().join("image");
     sample_tree(&source);
     let wanted = describe(&source);
     for options in variants {
@@ -88,7 +89,8 @@ fn zstd() {
 #[test]
 fn each_form_of_tar_archive_mounts_as_its_source() {
     let work = scratch();
-    let (source, image) = (work.path().join("source"), work.path().join("image"));
+    let source = work.path().join("source");
+    let image = work.path().join("image");
     sample_tree(&source);
     let mut wanted = describe(&source);
     wanted.remove("dev/socket");
@@ -125,7 +127,8 @@ fn pseudo_files_pass_between_the_two_suites() {
 #[test]
 fn streams_and_offsets_are_what_the_others_expect() {
     let work = scratch();
-    let (source, image) = (work.path().join("source"), work.path().join("image"));
+    let source = work.path().join("source");
+    let image = work.path().join("image");
     sample_tree(&source);
     type Suite = fn(&str) -> Run;
     let pairs: [(Suite, Suite); 2] = [(ours, theirs), (theirs, ours)];
@@ -142,7 +145,8 @@ fn streams_and_offsets_are_what_the_others_expect() {
 #[test]
 fn squashfs_tools_reads_the_old_versions() {
     let work = scratch();
-    let (source, image) = (work.path().join("source"), work.path().join("image"));
+    let source = work.path().join("source");
+    let image = work.path().join("image");
     sample_tree(&source);
     let content = |tree: Tree| -> Vec<_> {
         let files = tree.into_iter().filter(|(_, entry)| "fdl".contains(entry.kind));
@@ -161,7 +165,8 @@ fn squashfs_tools_reads_the_old_versions() {
 #[test]
 fn appending_to_firmware_keeps_its_dialect_and_checksum() {
     let work = scratch();
-    let (added, firmware) = (work.path().join("added"), work.path().join("firmware"));
+    let added = work.path().join("added");
+    let firmware = work.path().join("firmware");
     let original = shared("images/v3.0-le-lzma0-openwrt-brcm24-fw.bin");
     fs::write(&firmware, fs::read(&original).unwrap()).unwrap();
     fs::write(&added, "new").unwrap();

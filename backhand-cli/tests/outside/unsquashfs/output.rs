@@ -16,7 +16,8 @@ fn compare(name: &str, configure: impl Fn(Run) -> Run) {
     });
     let [(_, wanted), (command, found)] = outcomes;
     assert_eq!(found.status, wanted.status, "{command}\n{}{}", wanted.stderr, found.stderr);
-    let (wanted_text, found_text) = (wanted.text(), found.text());
+    let wanted_text = wanted.text();
+    let found_text = found.text();
     let difference = wanted_text.lines().zip(found_text.lines()).find(|(a, b)| a != b);
     assert!(found.stdout == wanted.stdout, "{command}\n(theirs, ours): {difference:#?}");
 }

@@ -81,7 +81,8 @@ pub(in crate::build) fn apply(
 impl<'x> DefinitionApplier<'x, '_, '_> {
     /// Returns the reason if the definition has to be passed over.
     fn apply(&mut self, placed: &'x PlacedDefinition) -> Result<Option<&'static str>> {
-        let (path, action) = (&placed.definition.path[..], &placed.definition.action);
+        let path = &placed.definition.path[..];
+        let action = &placed.definition.action;
         let is_xattr = matches!(action, PseudoAction::Xattr(_));
         if !is_xattr && self.defined.contains_key(path) {
             return Ok(Some("it has another definition"));
@@ -162,7 +163,8 @@ impl<'x> DefinitionApplier<'x, '_, '_> {
     ) -> Result<NodeHeader> {
         let time = attributes.time.as_ref().map(|text| text.parse::<Time>()?.resolve());
         let time = time.transpose()?.or(own_time);
-        let (uid, gid) = (parse_user(&attributes.user)?, parse_group(&attributes.group)?);
+        let uid = parse_user(&attributes.user)?;
+        let gid = parse_group(&attributes.group)?;
         // Linux gives every link the mode 777, whatever the definition says.
         let is_new_link = file_type == FileType::Symlink && own_time.is_none();
         let mode = if is_new_link { 0o777 } else { attributes.mode };

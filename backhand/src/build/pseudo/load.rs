@@ -163,7 +163,8 @@ pub(super) fn host_file(file: &[u8], follow: bool) -> std::io::Result<(PathBuf, 
 
 /// The part before the data, which may be gigabytes, and whether data follows.
 fn read_text(file: &File) -> Result<(Vec<u8>, bool)> {
-    let (mut reader, mut text) = (BufReader::new(file), Vec::new());
+    let mut reader = BufReader::new(file);
+    let mut text = Vec::new();
     loop {
         let start = text.len();
         if reader.read_until(b'\n', &mut text)? == 0 {

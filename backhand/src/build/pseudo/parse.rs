@@ -220,7 +220,8 @@ fn parse_node(letter: &str, words: &mut Words<'_>, is_generated: bool) -> Result
             }
         },
         "r" => {
-            let (len, offset) = (words.number("the size")?, words.number("the offset")?);
+            let len = words.number("the size")?;
+            let offset = words.number("the offset")?;
             // Holes are found from the content, so the flag for them adds nothing.
             if !words.rest().is_empty() {
                 words.number::<u8>("the sparse flag")?;

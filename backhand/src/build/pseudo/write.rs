@@ -113,7 +113,8 @@ fn write(
 
 /// Writes what follows the name.
 fn define(entry: &DirEntry, mtime: Option<u32>, data_len: u64, out: &mut dyn Write) -> Result<()> {
-    let (metadata, header) = (entry.metadata(), entry.metadata().header());
+    let metadata = entry.metadata();
+    let header = entry.metadata().header();
     let device = metadata.device().map(|it| format!(" {} {}", it.major(), it.minor()));
     let (letter, detail) = match metadata.file_type() {
         FileType::Dir => ('D', String::new()),

@@ -1,7 +1,7 @@
 //! An AppImage: an ELF runtime, with the filesystem right behind its section table.
 
 use crate::container::fields::{big_endian, little_endian};
-use crate::container::layer::Doubt;
+use crate::container::layer::MissingProof;
 use crate::container::{Container, Layer, Offer, Payload, Rebuild, Wrapper};
 use crate::error::Result;
 use crate::source::Region;
@@ -28,8 +28,8 @@ impl Wrapper for AppImage {
         let payload = Payload::at(runtime_len..len).behind_kernel(u64::MAX);
         let mut layer = Layer::of(Container::AppImage, len).with_payload(payload);
         layer.is_inert = true;
-        layer.doubt =
-            (!header[8..].starts_with(TYPE_2_MAGIC)).then_some(Doubt::UnlessPayloadFollows);
+        layer.missing_proof =
+            (!header[8..].starts_with(TYPE_2_MAGIC)).then_some(MissingProof::UnlessPayloadFollows);
         if sections.has_signature(&offer.region().slice(..runtime_len))? {
             layer = layer.with_caveat("the AppImage's signature no longer holds");
         }

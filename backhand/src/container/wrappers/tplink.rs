@@ -4,7 +4,7 @@
 use crate::container::checksum::md5;
 use crate::container::fields::big_endian;
 use crate::container::grid::Grid;
-use crate::container::layer::Doubt;
+use crate::container::layer::MissingProof;
 use crate::container::{Checksum, Container, Layer, Offer, Payload, Rebuild, Wrapper};
 use crate::error::Result;
 use crate::source::Region;
@@ -56,7 +56,7 @@ impl Wrapper for TpLink {
             if headers.len() > 1 { Container::TpLinkWithBootLoader } else { Container::TpLink };
         let mut layer = Layer::of(container, len).with_payload(payload);
         let is_plausible = header.field(KERNEL_OFFSET) == HEADER_LEN as u64 && flash_end >= len;
-        layer.doubt = Some(Doubt::UnlessChecksumsHold { is_plausible });
+        layer.missing_proof = Some(MissingProof::UnlessChecksumsHold { is_plausible });
         if header.bytes[SECOND_DIGEST..SECOND_DIGEST + 16] != [0; 16] {
             layer = layer.with_caveat(
                 "the TP-Link header has a second digest whose rule is unknown; it was kept as it is",

@@ -166,7 +166,8 @@ impl EntryHandle<'_> {
         match self {
             Self::Open(file) => std::os::unix::fs::fchown(file, Some(uid), Some(gid)),
             Self::Named(parent, name) => {
-                let (uid, gid) = (Some(Uid::from_raw(uid)), Some(Gid::from_raw(gid)));
+                let uid = Some(Uid::from_raw(uid));
+                let gid = Some(Gid::from_raw(gid));
                 Ok(fs::chownat(parent, name, uid, gid, AtFlags::SYMLINK_NOFOLLOW)?)
             }
         }

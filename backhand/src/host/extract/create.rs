@@ -78,7 +78,8 @@ impl Extraction<'_> {
 
 impl Worker<'_> {
     pub fn make_directory(&mut self, item: &NewEntry) -> Result<UnfinishedDir> {
-        let (extraction, name) = (self.extraction, &*item.name);
+        let extraction = self.extraction;
+        let name = &*item.name;
         let cannot = |error: io::Error| extraction.cannot("create", item, error);
         let parent = self.handles.get(&item.parent).map_err(cannot)?;
         let stat = || fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW);
@@ -123,7 +124,8 @@ impl Worker<'_> {
 
     /// Returns the open file, if the entry is a regular one.
     pub fn make_entry(&mut self, item: &NewEntry, content: &[u8]) -> Result<Option<File>> {
-        let (extraction, name) = (self.extraction, &*item.name);
+        let extraction = self.extraction;
+        let name = &*item.name;
         let parent = self
             .handles
             .get(&item.parent)

@@ -68,7 +68,8 @@ impl<'e> LargeFile<'e> {
     /// The open file, or `None` if it has failed.
     fn open(&self, worker: &mut Worker<'_>) -> Result<Option<Arc<File>>> {
         static TEMPORARIES: AtomicU64 = AtomicU64::new(0);
-        let (mut state, item) = (lock(&self.state), &self.item);
+        let mut state = lock(&self.state);
+        let item = &self.item;
         if state.created.is_none() && state.failure.is_none() {
             let created = worker.handles.get(&item.parent).and_then(|parent| {
                 let create = |name: &[u8]| {
@@ -77,8 +78,8 @@ impl<'e> LargeFile<'e> {
                 match create(&item.name) {
                     // The old file stays until the new one is known to be whole.
                     Err(Errno::EXIST) if self.extraction.settings.overwrite => {
-                        let (process, number) =
-                            (std::process::id(), TEMPORARIES.fetch_add(1, Relaxed));
+                        let process = std::process::id();
+                        let number = TEMPORARIES.fetch_add(1, Relaxed);
                         create(format!(".backhand-{process}-{number}").as_bytes())
                     }
                     other => other,
@@ -145,7 +146,8 @@ impl<'e> LargeFile<'e> {
     /// Adds the tail and a final hole, and puts the file in place. Returns it and the size of its
     /// holes.
     fn complete(&self, worker: &mut Worker<'_>) -> Result<(Option<Arc<File>>, u64)> {
-        let (extraction, item) = (self.extraction, &self.item);
+        let extraction = self.extraction;
+        let item = &self.item;
         let body = item.metadata.file().ok_or(BackhandError::NotAFile)?;
         if let Some(tail) = body.tail_piece(extraction.image.block_size()) {
             self.put(worker, PieceBuffer::default().load(extraction.image, &tail)?, tail.offset)?;

@@ -175,11 +175,14 @@ impl<'e> Scheduler<'_, 'e> {
     }
 
     fn add_large_file(&mut self, item: NewEntry) -> Result<()> {
-        let (extraction, path) = (self.extraction, item.path());
+        let extraction = self.extraction;
+        let path = item.path();
         let past_limit = |error: BackhandError| error.for_entry(&path);
 
         let file = LargeFile::new(extraction, item);
-        let (mut batch, mut batch_bytes, mut listed) = (Vec::new(), 0, 0);
+        let mut batch = Vec::new();
+        let mut batch_bytes = 0;
+        let mut listed = 0;
         for block in file.blocks().map_err(|error| file.fail(error)).into_iter().flatten() {
             // Each takes four bytes of the block list.
             listed += 4;

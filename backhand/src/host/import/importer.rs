@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::scan::{HostDirectory, Scanned, ScannedBatch, ScannedKind, Scanner, SortedNames};
+use super::scan::{HostDirectory, ScannedBatch, ScannedFile, ScannedKind, Scanner, SortedNames};
 use crate::error::{BackhandError, Result};
 use crate::model::name::{self, path_of};
 use crate::parallel::{InOrder, Parallelism, Pool};
 use crate::tree::{
-    Content, HostFile, ImportOptions, ImportReport, Losses, Merger, Name, NodeId, NodeKind, Remedy,
-    Tree, TreeNode,
+    Content, HostFile, ImportOptions, ImportReport, LossKind, Losses, Merger, Name, NodeId,
+    NodeKind, Tree, TreeNode,
 };
 
 /// Enough tasks in flight to keep each thread busy while a slow directory holds up the others.
@@ -106,7 +106,7 @@ impl<'o> HostImporter<'o> {
             Ok(Some(scanned)) => scanned,
             Ok(None) => return Ok(None),
             Err(error @ BackhandError::Host { .. }) => {
-                return Losses::tolerate(losses, error, Remedy::LeftOut).map(|()| None);
+                return Losses::tolerate(losses, error, LossKind::LeftOut).map(|()| None);
             }
             Err(error) => return Err(error),
         };
@@ -170,7 +170,7 @@ impl<'o> HostImporter<'o> {
         tree: &mut Tree<'_>,
         host_directory: &Arc<PathBuf>,
         host_name: &[u8],
-        scanned: Scanned,
+        scanned: ScannedFile,
         path: impl FnOnce() -> Vec<u8>,
         depth: usize,
     ) -> Result<NodeId> {

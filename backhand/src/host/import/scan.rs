@@ -13,10 +13,10 @@ use rustix::fs::{self, AtFlags, CWD, OFlags, Stat};
 use crate::error::{BackhandError, Result};
 use crate::model::name;
 use crate::model::{Device, FileType, NodeHeader, Xattr};
-use crate::source::{FileStatus, Stamp};
+use crate::source::{ChangeStamp, FileStatus};
 use crate::sys::{self, XattrOwner};
 use crate::tree::{ImportEntry, ImportOptions, ImportWarning, SourceAttributes};
-use crate::tree::{Losses, NodeId, NodeKind, Remedy};
+use crate::tree::{LossKind, Losses, NodeId, NodeKind};
 
 /// How many entries one task looks at, so that a huge directory is shared among threads.
 const BATCH_LEN: usize = 512;
@@ -53,7 +53,7 @@ impl SortedNames {
 }
 
 /// One file of the host, with the attributes that it gets in the image.
-pub(super) struct Scanned {
+pub(super) struct ScannedFile {
     pub header: NodeHeader,
     pub xattrs: Vec<Xattr>,
     pub what: ScannedKind,
@@ -63,7 +63,7 @@ pub(super) struct Scanned {
 
 pub(super) enum ScannedKind {
     Directory { enter: bool },
-    File { size: u64, stamp: Stamp },
+    File { size: u64, stamp: ChangeStamp },
     Other(NodeKind),
 }
 
@@ -72,7 +72,7 @@ pub(super) enum ScannedKind {
 pub(super) struct ScannedBatch {
     pub names: Arc<SortedNames>,
     pub range: Range<usize>,
-    pub entries: Vec<(usize, Scanned)>,
+    pub entries: Vec<(usize, ScannedFile)>,
     pub warnings: Vec<ImportWarning>,
 }
 
@@ -124,7 +124,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Looks at a source that the caller named. `None` means that it is filtered out.
-    pub fn source(&mut self, host: &Path, path: &[u8]) -> Result<Option<Scanned>> {
+    pub fn source(&mut self, host: &Path, path: &[u8]) -> Result<Option<ScannedFile>> {
         self.look(&HostEntry { directory: CWD, name: host.as_os_str(), host, path, device: None })
     }
 
@@ -133,7 +133,7 @@ impl<'a> Scanner<'a> {
         let (handle, names) = match directory.list() {
             Ok(listed) => listed,
             Err(error) => {
-                Losses::tolerate(self.losses, error, Remedy::StoredEmpty)?;
+                Losses::tolerate(self.losses, error, LossKind::StoredEmpty)?;
                 return Ok(ScannedBatch::default());
             }
         };
@@ -160,7 +160,8 @@ impl<'a> Scanner<'a> {
         range: Range<usize>,
     ) -> Result<ScannedBatch> {
         let mut entries = Vec::with_capacity(range.len());
-        let (mut host, mut path) = (PathBuf::new(), directory.path.clone());
+        let mut host = PathBuf::new();
+        let mut path = directory.path.clone();
         for index in range.clone() {
             let name = OsStr::from_bytes(names.get(index).to_bytes());
             host.clear();
@@ -172,7 +173,7 @@ impl<'a> Scanner<'a> {
             match self.look(&place) {
                 Ok(scanned) => entries.extend(scanned.map(|scanned| (index, scanned))),
                 Err(error @ BackhandError::Host { .. }) => {
-                    Losses::tolerate(self.losses, error, Remedy::LeftOut)?;
+                    Losses::tolerate(self.losses, error, LossKind::LeftOut)?;
                 }
                 Err(error) => return Err(error),
             }
@@ -182,7 +183,7 @@ impl<'a> Scanner<'a> {
 
     // The widths of the fields of `Stat` vary by platform.
     #[allow(clippy::unnecessary_cast)]
-    fn look(&mut self, place: &HostEntry<'_>) -> Result<Option<Scanned>> {
+    fn look(&mut self, place: &HostEntry<'_>) -> Result<Option<ScannedFile>> {
         let stat = fs::statat(place.directory, place.name, AtFlags::SYMLINK_NOFOLLOW);
         let id_of = |stat: &Stat| (stat.st_dev as u64, stat.st_ino as u64);
         let host_id = stat.as_ref().ok().map(id_of);
@@ -229,7 +230,7 @@ impl<'a> Scanner<'a> {
         };
         let (header, xattrs) =
             self.options.settle(&entry, found, &mut self.warnings).map_err(named)?;
-        Ok(Some(Scanned {
+        Ok(Some(ScannedFile {
             header,
             xattrs,
             what,
@@ -244,7 +245,7 @@ impl<'a> Scanner<'a> {
         }
         place.xattrs(file_type).or_else(|error| {
             let error = BackhandError::host("read the xattrs of", place.host, error);
-            Losses::tolerate(self.losses, error, Remedy::WithoutXattrs).map(|()| Vec::new())
+            Losses::tolerate(self.losses, error, LossKind::WithoutXattrs).map(|()| Vec::new())
         })
     }
 }

@@ -124,7 +124,8 @@ impl UsageCounter<'_, '_> {
             let stored = u128::from(self.image.fragment_block(sharers[0].fragment)?.stored_len);
             let whole: u128 = sharers.iter().map(|claim| u128::from(claim.len)).sum();
             // Rounding the running total makes the shares add up exactly.
-            let (mut covered, mut charged) = (0, 0);
+            let mut covered = 0;
+            let mut charged = 0;
             for claim in sharers {
                 covered += u128::from(claim.len);
                 let due = (stored * covered / whole) as u64;

@@ -29,7 +29,8 @@ pub(super) fn squarify(weights: &[u64], mut free: Rect) -> Vec<Rect> {
         let turn = |rect: Rect| if is_tall { rect.transposed() } else { rect };
         let space = turn(free);
         let row = &rest[..row_len(rest, space.height)];
-        let (width, mut y) = (row.iter().sum::<f64>() / space.height, space.y);
+        let width = row.iter().sum::<f64>() / space.height;
+        let mut y = space.y;
         for area in row {
             rects.push(turn(Rect { x: space.x, y, width, height: area / width }));
             y += area / width;
@@ -41,7 +42,10 @@ pub(super) fn squarify(weights: &[u64], mut free: Rect) -> Vec<Rect> {
 
 /// A row grows for as long as its most elongated member gets closer to a square.
 fn row_len(areas: &[f64], side: f64) -> usize {
-    let (mut sum, mut least, mut most, mut best) = (0.0, f64::MAX, 0_f64, f64::INFINITY);
+    let mut sum = 0.0;
+    let mut least = f64::MAX;
+    let mut most = 0_f64;
+    let mut best = f64::INFINITY;
     let improves = |area: &&f64| {
         (sum, least, most) = (sum + **area, least.min(**area), most.max(**area));
         let square = (sum / side) * (sum / side);

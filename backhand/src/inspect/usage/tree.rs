@@ -48,7 +48,8 @@ impl Usage {
         let index = u32::try_from(self.nodes.len()).ok().filter(|index| *index != UNSELECTED);
         let limit = BackhandError::LimitExceeded { limit: "max-entries", value: UNSELECTED.into() };
         let is_dir = entry.metadata.is_dir();
-        let (name_start, name_len) = (self.names.len(), entry.name_len as u16);
+        let name_start = self.names.len();
+        let name_len = entry.name_len as u16;
         let files = (!is_dir).into();
         self.nodes.push(UsageNode {
             name_start,

@@ -57,8 +57,10 @@ impl Usage {
     /// If `sink` fails.
     pub fn write_treemap(&self, sink: impl Write, title: &str, max_depth: usize) -> Result<()> {
         let out = &mut BufWriter::new(sink);
-        let (root, total) = (self.root(), self.total());
-        let (size, stored) = (Size(root.size()), Size(root.stored()));
+        let root = self.root();
+        let total = self.total();
+        let size = Size(root.size());
+        let stored = Size(root.stored());
         let summary = format!("{} in all; {size} of files take {stored}", Size(total));
         let room = WIDTH * 0.75 - CHAR_WIDTH * (summary.len() + 8) as f64;
         let title = fitted(&escape(title.as_bytes()), room).unwrap_or_default();
@@ -70,7 +72,8 @@ impl Usage {
 <rect width="100%" height="100%" fill="#fff"/>
 <text x="{MARGIN}" y="24" font-size="15" font-weight="bold">{heading}</text>"##
         )?;
-        let (width, height) = (WIDTH - 2.0 * MARGIN, HEIGHT - HEADING_HEIGHT - MARGIN);
+        let width = WIDTH - 2.0 * MARGIN;
+        let height = HEIGHT - HEADING_HEIGHT - MARGIN;
         let canvas = Rect { x: MARGIN, y: HEADING_HEIGHT, width, height };
         let mut pending = self.top_tiles(canvas, max_depth);
         pending.reverse();
@@ -147,17 +150,20 @@ impl<'u> Tile<'u> {
         let TileSubject::Entry(entry) = self.subject else { return None };
         let Rect { x, y, width, height } = self.rect;
         let top = LINE_HEIGHT + 1.0;
-        let (width, height) = (width - 2.0 * FRAME, height - top - FRAME);
+        let width = width - 2.0 * FRAME;
+        let height = height - top - FRAME;
         let rect = Rect { x: x + FRAME, y: y + top, width, height };
         (entry.is_dir() && width >= 30.0 && height >= LINE_HEIGHT).then_some((entry, rect))
     }
 
     fn draw(&self, out: &mut impl Write, inside: Option<Rect>, total: u64) -> Result<()> {
-        let (stored, share) = (Size(self.stored), 100.0 * self.stored as f64 / total as f64);
+        let stored = Size(self.stored);
+        let share = 100.0 * self.stored as f64 / total as f64;
         let cost = format!("{stored} stored, {share:.1}% of the image");
         let (label, tip) = match &self.subject {
             TileSubject::Entry(entry) => {
-                let (path, size) = (escape(&entry.path_bytes()), Size(entry.size()));
+                let path = escape(&entry.path_bytes());
+                let size = Size(entry.size());
                 let slash = if entry.is_dir() { "/" } else { "" };
                 (escape(entry.name_bytes()) + slash, format!("{path}\n{cost}\n{size} plain"))
             }
@@ -181,7 +187,8 @@ impl<'u> Tile<'u> {
         let rows = lines.into_iter().take((height / LINE_HEIGHT) as usize);
         for (row, (text, style)) in rows.map_while(|(text, style)| Some((text?, style))).enumerate()
         {
-            let (x, y) = (x + 4.0, y + 12.0 + 13.0 * row as f64);
+            let x = x + 4.0;
+            let y = y + 12.0 + 13.0 * row as f64;
             write!(out, r#"<text x="{x:.1}" y="{y:.1}"{style}>{}</text>"#, xml(&text))?;
         }
         Ok(writeln!(out, "</g>")?)

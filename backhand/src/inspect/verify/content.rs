@@ -206,7 +206,8 @@ impl<'pool, 'env, 'a> BlockChecker<'pool, 'env, 'a> {
 
 /// The file's fragment block, and where in it the file ends.
 fn tail_end(image: &Image<'_>, file: &Metadata) -> Option<(u32, u64)> {
-    let (tail, len) = (file.file()?.tail?, file.file()?.tail_len(image.block_size()));
+    let tail = file.file()?.tail?;
+    let len = file.file()?.tail_len(image.block_size());
     (len > 0).then_some((tail.fragment, u64::from(tail.offset) + len as u64))
 }
 

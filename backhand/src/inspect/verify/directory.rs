@@ -22,7 +22,8 @@ pub(super) fn check_index(
 ) -> Result<()> {
     let mut previous: Option<IndexRecord> = None;
     for index in image.directory_index(&entry.metadata, dir) {
-        let (index, mut name) = (index?, Vec::new());
+        let index = index?;
+        let mut name = Vec::new();
         findings.budget.spend((size_of::<IndexRecord>() + index.first_name.len()) as u64)?;
         let first =
             findings.budget.metered(|_| image.stored_entries(dir, Some(&index)).next(&mut name));
@@ -54,8 +55,12 @@ pub(super) fn check_listing(
     let mut reach = ListingReach::new(directory, dir);
     let mut inodes = image.cursor(MetaPosition::default(), "an inode");
     let mut path = directory.path.clone();
-    let (mut name, mut previous, mut stored) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut remaining, mut highest_initial, mut subdirectories) = (dir.size, 0, 0_u32);
+    let mut name = Vec::new();
+    let mut previous = Vec::new();
+    let mut stored = Vec::new();
+    let mut remaining = dir.size;
+    let mut highest_initial = 0;
+    let mut subdirectories = 0_u32;
     while let Some(entry) = entries.next(&mut name)? {
         stored.resize((remaining - entries.remaining()) as usize, 0);
         remaining = entries.remaining();
@@ -98,7 +103,8 @@ pub(super) fn check_listing(
         name.clear();
     }
 
-    let (path, metadata) = (Some(directory.path_bytes()), &directory.metadata);
+    let path = Some(directory.path_bytes());
+    let metadata = &directory.metadata;
     if previous.is_empty() && remaining != dialect.listing_surplus() {
         let fault = "the directory is empty but its size is not 3, so it shows another's entries";
         findings.flag(DIRECTORY_SIZE, path, fault);

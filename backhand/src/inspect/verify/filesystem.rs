@@ -44,9 +44,10 @@ impl Image<'_> {
         let streams = settings::check(self, &mut findings)?;
         let readable = TableChecker { image: self, streams, findings: &mut findings }.check()?;
         options.parallelism.run(|pool| {
-            let (mut content, mut inodes) =
-                (BlockChecker::new(self, streams, pool), InodeChecker::default());
-            let (mut entries, mut links) = (0, SymlinkChecker::default());
+            let mut content = BlockChecker::new(self, streams, pool);
+            let mut inodes = InodeChecker::default();
+            let mut entries = 0;
+            let mut links = SymlinkChecker::default();
             for entry in self.walk() {
                 let Some(entry) = findings.note_damage(entry)? else { continue };
                 entries += 1;

@@ -38,7 +38,8 @@ impl InodeChecker {
         entry: &DirEntry,
         findings: &mut Findings,
     ) -> Result<bool> {
-        let (inode, path) = (&entry.metadata, Some(entry.path_bytes()));
+        let inode = &entry.metadata;
+        let path = Some(entry.path_bytes());
         if let Some(index) = inode.xattr_index {
             let fault = match self.xattr_sets.entry(index) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -72,7 +73,8 @@ impl InodeChecker {
 
     /// Compares the tables with the inodes of a walk that met no damage.
     pub fn finish(&self, image: &Image<'_>, exports: bool, findings: &mut Findings) -> Result<()> {
-        let (found, counted) = (self.missing_names.len() as u64, image.superblock().inode_count);
+        let found = self.missing_names.len() as u64;
+        let counted = image.superblock().inode_count;
         if found != u64::from(counted) {
             // Inodes without a name do no harm, if the table can hold them at a generous 64 to
             // the stored byte.
@@ -107,7 +109,8 @@ impl InodeChecker {
 
     /// The export table maps inode numbers to references, so that NFS can find an inode by its number.
     fn check_exports(&self, image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-        let (superblock, mut word) = (image.superblock(), [0; 8]);
+        let superblock = image.superblock();
+        let mut word = [0; 8];
         let mut table = image.table_cursor(superblock.export_table, 0, "the export table")?;
         for number in 1..=superblock.inode_count {
             let byte = u64::from(number - 1) * 8;
@@ -126,12 +129,15 @@ impl InodeChecker {
 }
 
 fn check_fields(image: &Image<'_>, entry: &DirEntry, findings: &mut Findings) -> Result<()> {
-    let (inode, path, superblock) = (&entry.metadata, Some(entry.path_bytes()), image.superblock());
+    let inode = &entry.metadata;
+    let path = Some(entry.path_bytes());
+    let superblock = image.superblock();
     if inode.number == 0 {
         findings.flag(INODE_ZERO, path, "the inode number is 0");
     }
     if entry.depth == 0 && inode.number != superblock.inode_count {
-        let (number, count) = (inode.number, superblock.inode_count);
+        let number = inode.number;
+        let count = superblock.inode_count;
         findings.flag(ROOT_NUMBER, path, format_args!("the root is inode {number}, not {count}"));
     }
     let position = MetaPosition::of(superblock.inode_table, inode.reference);

@@ -47,7 +47,8 @@ pub(super) fn check(image: &Image<'_>, findings: &mut Findings) -> Result<Option
     if !findings.has_targets() {
         return Ok(None);
     }
-    let (block_size, compressor) = (image.block_size(), image.superblock().compressor);
+    let block_size = image.block_size();
+    let compressor = image.superblock().compressor;
     for &target in Target::ALL.iter().filter(|target| !target.supports(compressor)) {
         findings.flag(CODEC.only_for(target), None, format_args!("{compressor} is not supported"));
     }

@@ -70,7 +70,8 @@ impl StreamRules {
             flag(XZ_CHECK, "has a check other than CRC32");
         }
         if header.dictionary_size > self.window {
-            let (size, most) = (header.dictionary_size, self.window);
+            let size = header.dictionary_size;
+            let most = self.window;
             flag(XZ_DICTIONARY, &format!("needs a dictionary of {size} bytes, and gets {most}"));
         }
         if header.unusual_chain {

@@ -38,7 +38,8 @@ pub(super) struct TableChecker<'r, 'a> {
 impl TableChecker<'_, '_> {
     pub fn check(&mut self) -> Result<ReadableTables> {
         let _span = tracing::debug_span!("tables").entered();
-        let (image, it) = (self.image, *self.image.superblock());
+        let image = self.image;
+        let it = *self.image.superblock();
         let len = |count: u32, entry_len: usize| u64::from(count) * entry_len as u64;
         let fragment_len = len(it.frag_count, image.dialect().fragment_entry_len());
         let export_len = if it.export_table == ABSENT { 0 } else { len(it.inode_count, 8) };
@@ -138,7 +139,8 @@ impl TableChecker<'_, '_> {
         let index_len = slots * self.image.dialect().index_width() as u64;
         self.image.window().check(index, index_len, name)?;
         let first_block = self.image.table_block(index, 0, name)?;
-        let (mut at, mut is_packed) = (first_block, true);
+        let mut at = first_block;
+        let mut is_packed = true;
         for slot in 1..=slots {
             let (found, end) = self.block(at, name)?;
             let wanted = (len - (slot - 1) * METADATA_SIZE as u64).min(METADATA_SIZE as u64);

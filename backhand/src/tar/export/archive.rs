@@ -168,7 +168,10 @@ impl ArchiveWriter<'_, '_, '_> {
         if self.fills_holes {
             return Ok((Vec::new(), inode.len()));
         }
-        let (mut lines, mut count, mut size, mut start) = (Vec::new(), 0_u64, 0, 0);
+        let mut lines = Vec::new();
+        let mut count = 0_u64;
+        let mut size = 0;
+        let mut start = 0;
         let mut add_extent = |start: u64, end: u64| {
             count += 1;
             size += end - start;

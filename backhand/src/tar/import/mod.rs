@@ -21,7 +21,7 @@ use reader::ArchiveReader;
 const BUFFER_LEN: usize = 64 << 10;
 
 /// A member that the filter rejected, kept because a later one may be a hard link to it.
-enum Rejected {
+enum RejectedMember {
     Waiting(NodeKind, SourceAttributes),
     LinkedTo(NodeId),
 }
@@ -40,7 +40,7 @@ struct TarImporter<'t, 'a, 'o> {
     base: Vec<u8>,
     /// The previous member's directory, and its node unless it was rejected.
     last_parent: Option<(Vec<u8>, Option<NodeId>)>,
-    rejected: HashMap<Vec<u8>, Rejected>,
+    rejected: HashMap<Vec<u8>, RejectedMember>,
     /// The answers for user names and for group names.
     ids: [HashMap<Vec<u8>, Option<u32>>; 2],
     report: ImportReport,
@@ -116,7 +116,7 @@ impl TarImporter<'_, '_, '_> {
         match self.slot(&entry)? {
             Some(slot) => drop(self.place(slot, &entry, kind, found)?),
             None if kind.file_type() == FileType::Dir => {}
-            None => drop(self.rejected.insert(path, Rejected::Waiting(kind, found))),
+            None => drop(self.rejected.insert(path, RejectedMember::Waiting(kind, found))),
         }
         Ok(())
     }
@@ -125,8 +125,8 @@ impl TarImporter<'_, '_, '_> {
         let Some(slot) = self.slot(&entry(path, None))? else { return Ok(()) };
         let target_path = self.path_in_image(target)?;
         let (mut node, was_rejected) = match self.rejected.remove(&target_path) {
-            Some(Rejected::LinkedTo(node)) => (Some(node), true),
-            Some(Rejected::Waiting(kind, found)) => {
+            Some(RejectedMember::LinkedTo(node)) => (Some(node), true),
+            Some(RejectedMember::Waiting(kind, found)) => {
                 let node = self.place(slot, &entry(path, Some(kind.file_type())), kind, found)?;
                 (Some(node), true)
             }
@@ -137,7 +137,7 @@ impl TarImporter<'_, '_, '_> {
             BackhandError::invalid(format!("a hard link to {target}, which is no earlier file"))
         })?;
         if was_rejected {
-            self.rejected.insert(target_path, Rejected::LinkedTo(node));
+            self.rejected.insert(target_path, RejectedMember::LinkedTo(node));
         }
         let tree = &mut *self.merger.tree;
         let node = if self.options.no_hard_links { tree.add(tree[node].clone())? } else { node };
@@ -206,7 +206,8 @@ impl TarImporter<'_, '_, '_> {
 
     /// Finds a directory, making those that are missing on the way.
     fn directory(&mut self, path: &[u8]) -> Result<Option<NodeId>> {
-        let (mut directory, mut end) = (NodeId::ROOT, 0);
+        let mut directory = NodeId::ROOT;
+        let mut end = 0;
         for name in name::components(path) {
             end += 1 + name.len();
             let entry =

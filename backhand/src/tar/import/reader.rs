@@ -106,7 +106,8 @@ impl<R: BufRead> ArchiveReader<R> {
     /// Reads to the end, so that a writer is not cut off and a decompressor checks its checksum.
     /// Tells whether anything but zeros was there.
     pub fn drain(mut self) -> Result<bool> {
-        let (mut rest, mut has_data) = (Vec::new(), false);
+        let mut rest = Vec::new();
+        let mut has_data = false;
         while self.input.by_ref().take(1 << 16).read_to_end(&mut rest)? > 0 {
             has_data |= !is_zero(&rest);
             rest.clear();
@@ -232,7 +233,8 @@ impl<R: BufRead> ArchiveReader<R> {
 
     /// Format 1.0: a count and that many pairs, a number a line, padded to whole blocks.
     fn leading_map(&mut self) -> Result<Vec<u64>> {
-        let (mut numbers, mut digits) = (Vec::<u64>::new(), Vec::new());
+        let mut numbers = Vec::<u64>::new();
+        let mut digits = Vec::new();
         for _ in 0..MAX_EXTENSION_LEN / BLOCK_LEN as u64 {
             let mut block = [0; BLOCK_LEN];
             self.read_exact(&mut block).map_err(|_| bad_map())?;
@@ -254,7 +256,8 @@ impl<R: BufRead> ArchiveReader<R> {
     /// Checks that the map ascends within the file and accounts for exactly the data that follows.
     fn extents(&self, len: u64, map: &[u64]) -> Result<MemberKind> {
         let (pairs, odd) = map.as_chunks();
-        let (mut end, mut stored) = (0, 0);
+        let mut end = 0;
+        let mut stored = 0;
         for &[offset, extent_len] in pairs {
             let next_end = offset.checked_add(extent_len).filter(|&it| offset >= end && it <= len);
             end = next_end.ok_or_else(bad_map)?;

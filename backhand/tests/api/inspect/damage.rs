@@ -93,7 +93,8 @@ fn no_change_of_one_byte_slips_through_to_a_reader() {
     let image = Patched::of(&mut writer);
     let options = Target::ALL.iter().copied().fold(VerifyOptions::new(), VerifyOptions::target);
     let options = options.parallelism(Parallelism::threads(1));
-    let (it, mut failed) = (image.superblock(), 0);
+    let it = image.superblock();
+    let mut failed = 0;
     for at in (4..96).chain(it.inode_table as usize..it.bytes_used as usize) {
         for amount in [1, 0x80] {
             let bytes = image.add(at, 1, amount).bytes;
@@ -112,7 +113,8 @@ fn no_change_of_one_byte_slips_through_to_a_reader() {
 
 #[test]
 fn limits_stop_the_check() {
-    let (bytes, options) = (shared_blocks().bytes, VerifyOptions::new());
+    let bytes = shared_blocks().bytes;
+    let options = VerifyOptions::new();
     let verify = |lower: fn(&mut backhand::Limits)| limited(&bytes, lower).verify(&options);
     assert_exceeds(verify(|it| it.max_output_bytes = Some(100_000)), "max-output");
     assert_exceeds(verify(|it| it.max_entries = 3), "max-entries");
@@ -124,7 +126,8 @@ fn a_wrong_container_checksum_is_an_error() {
     let payload = bytes_of(&mut sample());
     let mut file = [&b"HDR0"[..], &[0; 24], &payload].concat();
     file.resize(file.len().next_multiple_of(4096), 0);
-    let (len, parts) = (file.len() as u32, [1 << 16, 28_u32]);
+    let len = file.len() as u32;
+    let parts = [1 << 16, 28_u32];
     file[4..8].copy_from_slice(&len.to_le_bytes());
     file[12..20].copy_from_slice(&parts.map(u32::to_le_bytes).concat());
     let rules = |file: &[u8], container| {

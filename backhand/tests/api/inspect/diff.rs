@@ -155,7 +155,8 @@ fn only_blocks_that_are_stored_differently_are_decoded() {
         writer.push_file(&[7; 500][..], "small", FILE).unwrap();
         OpenOptions::new().kind(kind.clone()).open_source(bytes_of(&mut writer)).unwrap()
     };
-    let (old, new) = (image(100), image(101));
+    let old = image(100);
+    let new = image(101);
     decoded.store(0, Relaxed);
     assert_eq!(diff(&old, &new), ["/large content"]);
     assert_eq!(decoded.load(Relaxed), 2);
@@ -178,7 +179,8 @@ fn damage_names_its_side_and_path() {
     writer.push_file(&text(1, 9000)[..], "file", FILE).unwrap();
     let mut bytes = bytes_of(&mut writer);
     bytes[200] ^= 1;
-    let (good, bad) = (image_of(&mut writer), Image::from_bytes(bytes).unwrap());
+    let good = image_of(&mut writer);
+    let bad = Image::from_bytes(bytes).unwrap();
     let error = |old: &Image, new| old.diff(new, &DiffOptions::new()).unwrap_err().to_string();
     assert!(error(&good, &bad).starts_with("/file: damaged image: in the new one"));
     assert!(error(&bad, &good).starts_with("/file: damaged image: in the old one"));

@@ -82,7 +82,8 @@ fn compressor_options() {
     let image = Patched::of(&mut writer).set(OPTIONS - 2, 2, 9).put(OPTIONS, &compressed);
     image.breaks_for(&[Linux], &["options linux"]);
 
-    let (mut writer, mut xz) = (plain_writer(Compressor::Xz), Xz::default());
+    let mut writer = plain_writer(Compressor::Xz);
+    let mut xz = Xz::default();
     xz.lzma.dictionary_size = Some(24 << 10);
     let options = Some(CompressionOptions::Xz(xz));
     writer.set_compressor(FilesystemCompressor::new(Compressor::Xz, options).unwrap());
@@ -122,7 +123,8 @@ fn metadata_blocks_are_full() {
     // The root's listing comes last, so its final byte can move into a block of its own.
     let image = without_xattrs();
     let end = image.get(image.superblock().frag_table as usize, 8);
-    let (last, header) = (image.bytes[end as usize - 1], image.get(DIR_TABLE, 8) as usize);
+    let last = image.bytes[end as usize - 1];
+    let header = image.get(DIR_TABLE, 8) as usize;
     let split = image.open_gap(end, 2).add(header, 2, -1).put(end as usize - 1, &[1, 0x80, last]);
     split.breaks(&["short-metadata? u-boot grub"]);
 }
@@ -164,7 +166,8 @@ fn inode_numbers() {
 #[test]
 fn inode_fields() {
     let image = plain();
-    let (block, folder) = (image.inode("block"), image.inode("folder"));
+    let block = image.inode("block");
+    let folder = image.inode("folder");
     image.add(block + MODE, 2, 0o100000).breaks(&["mode-bits linux"]);
     image.set(block + FILE_FRAGMENT, 4, 0).breaks(&["empty-tail linux"]);
     // The word of its block list is left over.

@@ -18,7 +18,8 @@ fn archive(image: &Image, options: &TarOptions) -> Vec<u8> {
 fn assert_round_trip(image: &Image, options: &TarOptions) {
     let mut writer = writer_with(Gzip, 4096);
     writer.import_tar(&archive(image, options)[..], "/", &Default::default()).unwrap();
-    let (mut wanted, mut found) = (describe(image), describe(&image_of(&mut writer)));
+    let mut wanted = describe(image);
+    let mut found = describe(&image_of(&mut writer));
     wanted.retain(|_, entry| entry.file_type != FileType::Socket);
     wanted.values_mut().chain(found.values_mut()).for_each(|entry| entry.xattrs.sort());
     assert_same(&found, &wanted);

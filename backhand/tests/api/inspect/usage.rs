@@ -76,7 +76,8 @@ fn a_fragment_is_shared_in_proportion() {
     writer.push_file(&text(1, 3000)[..], "three", FILE).unwrap();
     writer.push_file(&text(2, 1000)[..], "one", FILE).unwrap();
     let figures = figures(image_of(&mut writer).usage().unwrap().root());
-    let (three, one) = (figures[0].1, figures[1].1);
+    let three = figures[0].1;
+    let one = figures[1].1;
     assert!(one < 500 && three.abs_diff(3 * one) <= 3, "{figures:?}");
 }
 

@@ -16,7 +16,8 @@ pub fn check_inode_extent(
     findings: &mut Findings,
 ) -> Result<()> {
     // Only GRUB is concerned. U-Boot unpacks the whole inode table first, which `tables` checks.
-    let (rule, inode) = (SHORT_METADATA.only_for(Target::Grub), &entry.metadata);
+    let rule = SHORT_METADATA.only_for(Target::Grub);
+    let inode = &entry.metadata;
     if !boot_loaders_read(inode.file_type()) || !findings.applies(rule) {
         return Ok(());
     }

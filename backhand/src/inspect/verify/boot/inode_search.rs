@@ -50,7 +50,8 @@ fn search(
     findings: &mut Findings,
 ) -> Result<SearchEnd> {
     let superblock = image.superblock();
-    let (mut cursor, mut reference) = (image.cursor(MetaPosition::default(), "an inode"), 0);
+    let mut cursor = image.cursor(MetaPosition::default(), "an inode");
+    let mut reference = 0;
     for _ in 0..superblock.inode_count {
         let inode = findings.budget.metered(|budget| {
             budget.spend(size_of::<u64>() as u64)?;

@@ -44,7 +44,8 @@ impl SymlinkChecker {
         if !findings.applies(LINK_DEPTH) {
             return Ok(());
         }
-        let (inode, node) = (&entry.metadata, self.nodes.len());
+        let inode = &entry.metadata;
+        let node = self.nodes.len();
         let name = name::components(&entry.path).next_back().unwrap_or_default();
         let target = inode.link_target_bytes();
         let link_cost = target.map_or(0, |target| target.len() + entry.path.len());

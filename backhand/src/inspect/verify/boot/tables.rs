@@ -36,7 +36,8 @@ pub fn check_tables(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
 }
 
 fn check_inode_table(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
-    let (it, root) = (image.superblock(), image.root()?);
+    let it = image.superblock();
+    let root = image.root()?;
     let Some(blocks) = unpack(image, it.inode_table..it.dir_table, findings)? else {
         findings.flag(TABLE_GAP, None, "the blocks of the inode table do not run up to the next");
         return Ok(());
@@ -100,7 +101,8 @@ fn unpack(
     table: Range<u64>,
     findings: &mut Findings,
 ) -> Result<Option<Vec<UnpackedBlock>>> {
-    let (mut blocks, mut position) = (Vec::new(), table.start);
+    let mut blocks = Vec::new();
+    let mut position = table.start;
     // U-Boot reads whole sectors, and takes a first block even from an empty table.
     let read_end = table.end.checked_next_multiple_of(SECTOR_SIZE).unwrap_or(u64::MAX);
     while position < table.end || position == table.start {

@@ -22,7 +22,8 @@ fn verify(image: &[u8]) -> VerifyReport {
 fn check(cases: Vec<Case>) {
     let differs = |case: &Case| {
         let report = verify(&case.image);
-        let (name, wanted) = (&case.name, case.findings);
+        let name = &case.name;
+        let wanted = case.findings;
         (outline(&report) != wanted).then(|| format!("{name}: {wanted:?} in {report:#?}"))
     };
     let differences: Vec<_> = cases.iter().filter_map(differs).collect();

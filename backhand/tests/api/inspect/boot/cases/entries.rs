@@ -109,7 +109,8 @@ fn large_directories() -> Vec<Case> {
     /// An entry with a name of 200 bytes, under a header of its own.
     const RUN_LEN: usize = 220;
     let of_size = |size: usize| {
-        let (count, rest) = ((size - 3) / RUN_LEN, (size - 3) % RUN_LEN);
+        let count = (size - 3) / RUN_LEN;
+        let rest = (size - 3) % RUN_LEN;
         let fifos = (0..count).map(|it| (format!("{it:0200}"), fifo()));
         let listing = dir(fifos.chain([("z".repeat(rest - 20), file("last"))]));
         listing.extended().with(|it| it.run_len = 1)

@@ -29,7 +29,8 @@ fn xz_with_filter(id: u8) -> Vec<u8> {
 
 fn dialects() -> [Case; 4] {
     ["be_v4_0", "le_v3_1", "le_v4_0_shsq", "streamed"].map(|name| {
-        let (mut writer, mut image) = (FilesystemWriter::default(), Vec::new());
+        let mut writer = FilesystemWriter::default();
+        let mut image = Vec::new();
         writer.push_file(&b"content"[..], "file", NodeHeader::default()).unwrap();
         if name == "streamed" {
             writer.write_streamed(&mut image).unwrap();

@@ -64,7 +64,8 @@ impl Craft {
 
     pub fn build(mut self) -> Vec<u8> {
         let root = self.write(&self.root.clone());
-        let (mut image, mut ids) = (self.image, Table::new());
+        let mut image = self.image;
+        let mut ids = Table::new();
         let inode_table = self.inodes.finish(&mut image);
         let dir_table = self.listings.finish(&mut image);
         let frag_table = (self.fragment_position)(self.fragments.finish_with_index(&mut image));
@@ -75,8 +76,8 @@ impl Craft {
         let mut superblock = words(&[0x7371_7368, count, 0, BLOCK_SIZE, self.fragments_written]);
         let shorts = [self.compressor as u16, BLOCK_SIZE.ilog2() as u16, 0, 1, 4, 0];
         superblock.extend(shorts.into_iter().flat_map(u16::to_le_bytes));
-        let (root, len) =
-            (u64::from(root.block) << 16 | u64::from(root.offset), image.len() as u64);
+        let root = u64::from(root.block) << 16 | u64::from(root.offset);
+        let len = image.len() as u64;
         let longs = [root, len, id_table, u64::MAX, inode_table, dir_table, frag_table, u64::MAX];
         superblock.extend(longs.into_iter().flat_map(u64::to_le_bytes));
         image[..SUPERBLOCK_LEN].copy_from_slice(&superblock);
@@ -105,11 +106,13 @@ impl Craft {
 
     /// Returns the fields of the file's inode.
     fn write_data(&mut self, node: &Node, stored: &[u8], is_compressed: bool) -> Vec<u8> {
-        let (start, len) = (self.image.len() as u32, stored.len() as u32);
+        let start = self.image.len() as u32;
+        let len = stored.len() as u32;
         self.image.extend(stored);
         let (size, word) =
             if is_compressed { (BLOCK_SIZE, len) } else { (len, len | STORED_PLAIN) };
-        let (mut fragment, mut list) = (node.fragment, Vec::new());
+        let mut fragment = node.fragment;
+        let mut list = Vec::new();
         if self.uses_fragments && size % BLOCK_SIZE > 0 {
             self.fragments.add(&words(&[start, 0, word, 0]));
             fragment = self.fragments_written;

@@ -14,7 +14,8 @@ pub fn plain_block(content: &[u8]) -> Vec<u8> {
 
 /// A metadata block in zlib, taken from an image with one file.
 fn compressed_block(content: &[u8]) -> Vec<u8> {
-    let (mut writer, mut out) = (FilesystemWriter::default(), Cursor::new(Vec::new()));
+    let mut writer = FilesystemWriter::default();
+    let mut out = Cursor::new(Vec::new());
     writer.set_compressor(FilesystemCompressor::new(Compressor::Gzip, None).unwrap());
     writer.layout_mut().fragments = false;
     writer.push_file(content, "file", NodeHeader::default()).unwrap();
@@ -81,7 +82,8 @@ impl Table {
 
     /// The same with an index of the blocks, whose position it returns.
     pub(super) fn finish_with_index(&mut self, image: &mut Vec<u8>) -> u64 {
-        let (first, index) = (self.finish(image), image.len() as u64);
+        let first = self.finish(image);
+        let index = image.len() as u64;
         image.extend(self.starts.iter().flat_map(|start| (first + *start as u64).to_le_bytes()));
         index
     }
