@@ -46,7 +46,8 @@ pub(super) trait FixedRecord:
 {
     const SIZE: usize;
 
-    #[inline]
+    // A walk reads two for each entry, and a call would copy each of them.
+    #[inline(always)]
     fn read(source: &mut impl RecordSource, endian: Endian) -> Result<Self>
     where
         Self: Sized,

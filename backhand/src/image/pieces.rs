@@ -68,6 +68,7 @@ impl Pieces<'_> {
 impl Iterator for Pieces<'_> {
     type Item = Result<Piece>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.blocks_left == 0 {
             return self.tail.take().map(Ok);
@@ -118,6 +119,7 @@ pub(crate) fn tail_range(fragment_len: usize, tail: Tail, len: usize) -> Result<
 }
 
 impl<'a> Image<'a> {
+    #[inline(always)]
     pub(crate) fn pieces(&self, file: &StoredFile) -> Result<Pieces<'a>> {
         let blocks_left = file.body.block_count(self.block_size());
         // One stored byte expands to 8 KiB of metadata at most, which lists 4,096 blocks at most.

@@ -144,17 +144,18 @@ impl PathSelection {
     pub fn walk(&self, image: &Image<'_>) -> impl Iterator<Item = Result<DirEntry>> {
         let mut walk = image.walk();
         std::iter::from_fn(move || {
-            loop {
-                let item = walk.next()?;
-                let Ok(entry) = &item else { return Some(item) };
+            let mut item = walk.next();
+            while let Some(Ok(entry)) = &item {
                 let is_taken = self.takes(entry);
                 if !is_taken || entry.depth() == self.max_depth {
                     walk.skip_children();
                 }
                 if is_taken {
-                    return Some(item);
+                    break;
                 }
+                item = walk.next();
             }
+            item
         })
     }
 

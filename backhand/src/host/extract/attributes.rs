@@ -3,16 +3,16 @@
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rustix::fs::{self, AtFlags, Gid, Mode, Stat, Timespec, Timestamps, Uid};
 use rustix::io::Errno;
 
-use super::directories::HostDir;
+use super::directories::OwnerAndMode;
 use super::extraction::{Extraction, NewEntry};
 use super::report::{ExtractReport, ProblemKind};
 use crate::error::{BackhandError, Result};
-use crate::model::{FileType, Metadata, Xattr, name};
+use crate::model::{Metadata, Xattr, name};
+use crate::sync::lock;
 use crate::sys::{self, XattrOwner};
 
 const SET_ID_BITS: u16 = 0o6000;
@@ -36,35 +36,18 @@ pub(super) enum EntryHandle<'t> {
     Named(BorrowedFd<'t>, &'t [u8]),
 }
 
-/// The owner and the permission bits that an entry has on the host.
-#[derive(Clone, Copy)]
-pub(super) struct OwnerAndMode {
-    owner: (u32, u32),
-    mode: u16,
-}
-
-/// What new entries in one directory turn out to have. The umask, a setgid directory and a default
-/// ACL all have a say, so the host must be asked. But they treat alike all entries of one type and
-/// creation mode, so only the first of those costs a `stat`.
-#[derive(Default)]
-pub(super) struct InitialAttributes {
-    directory: Option<Arc<HostDir>>,
-    known: Vec<((FileType, Mode), OwnerAndMode)>,
-}
-
-impl InitialAttributes {
-    /// `target` must be `item` as it was just created, with no attribute set yet.
-    pub fn of(&mut self, item: &NewEntry, target: EntryHandle<'_>) -> Option<OwnerAndMode> {
-        if !self.directory.as_ref().is_some_and(|it| Arc::ptr_eq(it, &item.parent)) {
-            self.directory = Some(Arc::clone(&item.parent));
-            self.known.clear();
-        }
-        let key = (item.metadata.file_type(), creation_mode(&item.metadata));
-        if let Some((_, known)) = self.known.iter().find(|(other, _)| *other == key) {
-            return Some(*known);
-        }
-        target.owner_and_mode().inspect(|found| self.known.push((key, *found)))
+/// What a new entry turns out to have. The umask, a setgid directory and a default ACL all have a
+/// say, so the host must be asked. But within a directory they treat alike all entries of one type
+/// and creation mode, so only the first of those costs a `stat`.
+///
+/// `target` must be `item` as it was just created, with no attribute set yet.
+pub(super) fn initial(item: &NewEntry, target: EntryHandle<'_>) -> Option<OwnerAndMode> {
+    let key = (item.metadata.file_type(), creation_mode(&item.metadata));
+    let mut known = lock(&item.parent.initial_attributes);
+    if let Some((_, found)) = known.iter().find(|(other, _)| *other == key) {
+        return Some(*found);
     }
+    target.owner_and_mode().inspect(|found| known.push((key, *found)))
 }
 
 /// Gives an entry its attributes, but for what it has at `present`. `path` gives its path in the

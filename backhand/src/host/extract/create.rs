@@ -170,7 +170,7 @@ impl Worker<'_> {
                 )
             }
         };
-        let present = self.initial.of(item, target);
+        let present = attributes::initial(item, target);
         attributes::restore(extraction, &mut self.done, target, present, &item.metadata, &|| {
             item.path()
         })

@@ -1,15 +1,22 @@
-//! DirHandles on the directories below the destination.
+//! Handles on the directories below the destination.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustix::fs::{Mode, OFlags, Stat, fstat, openat};
 
-use crate::model::name;
+use crate::model::{FileType, name};
 use crate::sys;
 
 const FLAGS: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+
+/// The owner and the permission bits that an entry has on the host.
+#[derive(Clone, Copy)]
+pub(super) struct OwnerAndMode {
+    pub owner: (u32, u32),
+    pub mode: u16,
+}
 
 /// A directory that exists on the host. It is opened when needed, so that any number of them cost
 /// a few descriptors.
@@ -18,6 +25,8 @@ pub(super) struct HostDir {
     pub path: Box<[u8]>,
     /// Its device and inode numbers on the host.
     identity: (u64, u64),
+    /// What entries that were made in it got, by their type and the mode that was asked for.
+    pub initial_attributes: Mutex<Vec<((FileType, Mode), OwnerAndMode)>>,
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the widths of the fields vary by platform")]
@@ -27,12 +36,16 @@ fn identity_of(stat: &Stat) -> (u64, u64) {
 
 impl HostDir {
     pub fn new(path: Vec<u8>, stat: &Stat) -> Self {
-        Self { path: path.into(), identity: identity_of(stat) }
+        Self {
+            path: path.into(),
+            identity: identity_of(stat),
+            initial_attributes: Mutex::default(),
+        }
     }
 
     /// The destination itself, whose handle stays open throughout.
     pub fn root() -> Self {
-        Self { path: (*b"/").into(), identity: (0, 0) }
+        Self { path: (*b"/").into(), identity: (0, 0), initial_attributes: Mutex::default() }
     }
 
     /// Opens it below `root`. It fails if a symbolic link has been put in its place or on the way.

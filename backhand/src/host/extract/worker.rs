@@ -1,6 +1,5 @@
 //! What one task of an extraction keeps to itself.
 
-use super::attributes::InitialAttributes;
 use super::directories::DirHandles;
 use super::extraction::Extraction;
 use super::report::ExtractReport;
@@ -9,7 +8,7 @@ use super::report::ExtractReport;
 pub(super) struct Worker<'e> {
     pub extraction: &'e Extraction<'e>,
     pub handles: DirHandles<'e>,
-    pub initial: InitialAttributes,
+
     /// The counts that are yet to be published.
     pub done: ExtractReport,
 }
@@ -19,7 +18,7 @@ impl<'e> Worker<'e> {
         Self {
             extraction,
             handles: DirHandles::new(&extraction.root),
-            initial: InitialAttributes::default(),
+
             done: ExtractReport::default(),
         }
     }
