@@ -117,6 +117,12 @@ impl Limits {
         Budget::new("max-output", self.max_output_bytes.unwrap_or(scaled))
     }
 
+    /// What the wrappers of a file of `file_size` bytes may decode to, in all.
+    pub(crate) fn decoded(&self, file_size: u64) -> Budget {
+        let scaled = file_size.saturating_mul(64).saturating_add(4 << 30);
+        Budget::new("max-output", self.max_output_bytes.unwrap_or(scaled))
+    }
+
     pub(crate) fn output(&self, filesystem_size: u64) -> Budget {
         let scaled = filesystem_size.saturating_mul(16384).saturating_add(16 << 30);
         Budget::new("max-output", self.max_output_bytes.unwrap_or(scaled))

@@ -141,7 +141,10 @@ impl WriteArgs {
                 firmware.write_to_file(editor.writer_mut(), file).map_err(explain)
             })?,
         };
-        warnings.iter().for_each(|warning| notice(program, format_args!("warning: {warning}")));
+        warnings
+            .iter()
+            .chain(&firmware.notes())
+            .for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
         let summary =
             Summary { image, original: &original, written: &firmware, editor: &editor, sizes };

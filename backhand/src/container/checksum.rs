@@ -1,16 +1,18 @@
 //! The checksums that wrappers keep.
 
-use std::io;
+use std::{fmt, io};
 
 use md5::{Digest, Md5};
 
 use crate::error::Result;
+use crate::escape::escape;
 use crate::source::Region;
 
 /// One checksum of a container, as stored and as computed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checksum {
     name: &'static str,
+    subject: Option<String>,
     position: u64,
     stored: Vec<u8>,
     computed: Vec<u8>,
@@ -30,7 +32,23 @@ impl Checksum {
     ) -> Result<Self> {
         let computed = computed.into();
         let stored = layer.slice(position..).slice(..computed.len() as u64).to_vec()?;
-        Ok(Self { name, position, stored, computed })
+        Ok(Self { name, subject: None, position, stored, computed })
+    }
+
+    /// As [`read`](Self::read), for a caller that has the `stored` value.
+    pub(super) fn new(
+        name: &'static str,
+        position: u64,
+        stored: Vec<u8>,
+        computed: Vec<u8>,
+    ) -> Self {
+        Self { name, subject: None, position, stored, computed }
+    }
+
+    /// Says what it covers, where a layer has several of one name: a member, a volume or a block.
+    #[must_use]
+    pub fn of(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
     }
 
     /// `layer` with the computed value in place of the stored one.
@@ -95,9 +113,17 @@ pub(super) fn posix_cksum(covered: &Region<'_>) -> io::Result<u32> {
     Ok(crc.finalize().reverse_bits())
 }
 
-fn feed(covered: &Region<'_>, mut update: impl FnMut(&mut [u8])) -> io::Result<()> {
+pub(super) fn feed(covered: &Region<'_>, mut update: impl FnMut(&mut [u8])) -> io::Result<()> {
     covered.for_each_chunk(|chunk| {
         update(chunk);
         Ok(())
     })
+}
+
+/// Its name, and what it covers.
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        self.subject.iter().try_for_each(|subject| write!(f, " of {}", escape(subject.as_bytes())))
+    }
 }

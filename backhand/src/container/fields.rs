@@ -1,6 +1,8 @@
 //! The numbers in wrappers' headers.
 
-use crate::error::{BackhandError, Result};
+use std::fmt::Display;
+
+use crate::error::{BackhandError, Damage, Result};
 
 pub(super) fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |value, byte| value << 8 | u64::from(*byte))
@@ -8,6 +10,11 @@ pub(super) fn big_endian(bytes: &[u8]) -> u64 {
 
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |value, byte| value << 8 | u64::from(*byte))
+}
+
+/// The error for a layer whose format is beyond doubt. `fault` names the field.
+pub(super) fn damaged(layer: &str, fault: impl Display) -> BackhandError {
+    BackhandError::damaged(Damage::Wrapper, format!("in the {layer}, {fault}"))
 }
 
 /// A length for a field of 32 bits.

@@ -1,8 +1,12 @@
 //! What a wrapper says about the bytes that it has recognised.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Container;
+use super::decoding::DecodedStore;
+use crate::error::Result;
 use crate::source::Region;
 
 /// One wrapper in one file: how far it reaches, and what it holds.
@@ -14,6 +18,9 @@ pub struct Layer<'a> {
     pub(super) len: u64,
     pub(super) payloads: Vec<Payload<'a>>,
     pub(super) caveats: Vec<String>,
+    pub(super) facts: Vec<(&'static str, String)>,
+    /// Why it cannot be rebuilt at all.
+    pub(super) refusal: Option<String>,
     pub(super) missing_proof: Option<MissingProof>,
     /// Whether rebuilding neither reads nor moves the payload, which can then be written straight to
     /// its place in the output.
@@ -35,7 +42,17 @@ impl<'a> Layer<'a> {
     /// and `name` for people. If it is longer than what was offered, it counts as cut short.
     pub fn new(id: &'static str, name: &'static str, len: u64) -> Self {
         let payloads = Vec::new();
-        Self { id, name, len, payloads, caveats: Vec::new(), missing_proof: None, is_inert: false }
+        Self {
+            id,
+            name,
+            len,
+            payloads,
+            caveats: Vec::new(),
+            facts: Vec::new(),
+            refusal: None,
+            missing_proof: None,
+            is_inert: false,
+        }
     }
 
     pub(super) fn of(container: Container, len: u64) -> Self {
@@ -54,21 +71,42 @@ impl<'a> Layer<'a> {
         self.caveats.push(sentence.into());
         self
     }
+
+    /// Adds a value for [`LayerInfo::facts`](super::LayerInfo::facts), under a name in snake case.
+    pub fn with_fact(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.facts.push((name, value.to_string()));
+        self
+    }
+
+    /// Lets its filesystem be read but not written back, for the reason in `sentence`.
+    pub fn read_only(self, sentence: impl Into<String>) -> Self {
+        Self { refusal: Some(sentence.into()), ..self }
+    }
 }
 
 /// A part of a [`Layer`], and the terms on which its length may change. By default it has no limit.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use]
 pub struct Payload<'a> {
     pub(super) bytes: PayloadBytes<'a>,
-    pub(super) name: Option<String>,
+    /// The name to show, and then any others by which it can be selected.
+    pub(super) names: Vec<String>,
     pub(super) terms: LengthTerms,
+    /// The length of the layer for each length of this payload, unless they change by as much.
+    pub(super) layer_len: Option<Arc<dyn Fn(u64) -> u64 + Send + Sync>>,
+    /// Whether it is a kernel or the like, whose compression is hardly worth decoding.
+    pub(super) is_unlikely: bool,
 }
 
-#[derive(Debug, Clone)]
+pub(super) type PayloadDecoder =
+    dyn Fn(&Region<'_>, &DecodedStore) -> Result<Region<'static>> + Send + Sync;
+
+#[derive(Clone)]
 pub(super) enum PayloadBytes<'a> {
     Within(Range<u64>),
     Decoded(Region<'a>),
+    /// A range of the layer, which is decoded when the search gets to it.
+    Encoded(Range<u64>, Arc<PayloadDecoder>),
 }
 
 /// How the length of a payload, or of the whole file, may change.
@@ -82,6 +120,8 @@ pub(super) struct LengthTerms {
     pub address: Option<u64>,
     /// How many bytes at its start the layer declares to be a kernel.
     pub kernel_len: u64,
+    /// An overlay without a marker begins at the next multiple of this behind the filesystem.
+    pub overlay_unit: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,6 +139,7 @@ impl LengthTerms {
         alignment: 1,
         address: None,
         kernel_len: 0,
+        overlay_unit: 1,
     };
 }
 
@@ -113,17 +154,40 @@ impl<'a> Payload<'a> {
         Self::of(PayloadBytes::Decoded(bytes))
     }
 
-    fn of(bytes: PayloadBytes<'a>) -> Self {
-        Self {
-            bytes,
-            name: None,
-            terms: LengthTerms { growth: Growth::Allowed, ..LengthTerms::OF_A_FILE },
-        }
+    /// A range of the layer that `decode` turns into the payload. Unlike [`decoded`](Self::decoded), it
+    /// takes no space but while it is searched.
+    pub(super) fn encoded(range: Range<u64>, decode: Arc<PayloadDecoder>) -> Self {
+        Self::of(PayloadBytes::Encoded(range, decode))
     }
 
-    /// Gives it the name of its partition, volume or member.
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+    fn of(bytes: PayloadBytes<'a>) -> Self {
+        let terms = LengthTerms { growth: Growth::Allowed, ..LengthTerms::OF_A_FILE };
+        Self { bytes, terms, names: Vec::new(), layer_len: None, is_unlikely: false }
+    }
+
+    /// Gives it the name of its partition, volume or member. The first is shown, and each
+    /// [selects](crate::OpenOptions::select) it.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// Says how long the layer becomes for each length of this payload, so that the room within an outer
+    /// layer is exact. It must never fall, nor overflow for lengths up to 2^57. By default the layer
+    /// changes by as much as a range of it does, and not at all with a decoded payload.
+    pub fn with_layer_len(self, len: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
+        Self { layer_len: Some(Arc::new(len)), ..self }
+    }
+
+    /// Says that it is a kernel or the like; see [`Offer::may_decode`](super::Offer::may_decode).
+    pub(super) fn unlikely(self) -> Self {
+        Self { is_unlikely: true, ..self }
+    }
+
+    /// Says that an overlay shares it, from the next multiple of `unit` behind the filesystem.
+    pub(super) fn with_overlay(mut self, unit: u64) -> Self {
+        self.terms.overlay_unit = unit;
+        self
     }
 
     /// Keeps its length as it is: a shorter filesystem is padded, and a longer one refused.
@@ -162,7 +226,14 @@ impl<'a> Payload<'a> {
     pub(super) fn range(&self) -> Option<Range<u64>> {
         match &self.bytes {
             PayloadBytes::Within(range) => Some(range.clone()),
-            PayloadBytes::Decoded(_) => None,
+            PayloadBytes::Decoded(_) | PayloadBytes::Encoded(..) => None,
         }
+    }
+}
+
+impl fmt::Debug for Payload<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut payload = f.debug_struct("Payload");
+        payload.field("names", &self.names).field("range", &self.range()).finish_non_exhaustive()
     }
 }

@@ -41,6 +41,7 @@
 //! ```
 
 mod checksum;
+mod decoding;
 mod fields;
 mod grid;
 mod layer;
@@ -50,6 +51,7 @@ mod name;
 mod overlay;
 mod padding;
 mod search;
+mod slot_search;
 mod stack;
 mod surroundings;
 mod wrapper;
@@ -62,4 +64,5 @@ pub use name::Container;
 pub(crate) use search::{Candidate, Search, SearchOptions};
 pub use stack::LayerInfo;
 pub(crate) use stack::Stack;
+pub(crate) use wrapper::{FilesystemSigns, RebuildContext};
 pub use wrapper::{Offer, Rebuild, Wrapper};

@@ -2,25 +2,26 @@
 //!
 //! Each byte is looked at once, as part of the innermost payload that holds it.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+use super::decoding::DecodedStore;
 use super::location::{EnteredLayer, Location, LocationStep, Slot};
-use super::lookahead::Lookahead;
+use super::slot_search::SlotSearch;
+use super::wrapper::FilesystemSigns;
 use super::{Offer, Wrapper, wrappers};
-use crate::error::{BackhandError, Damage, Result};
+use crate::error::{BackhandError, Result};
 use crate::limits::Limits;
 use crate::source::Region;
 
-/// What lies deeper is taken for unknown bytes.
+/// A file that holds itself would otherwise have no end.
 const MAX_LAYERS: usize = 16;
 /// Each magic among unknown bytes costs reads, so a flood of them is ignored after this many.
 const MAX_STRAY_MAGICS: u32 = 1 << 16;
-/// How many layers before a filesystem are remembered as no unknown bytes.
-const MAX_PASSED: usize = 64;
 /// How far before a filesystem whose offset is known a wrapper is searched for. Disks are too large.
 const MAX_WRAPPER_DISTANCE: u64 = 64 << 20;
 
@@ -40,28 +41,22 @@ pub(crate) struct Candidate<'a> {
     pub is_in_file: bool,
 }
 
-/// The search of one slot.
-struct SlotSearch<'a> {
-    step: LocationStep<'a>,
-    lookahead: Lookahead,
-    /// Where the search goes on. `None` until the start has been offered to every wrapper.
-    position: Option<u64>,
-    /// Payloads that have been searched by themselves, the last first.
-    searched: Vec<Range<u64>>,
-    /// The end of the latest layer. Between its payloads, only a filesystem is looked for.
-    layer_end: u64,
-}
-
 /// Finds the magics of filesystems in a file and in all that its wrappers hold, depth first.
 pub(crate) struct Search<'a> {
     open_slots: Vec<SlotSearch<'a>>,
     wrappers: Vec<Arc<dyn Wrapper>>,
-    limits: Limits,
-    filesystem_magics: Vec<[u8; 4]>,
+    store: DecodedStore,
+    filesystems: FilesystemSigns,
     all_magics: AhoCorasick,
     stray_magics: u32,
     /// Nothing in the file before this offset is wanted.
     reached: u64,
+    /// Where in the file the latest filesystem lies. It may overrun its payload, into the next.
+    claimed: Range<u64>,
+    /// Whether every compressed stream is opened; see [`Offer::may_decode`].
+    pub is_thorough: bool,
+    /// Whether a thorough search would open more.
+    pub has_deferred: Cell<bool>,
     /// Why the first layer that is damaged could not be opened.
     pub fault: Option<BackhandError>,
 }
@@ -71,7 +66,7 @@ impl<'a> Search<'a> {
     pub fn new(
         file: Region<'a>,
         options: &SearchOptions,
-        filesystem_magics: Vec<[u8; 4]>,
+        filesystems: FilesystemSigns,
         start: u64,
     ) -> Result<Self> {
         let wrappers: Vec<_> =
@@ -81,16 +76,19 @@ impl<'a> Search<'a> {
         let all_magics = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .match_kind(MatchKind::LeftmostFirst)
-            .build(filesystem_magics.iter().map(|magic| &magic[..]).chain(of_wrappers))
+            .build(filesystems.magics.iter().map(|magic| &magic[..]).chain(of_wrappers))
             .map_err(|error| BackhandError::invalid(format!("the wrappers' magics: {error}")))?;
         Ok(Self {
+            store: DecodedStore::new(options.limits.decoded(file.len())),
             open_slots: vec![SlotSearch::new(Slot::of_file(file))],
-            limits: options.limits,
+            claimed: 0..0,
+            is_thorough: false,
+            has_deferred: Cell::new(false),
             stray_magics: 0,
             reached: start,
             fault: None,
             wrappers,
-            filesystem_magics,
+            filesystems,
             all_magics,
         })
     }
@@ -98,18 +96,11 @@ impl<'a> Search<'a> {
     /// The next candidate, and its first bytes.
     pub fn next(&mut self) -> Result<Option<(Candidate<'a>, &[u8])>> {
         while let Some(current) = self.open_slots.last_mut() {
-            if let Some(entered) = &current.step.entered {
-                match entered.layer.payloads.get(entered.payload_index) {
-                    Some(payload) => {
-                        let slot = current.step.slot_of(&entered.layer, payload);
-                        self.open_slots.push(SlotSearch::new(slot));
-                    }
-                    None => current.leave_layer(),
-                }
+            if current.step.entered.is_some() {
+                self.enter_payload()?;
             } else if !self.advance(u64::MAX)? {
                 self.open_slots.pop();
-                let outer = self.open_slots.last_mut().and_then(|it| it.step.entered.as_mut());
-                outer.into_iter().for_each(|entered| entered.payload_index += 1);
+                self.pass_payload();
             } else if self.is_at_filesystem()? {
                 break;
             }
@@ -123,6 +114,37 @@ impl<'a> Search<'a> {
         Ok(Some((Candidate { region, offset: offset + step.start, is_in_file: *is_in_file }, head)))
     }
 
+    /// Begins the search of the open layer's current payload, or leaves the layer after its last.
+    fn enter_payload(&mut self) -> Result<()> {
+        let Some(current) = self.open_slots.last_mut() else { return Ok(()) };
+        let LocationStep { slot, start, entered: Some(entered), .. } = &current.step else {
+            return Ok(());
+        };
+        let Some(payload) = entered.layer.payloads.get(entered.payload_index) else {
+            current.leave_layer();
+            return Ok(());
+        };
+        // An offset does not reach into what has to be decoded.
+        if payload.range().is_none() && slot.is_in_file && slot.offset + start < self.reached {
+            self.pass_payload();
+            return Ok(());
+        }
+        match current.step.slot_of(&entered.layer, payload, &self.store) {
+            Ok(slot) => self.open_slots.push(SlotSearch::new(slot)),
+            Err(error) => {
+                self.fault.get_or_insert(unless_fatal(error)?);
+                self.pass_payload();
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_payload(&mut self) {
+        if let Some(entered) = self.open_slots.last_mut().and_then(|it| it.step.entered.as_mut()) {
+            entered.payload_index += 1;
+        }
+    }
+
     /// The way to the latest candidate.
     pub fn location(&self) -> Location<'a> {
         Location(self.open_slots.iter().map(|current| current.step.clone()).collect())
@@ -134,7 +156,7 @@ impl<'a> Search<'a> {
         let end = step.start.saturating_add(len);
         *position = Some(end);
         if step.slot.is_in_file {
-            self.reached = step.slot.offset.saturating_add(end);
+            self.claimed = step.slot.offset + step.start..step.slot.offset.saturating_add(end);
         }
     }
 
@@ -143,29 +165,28 @@ impl<'a> Search<'a> {
     pub fn locate(
         file: Region<'a>,
         options: &SearchOptions,
+        filesystems: FilesystemSigns,
         place: Range<u64>,
     ) -> Result<Location<'a>> {
         let nearby = place.start.saturating_sub(MAX_WRAPPER_DISTANCE);
-        let mut search = Self::new(file, options, Vec::new(), nearby)?;
-        let holds_it = |slot: &Slot<'_>| {
-            slot.is_in_file
-                && slot.offset <= place.start
-                && place.end <= slot.offset + slot.region.len()
-        };
+        let mut search = Self::new(file, options, filesystems, nearby)?;
         while let Some(current) = search.open_slots.last_mut() {
             let start = place.start - current.step.slot.offset;
-            if let Some(EnteredLayer { layer, .. }) = current.step.entered.clone() {
-                let slots = layer.payloads.iter().map(|it| current.step.slot_of(&layer, it));
-                match (
-                    slots.enumerate().find(|(_, slot)| holds_it(slot)),
-                    &mut current.step.entered,
-                ) {
-                    (Some((index, slot)), Some(entered)) => {
-                        entered.payload_index = index;
-                        search.open_slots.push(SlotSearch::new(slot));
-                    }
-                    _ => current.leave_layer(),
-                }
+            if let Some(EnteredLayer { layer, wrapper, .. }) = current.step.entered.clone() {
+                let in_layer = start - current.step.start;
+                let end = in_layer + (place.end - place.start);
+                let holds_it =
+                    |range: Range<u64>| range.start <= in_layer && end <= range.end.min(layer.len);
+                let Some(payload_index) =
+                    layer.payloads.iter().position(|it| it.range().is_some_and(holds_it))
+                else {
+                    current.leave_layer();
+                    continue;
+                };
+                let slot =
+                    current.step.slot_of(&layer, &layer.payloads[payload_index], &search.store)?;
+                current.step.entered = Some(EnteredLayer { wrapper, layer, payload_index });
+                search.open_slots.push(SlotSearch::new(slot));
             } else if !search.advance(start)? {
                 search
                     .open_slots
@@ -184,7 +205,12 @@ impl<'a> Search<'a> {
         let may_go_deeper = self.open_slots.len() <= MAX_LAYERS;
         let Some(current) = self.open_slots.last_mut() else { return Ok(false) };
         let Slot { is_in_file, offset, .. } = current.step.slot;
-        let unwanted = if is_in_file { self.reached.saturating_sub(offset) } else { 0 };
+        let mut unwanted = if is_in_file { self.reached.saturating_sub(offset) } else { 0 };
+        if is_in_file
+            && self.claimed.contains(&offset.saturating_add(current.position.unwrap_or(0)))
+        {
+            unwanted = unwanted.max(self.claimed.end - offset);
+        }
         let is_expected = current.position.is_none();
         let start = match current.position {
             None => 0,
@@ -195,47 +221,54 @@ impl<'a> Search<'a> {
         };
         current.step.start = start;
         current.position = Some(start + 1);
-        if !may_go_deeper
-            || start < current.layer_end
-            || !is_expected && self.stray_magics > MAX_STRAY_MAGICS
-        {
+        if start < current.layer_end || !is_expected && self.stray_magics > MAX_STRAY_MAGICS {
             return Ok(true);
         }
 
         let slot = &current.step.slot;
         let head = current.lookahead.at(&slot.region, start)?;
-        let offer =
-            Offer { region: slot.region.slice(start..), head, is_expected, limits: self.limits };
+        let offer = Offer {
+            region: slot.region.slice(start..),
+            store: &self.store,
+            is_worth_decoding: self.is_thorough || is_expected && !slot.is_unlikely,
+            has_deferred: &self.has_deferred,
+            filesystems: &self.filesystems,
+            head,
+            is_expected,
+        };
         let has_magic = |it: &dyn Wrapper| it.magic().is_some_and(|magic| head.starts_with(magic));
-        for wrapper in self.wrappers.iter().filter(|it| is_expected || has_magic(&***it)) {
-            self.stray_magics += u32::from(!is_expected);
-            let fault = match wrapper.open(&offer) {
-                Ok(None) => continue,
-                Ok(Some(mut layer)) if layer.len <= offer.region.len() => {
-                    tracing::debug!(layer.id, layer.len, offset = offset + start, "opened a layer");
-                    // An offset does not reach into what has to be decoded.
-                    layer.payloads.retain(|payload| start >= unwanted || payload.range().is_some());
-                    let wrapper = Arc::clone(wrapper);
-                    current.step.entered =
-                        Some(EnteredLayer { wrapper, layer: layer.into(), payload_index: 0 });
-                    break;
-                }
-                Ok(Some(layer)) => {
-                    let missing = layer.len - offer.region.len();
-                    let range = start..start.saturating_add(layer.len);
-                    let has_room = current.step.passed.len() < MAX_PASSED;
-                    current.step.passed.extend(has_room.then_some(range));
-                    let fault = format!("the {} is cut short by {missing} bytes", layer.name);
-                    BackhandError::damaged(Damage::Truncated, fault)
-                }
-                Err(error) if error.is_read_failure() || error.ends_the_operation() => {
-                    return Err(error);
-                }
-                Err(error) => error,
-            };
-            tracing::debug!(offset = offset + start, %fault, "passed over a layer");
-            self.fault = self.fault.take().or(is_expected.then_some(fault));
-        }
+        self.stray_magics += u32::from(!is_expected);
+        let mut wrappers = self.wrappers.iter().filter(|it| is_expected || has_magic(&***it));
+        let Some((wrapper, opened)) =
+            wrappers.find_map(|it| Some((it, it.open(&offer).transpose()?)))
+        else {
+            return Ok(true);
+        };
+        let available = offer.region.len();
+        let too_deep = || {
+            BackhandError::Unsupported(format!(
+                "the wrappers are nested deeper than the limit of {MAX_LAYERS} layers"
+            ))
+        };
+        let fault = match opened
+            .and_then(|layer| if may_go_deeper { Ok(layer) } else { Err(too_deep()) })
+        {
+            Ok(layer) if layer.len <= available => {
+                tracing::debug!(layer.id, layer.len, offset = offset + start, "opened a layer");
+                let wrapper = Arc::clone(wrapper);
+                current.step.entered =
+                    Some(EnteredLayer { wrapper, layer: layer.into(), payload_index: 0 });
+                return Ok(true);
+            }
+            Ok(layer) => current.pass_cut_layer(&layer, layer.len - available),
+            Err(error) => {
+                let error = unless_fatal(error)?;
+                current.pass_damaged_layer(&error);
+                error
+            }
+        };
+        tracing::debug!(offset = offset + start, %fault, "passed over a layer");
+        self.fault.get_or_insert(fault);
         Ok(true)
     }
 
@@ -244,54 +277,23 @@ impl<'a> Search<'a> {
         let Some(SlotSearch { step, lookahead, .. }) = self.open_slots.last_mut() else {
             return Ok(false);
         };
-        if step.entered.is_some()
-            || step.slot.is_in_file && step.slot.offset + step.start < self.reached
-        {
+        let offset = step.slot.offset + step.start;
+        let is_unwanted = offset < self.reached || self.claimed.contains(&offset);
+        if step.entered.is_some() || step.slot.is_in_file && is_unwanted {
             return Ok(false);
         }
         let magic = lookahead.at(&step.slot.region, step.start)?.first_chunk();
-        Ok(magic.is_some_and(|magic| self.filesystem_magics.contains(magic)))
+        Ok(magic.is_some_and(|magic| self.filesystems.magics.contains(magic)))
     }
 }
 
-impl<'a> SlotSearch<'a> {
-    fn new(slot: Slot<'a>) -> Self {
-        let lookahead = Lookahead::default();
-        Self {
-            step: LocationStep::new(slot),
-            lookahead,
-            position: None,
-            searched: Vec::new(),
-            layer_end: 0,
-        }
-    }
-
-    fn find(&mut self, magics: &AhoCorasick, mut from: u64, until: u64) -> Result<Option<u64>> {
-        loop {
-            let gap_end = self.searched.last().map_or(until, |next| next.start.min(until));
-            let found = self.lookahead.find(&self.step.slot.region, magics, from, gap_end)?;
-            match self.searched.pop_if(|_| found.is_none()) {
-                Some(payload) => from = from.max(payload.end),
-                None => return Ok(found),
-            }
-        }
-    }
-
-    /// Goes on behind the open layer's start. A filesystem may lie where its table has no payload.
-    fn leave_layer(&mut self) {
-        let Some(EnteredLayer { layer, .. }) = self.step.entered.take() else { return };
-        let start = self.step.start;
-        self.layer_end = start + layer.len;
-        let in_slot = |range: Range<u64>| {
-            start + range.start.min(layer.len)..start + range.end.min(layer.len)
-        };
-        // What shows through an encoded payload is not where its superblock says.
-        let ranges = layer.payloads.iter().map(|it| in_slot(it.range().unwrap_or(0..layer.len)));
-        self.searched = ranges.collect();
-        self.searched.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));
-        if self.step.passed.len() < MAX_PASSED && layer.missing_proof.is_none() {
-            self.step.passed.push(start..self.layer_end);
-        }
+/// Passes on an error that is no fault of the layer at hand, and ends the search.
+fn unless_fatal(error: BackhandError) -> Result<BackhandError> {
+    let is_of_host = matches!(error.cause(), BackhandError::Host { .. });
+    if is_of_host || error.is_read_failure() || error.ends_the_operation() {
+        Err(error)
+    } else {
+        Ok(error)
     }
 }
 

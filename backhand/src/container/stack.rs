@@ -1,17 +1,17 @@
 //! All layers around one filesystem, measured, and how to write them from the inside out.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use super::layer::MissingProof;
 use super::location::{EnteredLayer, Location, LocationStep};
 use super::surroundings::Surroundings;
-use super::{Checksum, Container, Rebuild};
+use super::{Checksum, Container, Rebuild, RebuildContext};
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::source::Region;
 
 /// No filesystem is this long, so a stack that would take one sets no limit.
-const ENDLESS: u64 = 1 << 62;
+const ENDLESS: u64 = 1 << 56;
 
 /// One wrapper around a filesystem; see [`Firmware::layers`](crate::Firmware::layers).
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +32,7 @@ pub struct LayerInfo {
 /// A slot: loose bytes around a layer, or around the filesystem.
 struct MeasuredSlot<'a> {
     surroundings: Surroundings<'a>,
+    region: Region<'a>,
     /// Where the slot begins, as in [`LayerInfo::offset`].
     offset: u64,
     content_len: u64,
@@ -52,6 +53,25 @@ pub(crate) struct Stack<'a> {
     suspect_checksums: Vec<Checksum>,
     /// How many bytes the file lacks, by a header that covers the filesystem.
     pub missing_bytes: u64,
+    /// A layer around the filesystem that is damaged, or has no place for it.
+    obstacle: Option<Arc<BackhandError>>,
+}
+
+impl MeasuredSlot<'_> {
+    /// The length of its layer around a payload of `inner_len` bytes; with no layer, that length.
+    fn content_len_with(&self, inner_len: u64) -> Option<u64> {
+        let Some(payload) = self.layer.as_ref().map(|it| it.entered.payload()) else {
+            return Some(inner_len);
+        };
+        match (&payload.layer_len, payload.range()) {
+            (Some(layer_len), _) => Some(layer_len(inner_len.min(2 * ENDLESS))),
+            (None, None) => Some(self.content_len),
+            (None, Some(old)) => {
+                let old_len = old.end.min(self.content_len).saturating_sub(old.start);
+                (self.content_len - old_len).checked_add(inner_len)
+            }
+        }
+    }
 }
 
 impl<'a> Stack<'a> {
@@ -73,6 +93,7 @@ impl<'a> Stack<'a> {
                 step.start = inner.slot.offset + inner.start - step.slot.offset;
                 step.entered = steps.next().and_then(|inner| inner.entered);
             }
+            stack.obstacle = stack.obstacle.or(step.obstacle().map(|it| Arc::clone(&it.error)));
             let stated_end = step.passed.iter().map(|it| it.end).max().unwrap_or(0);
             stack.missing_bytes =
                 stack.missing_bytes.max(stated_end.saturating_sub(step.slot.region.len()));
@@ -90,6 +111,7 @@ impl<'a> Stack<'a> {
             keeps_length |= surroundings.has_moving_trailer();
             stack.slots.push(MeasuredSlot {
                 surroundings,
+                region: step.slot.region,
                 offset: step.slot.offset,
                 content_len,
                 layer,
@@ -102,8 +124,13 @@ impl<'a> Stack<'a> {
     pub fn plain(before: Region<'a>, filesystem_len: u64) -> Self {
         let end = before.len() + filesystem_len;
         let surroundings = Surroundings::padded(before, end);
-        let measured =
-            MeasuredSlot { surroundings, offset: 0, content_len: filesystem_len, layer: None };
+        let measured = MeasuredSlot {
+            surroundings,
+            region: Region::default(),
+            offset: 0,
+            content_len: filesystem_len,
+            layer: None,
+        };
         Self { slots: vec![measured], ..Self::empty(filesystem_len, &Cancellation::new()) }
     }
 
@@ -113,6 +140,7 @@ impl<'a> Stack<'a> {
             cancellation: cancellation.clone(),
             suspect_checksums: Vec::new(),
             missing_bytes: 0,
+            obstacle: None,
             filesystem_len,
         }
     }
@@ -147,15 +175,16 @@ impl<'a> Stack<'a> {
             id: entered.layer.id,
             name: entered.layer.name,
             len: bytes.len(),
-            payload_name: entered.payload().name.clone(),
+            payload_name: entered.payload().names.first().cloned(),
             offset,
         };
         self.open_layers().map(describe).collect()
     }
 
     pub fn container(&self) -> Container {
-        match self.open_layers().next() {
-            Some((_, outermost)) => Container::of_id(outermost.entered.layer.id),
+        let containers = self.open_layers().map(|(_, it)| Container::of_id(it.entered.layer.id));
+        match containers.min_by_key(|it| *it == Container::Other) {
+            Some(container) => container,
             None if self.slots.iter().all(|it| it.surroundings.is_bare()) => Container::Bare,
             None => Container::Unknown,
         }
@@ -169,6 +198,18 @@ impl<'a> Stack<'a> {
         }
         all.extend_from_slice(&self.suspect_checksums);
         Ok(all)
+    }
+
+    /// Fails if a layer around the filesystem is damaged.
+    pub fn check_layers(&self) -> Result<()> {
+        self.obstacle.as_ref().map_or(Ok(()), |error| Err(error.duplicate()))
+    }
+
+    /// Fails if the file cannot be rebuilt, whatever the filesystem.
+    pub fn check_writable(&self) -> Result<()> {
+        self.check_layers()?;
+        let refusal = self.open_layers().find_map(|(_, it)| it.entered.layer.refusal.clone());
+        refusal.map_or(Ok(()), |sentence| Err(BackhandError::Unsupported(sentence)))
     }
 
     /// What rebuilding cannot bring up to date, as sentences for the user.
@@ -217,15 +258,7 @@ impl<'a> Stack<'a> {
     /// fit. A layer that encodes its payload is taken to keep its length.
     fn file_len_with(&self, filesystem_len: u64) -> Option<u64> {
         self.slots.iter().rev().try_fold(filesystem_len, |inner_len, measured| {
-            let content_len = match measured.layer.as_ref().map(|it| it.entered.payload().range()) {
-                None => inner_len,
-                Some(None) => measured.content_len,
-                Some(Some(old)) => {
-                    let old_len = old.end.min(measured.content_len).saturating_sub(old.start);
-                    (measured.content_len - old_len).checked_add(inner_len)?
-                }
-            };
-            measured.surroundings.len_with(content_len)
+            measured.surroundings.len_with(measured.content_len_with(inner_len)?)
         })
     }
 
@@ -239,12 +272,13 @@ impl<'a> Stack<'a> {
     pub fn rebuild<'r>(
         &self,
         filesystem: Region<'r>,
-        scratch_directory: Option<&Path>,
+        context: &RebuildContext<'_>,
     ) -> Result<Region<'r>>
     where
         'a: 'r,
     {
         let _span = tracing::debug_span!("rebuild", filesystem_len = filesystem.len()).entered();
+        self.check_writable()?;
         let new_len = filesystem.len();
         let too_large =
             |limit, excess| BackhandError::TooLarge { what: "filesystem", limit, excess };
@@ -253,7 +287,9 @@ impl<'a> Stack<'a> {
         }
         let mut bytes = filesystem.cancellable(&self.cancellation);
         let mut overlay_marker = None;
-        for MeasuredSlot { surroundings, content_len, layer, .. } in self.slots.iter().rev() {
+        let mut old_payload = Region::default();
+        for MeasuredSlot { surroundings, region, content_len, layer, .. } in self.slots.iter().rev()
+        {
             if let Some(OpenLayer { entered, bytes: old }) = layer {
                 bytes = entered.wrapper.rebuild(&Rebuild {
                     layer: old.clone(),
@@ -262,10 +298,12 @@ impl<'a> Stack<'a> {
                     payload: bytes,
                     filesystem_len: (self.filesystem_len, new_len),
                     overlay_marker,
-                    scratch_directory,
+                    old_payload,
+                    context,
                 })?;
                 tracing::debug!(layer = entered.layer.id, len = bytes.len(), "rebuilt a layer");
             }
+            old_payload = region.clone();
             overlay_marker =
                 surroundings.first_marker(*content_len).zip(surroundings.first_marker(bytes.len()));
             // Only a layer that encodes its payload can turn out too long here.

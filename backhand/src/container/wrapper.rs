@@ -1,13 +1,17 @@
 //! The one trait that every wrapper implements.
 
+use std::cell::{Cell, RefCell};
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use super::decoding::DecodedStore;
 use super::{Checksum, Layer};
 use crate::error::Result;
-use crate::limits::Limits;
+use crate::parallel::Parallelism;
 use crate::source::{Region, Scratch};
+
+const MAX_SUPERBLOCK_LEN: u64 = 128;
 
 /// A format that holds a filesystem, or holds another wrapper that does.
 /// [`OpenOptions::wrapper`](crate::OpenOptions::wrapper) adds one; see [the module](super).
@@ -26,7 +30,8 @@ pub trait Wrapper: Send + Sync {
     /// # Errors
     ///
     /// If the bytes cannot be read, or are this format but [damaged](crate::BackhandError::damaged).
-    /// Damage lets the search go on, and is reported if that finds no filesystem.
+    /// Report damage only if the format is beyond doubt: the search goes on, but a filesystem that it
+    /// finds behind the damage cannot be edited in place, and does not verify.
     fn open<'a>(&self, offer: &Offer<'_, 'a>) -> Result<Option<Layer<'a>>>;
 
     /// Computes each checksum of a layer that [`open`](Self::open) has described.
@@ -54,7 +59,20 @@ pub struct Offer<'o, 'a> {
     pub(super) region: Region<'a>,
     pub(super) head: &'o [u8],
     pub(super) is_expected: bool,
-    pub(super) limits: Limits,
+    pub(super) store: &'o DecodedStore,
+    /// Whether a compressed stream here is likely to hold the filesystem, or none was found elsewhere.
+    pub(super) is_worth_decoding: bool,
+    /// Set when a stream is left for a second search.
+    pub(super) has_deferred: &'o Cell<bool>,
+    pub(super) filesystems: &'o FilesystemSigns,
+}
+
+/// All that containers know of SquashFS.
+#[derive(Debug, Clone)]
+pub(crate) struct FilesystemSigns {
+    pub magics: Vec<[u8; 4]>,
+    /// The length that the superblock at the start of some bytes states, if they begin with one.
+    pub stated_len: fn(&[u8]) -> Option<u64>,
 }
 
 impl<'a> Offer<'_, 'a> {
@@ -79,18 +97,25 @@ impl<'a> Offer<'_, 'a> {
     ///
     /// # Errors
     ///
-    /// If the decoder fails, its output passes the `max-output` [limit](Limits), or the temporary
+    /// If the decoder fails, its output passes the `max-output` [limit](crate::Limits), or the temporary
     /// file cannot be written.
-    pub fn decode(&self, mut decoder: impl Read) -> Result<Region<'static>> {
-        let mut budget = self.limits.output(self.region.len());
-        let mut scratch = Scratch::new(None);
-        let mut chunk = Vec::new();
-        while decoder.by_ref().take(1 << 17).read_to_end(&mut chunk)? > 0 {
-            budget.spend(chunk.len() as u64)?;
-            scratch.write_all(&chunk)?;
-            chunk.clear();
-        }
-        scratch.into_region()
+    pub fn decode(&self, decoder: impl Read) -> Result<Region<'static>> {
+        self.store.keep(decoder)
+    }
+
+    /// Whether to open the compressed stream that begins here. Kernels are compressed too, and a stream's
+    /// magic is short. So one that lies in a kernel or among unknown bytes is opened only in a second
+    /// search, after the first has found no filesystem.
+    pub(super) fn may_decode(&self) -> bool {
+        self.has_deferred.set(self.has_deferred.get() || !self.is_worth_decoding);
+        self.is_worth_decoding
+    }
+
+    /// The length of the filesystem that begins at `position` by its own account, if one does.
+    pub(super) fn filesystem_len(&self, position: u64) -> Result<Option<u64>> {
+        let head = self.region.slice(position..).slice(..MAX_SUPERBLOCK_LEN).to_vec()?;
+        let has_magic = head.first_chunk().is_some_and(|it| self.filesystems.magics.contains(it));
+        Ok((self.filesystems.stated_len)(&head).filter(|_| has_magic))
     }
 }
 
@@ -102,11 +127,21 @@ pub struct Rebuild<'r, 'a> {
     /// Where the old payload lies in the layer, unless it was decoded.
     pub(super) old_range: Option<Range<u64>>,
     pub(super) payload: Region<'a>,
+    pub(super) old_payload: Region<'a>,
     /// The length of the filesystem at the core of the payload: the old one, then the new.
     pub(super) filesystem_len: (u64, u64),
     /// Where the first overlay marker was and now is, counted from the start of the payload.
     pub(super) overlay_marker: Option<(u64, u64)>,
-    pub(super) scratch_directory: Option<&'r Path>,
+    pub(super) context: &'r RebuildContext<'r>,
+}
+
+/// What all layers of one edit share.
+#[derive(Debug, Default)]
+pub(crate) struct RebuildContext<'c> {
+    pub scratch_directory: Option<&'c Path>,
+    pub parallelism: Parallelism,
+    /// What the layers had to [tell](Rebuild::tell).
+    pub notes: RefCell<Vec<String>>,
 }
 
 impl<'a> Rebuild<'_, 'a> {
@@ -125,6 +160,20 @@ impl<'a> Rebuild<'_, 'a> {
         &self.payload
     }
 
+    /// Whether the new payload equals the old one, so that a signature of it still holds.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes cannot be read.
+    pub fn is_unchanged(&self) -> Result<bool> {
+        Ok(self.payload.has_same_bytes(&self.old_payload)?)
+    }
+
+    /// Passes a sentence on to the user that is known only now, such as a new root hash.
+    pub fn tell(&self, sentence: impl Into<String>) {
+        self.context.notes.borrow_mut().push(sentence.into());
+    }
+
     /// The old layer with the new payload in place of the old one, and no field renewed. For a
     /// payload that was decoded, it is the old layer as it is.
     pub fn spliced(&self) -> Region<'a> {
@@ -138,7 +187,7 @@ impl<'a> Rebuild<'_, 'a> {
     ///
     /// If `encoder` fails, or the temporary file cannot be written.
     pub fn encode(&self, encoder: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Region<'a>> {
-        let mut scratch = Scratch::new(self.scratch_directory);
+        let mut scratch = Scratch::new(self.context.scratch_directory);
         encoder(&mut scratch)?;
         scratch.into_region()
     }

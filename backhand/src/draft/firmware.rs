@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::sync::Mutex;
 
-use crate::container::{Checksum, Container, LayerInfo, Stack};
+use crate::container::{Checksum, Container, LayerInfo, RebuildContext, Stack};
 use crate::error::{BackhandError, Damage, Result};
 use crate::image::Image;
 use crate::output::Destination;
 use crate::pack::WriteSeek;
 use crate::source::{Region, Scratch};
+use crate::sync::lock;
 
 /// The whole file that an [`Image`] lies in: its container, its padding and whatever else it holds.
 ///
@@ -27,6 +28,7 @@ pub struct Firmware<'a> {
     pub(super) image: Option<Image<'a>>,
     caveat: Option<String>,
     max_size: u64,
+    notes: Mutex<Vec<String>>,
 }
 
 /// The sizes of a file that [`Firmware`] wrote.
@@ -86,7 +88,7 @@ impl<'a> Firmware<'a> {
 
     fn of(stack: Stack<'a>, image: Option<&Image<'a>>) -> Self {
         let caveat = Some(stack.caveats().join("; ")).filter(|text| !text.is_empty());
-        Self { stack, image: image.cloned(), caveat, max_size: u64::MAX }
+        Self { stack, image: image.cloned(), caveat, max_size: u64::MAX, notes: Mutex::default() }
     }
 
     /// Refuses to write a file longer than `bytes`.
@@ -171,14 +173,18 @@ impl<'a> Firmware<'a> {
     /// If the input cannot be read.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let wrong = self.checksums()?.into_iter().filter(|checksum| !checksum.is_valid());
-        let mut all: Vec<_> = wrong
-            .map(|it| format!("the input's {} is wrong: it may be damaged", it.name()))
-            .collect();
+        let mut all: Vec<_> =
+            wrong.map(|it| format!("the input's {it} is wrong: it may be damaged")).collect();
         if let missing @ 1.. = self.missing_bytes() {
             all.push(format!("the input is {missing} bytes shorter than its header says"));
         }
         all.extend(self.stack.caveats().into_iter().filter(|_| self.caveat.is_some()));
         Ok(all)
+    }
+
+    /// What the layers had to tell when the file was last written, such as a new root hash.
+    pub fn notes(&self) -> Vec<String> {
+        lock(&self.notes).clone()
     }
 
     /// Writes the whole file to `output`, which must be empty, around another filesystem.
@@ -203,7 +209,11 @@ impl<'a> Firmware<'a> {
                 "the new filesystem is cut short",
             ));
         }
-        self.write_around_region(&mut output, filesystem.window().region(), None)
+        self.write_around_region(
+            &mut output,
+            filesystem.window().region(),
+            &RebuildContext::default(),
+        )
     }
 
     /// The one way out. `write_filesystem` writes at the offset that it is given, and returns the
@@ -211,21 +221,18 @@ impl<'a> Firmware<'a> {
     pub(super) fn write_around(
         &self,
         output: &mut dyn WriteSeek,
-        scratch_directory: Option<&Path>,
+        context: &RebuildContext<'_>,
         write_filesystem: impl FnOnce(&mut dyn WriteSeek, u64) -> Result<u64>,
     ) -> Result<FirmwareSizes> {
+        self.stack.check_writable()?;
         let Some(offset) = self.stack.settled_offset() else {
-            let mut scratch = Scratch::new(scratch_directory);
+            let mut scratch = Scratch::new(context.scratch_directory);
             let len = write_filesystem(&mut scratch, 0)?;
-            return self.write_around_region(
-                output,
-                scratch.into_region()?.slice(..len),
-                scratch_directory,
-            );
+            return self.write_around_region(output, scratch.into_region()?.slice(..len), context);
         };
         // No layer looks at the filesystem, so it goes straight to its place, and zeros stand for it.
         let len = write_filesystem(output, offset)?;
-        let (file, sizes) = self.rebuild(Region::filled(0, len), scratch_directory)?;
+        let (file, sizes) = self.rebuild(Region::filled(0, len), context)?;
         output.rewind()?;
         file.slice(..offset).copy_to(output)?;
         output.seek(SeekFrom::Start(offset + len))?;
@@ -237,9 +244,9 @@ impl<'a> Firmware<'a> {
         &self,
         output: &mut dyn WriteSeek,
         filesystem: Region<'_>,
-        scratch_directory: Option<&Path>,
+        context: &RebuildContext<'_>,
     ) -> Result<FirmwareSizes> {
-        let (file, sizes) = self.rebuild(filesystem, scratch_directory)?;
+        let (file, sizes) = self.rebuild(filesystem, context)?;
         output.rewind()?;
         file.copy_to(output)?;
         Ok(output.flush().map(|()| sizes)?)
@@ -248,13 +255,14 @@ impl<'a> Firmware<'a> {
     fn rebuild<'r>(
         &self,
         filesystem: Region<'r>,
-        scratch_directory: Option<&Path>,
+        context: &RebuildContext<'_>,
     ) -> Result<(Region<'r>, FirmwareSizes)>
     where
         'a: 'r,
     {
         let len = filesystem.len();
-        let file = self.stack.rebuild(filesystem, scratch_directory)?;
+        let file = self.stack.rebuild(filesystem, context)?;
+        *lock(&self.notes) = context.notes.take();
         if let excess @ 1.. = file.len().saturating_sub(self.max_size) {
             return Err(BackhandError::TooLarge { what: "file", limit: self.max_size, excess });
         }

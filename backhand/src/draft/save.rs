@@ -4,6 +4,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::{Draft, Firmware, FirmwareSizes};
+use crate::container::RebuildContext;
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, OpenOptions};
 use crate::output::{AtomicFile, Destination, overtaken};
@@ -31,7 +32,7 @@ impl Draft<'_> {
         let warnings = [self.warnings.clone(), self.caveats()?, firmware.warnings()?].concat();
         let sizes =
             self.commit_to(path, |draft, file| draft.write_firmware_to_file(&firmware, file))?;
-        Ok(Saved { sizes, warnings })
+        Ok(Saved { sizes, warnings: [warnings, firmware.notes()].concat() })
     }
 
     pub fn write_firmware(
@@ -40,7 +41,12 @@ impl Draft<'_> {
         output: &mut dyn WriteSeek,
     ) -> Result<FirmwareSizes> {
         let scratch_directory = self.tree.spool.directory.clone();
-        firmware.write_around(output, scratch_directory.as_deref(), |output, offset| {
+        let context = RebuildContext {
+            scratch_directory: scratch_directory.as_deref(),
+            parallelism: self.settings.parallelism.clone(),
+            ..RebuildContext::default()
+        };
+        firmware.write_around(output, &context, |output, offset| {
             // The padding is the firmware's.
             let padding = std::mem::take(&mut self.settings.padding);
             let written = self.write(ImageSink::Seekable(output, offset));

@@ -7,7 +7,7 @@ use super::caches::Caches;
 use super::learning::{Decoding, SampleBlocks};
 use super::window::Window;
 use crate::cancel::Cancellation;
-use crate::container::{Location, Search, SearchOptions, Stack};
+use crate::container::{FilesystemSigns, Location, Search, SearchOptions, Stack};
 use crate::error::{BackhandError, Damage, Result};
 use crate::kind::{Dialect, Kind};
 use crate::limits::{Budget, Limits};
@@ -54,12 +54,17 @@ pub(super) struct OpenedSource<'a> {
     pub source: Arc<dyn ReadAt + 'a>,
     pub file: Region<'a>,
     pub options: SearchOptions,
+    pub signs: FilesystemSigns,
 }
 
 impl<'a> OpenedSource<'a> {
-    pub fn new(source: Arc<dyn ReadAt + 'a>, options: &SearchOptions) -> Result<Self> {
+    pub fn new(
+        source: Arc<dyn ReadAt + 'a>,
+        options: &SearchOptions,
+        signs: FilesystemSigns,
+    ) -> Result<Self> {
         let file = Region::of_input(Arc::clone(&source), source.size()?);
-        Ok(Self { source, file, options: options.clone() })
+        Ok(Self { source, file, options: options.clone(), signs })
     }
 }
 
@@ -154,7 +159,10 @@ impl<'a> Image<'a> {
         }
         let location = match &self.0.placement.location {
             Some(location) => (**location).clone(),
-            None => Search::locate(self.file(), &self.0.input.options, self.offset()..self.end())?,
+            None => {
+                let OpenedSource { options, signs, .. } = &self.0.input;
+                Search::locate(self.file(), options, signs.clone(), self.offset()..self.end())?
+            }
         };
         Stack::new(location, len, self.cancellation())
     }

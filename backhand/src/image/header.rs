@@ -8,6 +8,7 @@ use super::learning::Decoding;
 use super::window::Window;
 use super::{Image, OpenOptions, foreign};
 use crate::codec::Decoder;
+use crate::container::FilesystemSigns;
 use crate::error::{BackhandError, Damage, Result};
 use crate::format::superblock::{self, MAX_LEN, V4_LEN};
 use crate::kind::{self, Dialect, Endian, Kind};
@@ -31,6 +32,14 @@ impl OpenOptions {
     /// Whether `magic` is one that the search stops at.
     pub(super) fn expects(&self, magic: [u8; 4]) -> bool {
         kind::is_known_magic(magic) || self.kind.as_ref().is_some_and(|kind| kind.magic() == magic)
+    }
+
+    pub(super) fn filesystem_signs(&self) -> FilesystemSigns {
+        let own = self.kind.as_ref().map(Kind::magic);
+        FilesystemSigns {
+            magics: kind::known_magics().chain([kind::STREAMED_MAGIC]).chain(own).collect(),
+            stated_len: |head| Some(parse_superblock(head).ok()??.superblock.bytes_used),
+        }
     }
 
     pub(super) fn page_len(&self, input: &OpenedSource<'_>) -> usize {

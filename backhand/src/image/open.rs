@@ -76,7 +76,7 @@ impl OpenOptions {
     pub fn open_source<'a>(&self, source: impl ReadAt + 'a) -> Result<Image<'a>> {
         let Some(offset) = self.offset else { return self.scan(source).first() };
         let _span = tracing::debug_span!("open", offset).entered();
-        let input = OpenedSource::new(Arc::new(source), &self.search)?;
+        let input = OpenedSource::new(Arc::new(source), &self.search, self.filesystem_signs())?;
         let region = input.file.slice(offset..);
         let found = read_superblock(&region, &region.slice(..MAX_LEN as u64).to_vec()?)?;
         let found = found.filter(|it| {

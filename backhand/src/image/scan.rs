@@ -8,7 +8,7 @@ use super::{Image, OpenOptions, foreign};
 use crate::container::{Candidate, Search};
 use crate::error::{BackhandError, Result};
 use crate::format::superblock::{self, MAX_LEN};
-use crate::kind::{self, Kind, STREAMED_MAGIC};
+use crate::kind::STREAMED_MAGIC;
 use crate::limits::{Budget, Effort};
 use crate::source::ReadAt;
 
@@ -43,6 +43,7 @@ pub struct Scan<'a> {
     budget: Budget,
     /// What the latest candidate cost. The next one pays, so that the first is always tried.
     unpaid: u64,
+    has_found: bool,
 }
 
 impl<'a> Image<'a> {
@@ -51,7 +52,9 @@ impl<'a> Image<'a> {
     pub fn following(&self) -> Scan<'a> {
         let OpenedSource { source, options, .. } = &self.0.input;
         let options = OpenOptions { search: options.clone(), ..OpenOptions::new() };
-        Scan::new(options.cancellation(self.cancellation()), Arc::clone(source), self.end())
+        let scan =
+            Scan::new(options.cancellation(self.cancellation()), Arc::clone(source), self.end());
+        Scan { has_found: true, ..scan }
     }
 }
 
@@ -67,6 +70,7 @@ impl<'a> Scan<'a> {
             has_named_inner: false,
             stray_at_start: None,
             unpaid: 0,
+            has_found: false,
             options,
             source,
         }
@@ -102,7 +106,11 @@ impl<'a> Scan<'a> {
     fn input(&mut self) -> Result<OpenedSource<'a>> {
         let input = match self.input.take() {
             Some(input) => input,
-            None => OpenedSource::new(Arc::clone(&self.source), &self.options.search)?,
+            None => OpenedSource::new(
+                Arc::clone(&self.source),
+                &self.options.search,
+                self.options.filesystem_signs(),
+            )?,
         };
         Ok(self.input.insert(input).clone())
     }
@@ -115,7 +123,10 @@ impl<'a> Scan<'a> {
         // Most inputs are bare images, which open with one read and no look at any wrapper.
         if start == 0 {
             let head = file.slice(..MAX_LEN as u64).to_vec()?;
-            if head.first_chunk().is_some_and(|magic| self.magics().contains(magic)) {
+            if head
+                .first_chunk()
+                .is_some_and(|magic| self.options.filesystem_signs().magics.contains(magic))
+            {
                 start = 1;
                 self.start = Some(start);
                 let found = read_superblock(&file, &head);
@@ -127,15 +138,35 @@ impl<'a> Scan<'a> {
             }
         }
         if self.search.is_none() {
-            self.search = Some(Search::new(file, &self.options.search, self.magics(), start)?);
-            self.start = Some(start.max(1));
+            self.search = Some(Search::new(
+                file.clone(),
+                &self.options.search,
+                self.options.filesystem_signs(),
+                start,
+            )?);
         }
+        let mut found = self.search_on(&input)?;
+
+        let is_fruitless = found.is_none() && !self.has_found;
+        if is_fruitless && self.search.as_ref().is_some_and(|it| it.has_deferred.get()) {
+            let mut search =
+                Search::new(file, &self.options.search, self.options.filesystem_signs(), start)?;
+            search.is_thorough = true;
+            self.search = Some(search);
+            self.damaged.retain(|(offset, _)| *offset < start);
+            self.damaged_end = if self.damaged.is_empty() { 0 } else { self.damaged_end };
+            found = self.search_on(&input)?;
+        }
+        Ok(found)
+    }
+
+    fn search_on(&mut self, input: &OpenedSource<'a>) -> Result<Option<Image<'a>>> {
         while let Some(search) = &mut self.search
             && let Some((candidate, head)) = search.next()?
         {
             let found = read_superblock(&candidate.region, head);
             let available = candidate.region.len();
-            if let Some(image) = self.try_candidate(&input, candidate, found)? {
+            if let Some(image) = self.try_candidate(input, candidate, found)? {
                 let len =
                     if image.is_streamed() { available } else { image.superblock().bytes_used };
                 self.search.iter_mut().for_each(|search| search.skip(len));
@@ -148,11 +179,6 @@ impl<'a> Scan<'a> {
             }
         }
         Ok(None)
-    }
-
-    fn magics(&self) -> Vec<[u8; 4]> {
-        let own = self.options.kind.as_ref().map(Kind::magic);
-        kind::known_magics().chain([STREAMED_MAGIC]).chain(own).collect()
     }
 
     fn try_candidate(
@@ -201,7 +227,10 @@ impl<'a> Scan<'a> {
         let read_ahead = tables_len.min(self.options.page_len(input) as u64);
         self.unpaid = CANDIDATE_COST + effort.cost() + read_ahead / READ_AHEAD_PER_COST;
         let mut error = match opened {
-            Ok(image) => return Ok(Some(image)),
+            Ok(image) => {
+                self.has_found = true;
+                return Ok(Some(image));
+            }
             Err(error @ BackhandError::NotCompiledIn(_)) => return Err(error),
             Err(error) if error.is_read_failure() => return Err(error),
             Err(error) => error,
@@ -213,7 +242,9 @@ impl<'a> Scan<'a> {
         }
         self.has_named_inner = self.damaged.len() == MAX_REPORTED;
         if self.damaged.len() < MAX_REPORTED {
-            if is_in_file
+            if let Some(fault) = self.search.as_ref().and_then(|it| it.location().fault()) {
+                error = fault;
+            } else if is_in_file
                 && offset > 0
                 && let looks_like @ Some(_) = foreign::scattering(&input.file, offset..end)?
             {

@@ -186,6 +186,19 @@ impl<'a> Region<'a> {
         Ok(())
     }
 
+    pub(crate) fn has_same_bytes(&self, other: &Region<'_>) -> io::Result<bool> {
+        if self.len != other.len {
+            return Ok(false);
+        }
+        for start in (0..self.len).step_by(CHUNK_LEN as usize) {
+            let chunk = start..start.saturating_add(CHUNK_LEN);
+            if self.slice(chunk.clone()).to_vec()? != other.slice(chunk).to_vec()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Where the run of `byte` that begins at `start` ends.
     pub(crate) fn run_end(&self, byte: u8, start: u64) -> io::Result<u64> {
         let mut buffer = [0; 4096];

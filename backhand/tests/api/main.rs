@@ -17,12 +17,12 @@ mod editing;
 #[cfg(unix)]
 mod extracting;
 mod faults;
-mod firmware;
+
 mod import;
 mod inspect;
 mod limits;
 mod node_list;
-mod own_wrapper;
+
 mod reading;
 mod round_trip;
 mod saving;
@@ -33,4 +33,5 @@ mod selecting;
 mod support;
 #[cfg(target_os = "linux")]
 mod threads;
+mod wrappers;
 mod writing;

@@ -14,10 +14,15 @@ use super::Wrapper;
 /// first, and formats without a telling magic last.
 pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
     vec![
+        // Trailers.
         Arc::new(avm::Avm),
+        // Archives and compressed streams.
+        // Headers.
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
         Arc::new(appimage::AppImage),
+        // Flash and disks.
+        // No telling magic.
         Arc::new(tplink::TpLink),
     ]
 }

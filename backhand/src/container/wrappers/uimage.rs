@@ -15,6 +15,7 @@ const HEADER_CRC: u64 = 4;
 const SIZE: u64 = 12;
 const DATA_CRC: u64 = 24;
 const TYPE: u64 = 30;
+const KERNEL: u8 = 2;
 const MULTI_FILE: u8 = 4;
 const MAX_PARTS: u64 = 256;
 
@@ -37,7 +38,13 @@ impl Wrapper for UImage {
         let parts = parts(&offer.region().slice(..len))?;
         let layer = Layer::of(Container::UImage, len);
         if parts.is_empty() {
-            return Ok(Some(layer.with_payload(Payload::at(HEADER_LEN..len))));
+            let payload = Payload::at(HEADER_LEN..len);
+            let is_kernel = header[TYPE as usize] == KERNEL;
+            return Ok(Some(layer.with_payload(if is_kernel {
+                payload.unlikely()
+            } else {
+                payload
+            })));
         }
         Ok(Some(parts.into_iter().fold(layer, |layer, part| {
             let is_last = part.end == len;

@@ -16,6 +16,7 @@ const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let Some(stack) = findings.note_damage(image.stack())? else { return Ok(()) };
+    findings.note_damage(stack.check_layers())?;
     if let missing @ 1.. = stack.missing_bytes {
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
         findings.push(CHECKSUM, None, fault);
@@ -23,10 +24,9 @@ pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Res
     for wrong in
         findings.note_damage(stack.checksums())?.iter().flatten().filter(|it| !it.is_valid())
     {
-        let name = wrong.name();
         let at = wrong.position();
         let [stored, computed] = [wrong.stored(), wrong.computed()].map(hex::encode);
-        let fault = format!("the {name} at byte {at} of the file is {stored}, not {computed}");
+        let fault = format!("the {wrong} at byte {at} of the file is {stored}, not {computed}");
         findings.push(CHECKSUM, None, fault);
     }
     Ok(())

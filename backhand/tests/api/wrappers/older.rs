@@ -1,52 +1,14 @@
 //! Each container is built here from its description, around filesystems of three sizes. Moving
 //! one filesystem into the file of another must give exactly the file that was built for it.
 
-use std::io::Cursor;
-
-use backhand::{BackhandError, Container, Destination, Firmware, FirmwareSizes, Image};
+use backhand::{BackhandError, Container, Destination, Firmware, Image};
 use md5::{Digest, Md5};
 
-const MARKER: [u8; 4] = [0xde, 0xad, 0xc0, 0xde];
-const KERNEL: [u8; 1000] = [0x4b; 1000];
+use super::support::*;
+
 const FLASH: usize = 512 << 10;
 
-fn filesystem(name: &str) -> Vec<u8> {
-    let file =
-        std::fs::read(format!("{}/../test-assets/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let image = Image::from_bytes(&file).unwrap();
-    file[image.offset() as usize..][..image.superblock().bytes_used as usize].to_vec()
-}
-
-fn filesystems() -> [Vec<u8>; 3] {
-    ["xz.sqfs", "dialects/v4.0-be-xz-avm-gen.bin", "firmware.bin"].map(filesystem)
-}
-
-fn pad(mut bytes: Vec<u8>, unit: usize, fill: u8) -> Vec<u8> {
-    bytes.resize(bytes.len().next_multiple_of(unit), fill);
-    bytes
-}
-
-fn join(parts: &[&[u8]]) -> Vec<u8> {
-    parts.concat()
-}
-
-fn paged(filesystem: &[u8]) -> Vec<u8> {
-    pad(filesystem.to_vec(), 4096, 0)
-}
-
-fn marked(bytes: Vec<u8>, erase_block: usize, fill: u8) -> Vec<u8> {
-    join(&[&pad(bytes, erase_block, fill), &MARKER])
-}
-
-fn put(file: &mut [u8], position: usize, bytes: &[u8]) {
-    file[position..][..bytes.len()].copy_from_slice(bytes);
-}
-
-fn be(value: usize) -> [u8; 4] {
-    (value as u32).to_be_bytes()
-}
-
-fn trx(filesystem: &[u8], has_marker: bool) -> Vec<u8> {
+pub fn trx(filesystem: &[u8], has_marker: bool) -> Vec<u8> {
     let mut file = join(&[b"HDR0", &[0; 24], &KERNEL, filesystem]);
     let mut marker = 0;
     if has_marker {
@@ -112,7 +74,7 @@ fn avm(filesystem: &[u8]) -> Vec<u8> {
     join(&[&body, &[0x23, 0xde, 0x53, 0xc4], &(!crc).to_le_bytes()])
 }
 
-fn uimage(payload: &[u8], image_type: u8) -> Vec<u8> {
+pub fn uimage(payload: &[u8], image_type: u8) -> Vec<u8> {
     let mut header = [0; 64];
     put(&mut header, 0, &be(0x27051956));
     put(&mut header, 12, &be(payload.len()));
@@ -132,9 +94,15 @@ fn dump(start: Vec<u8>) -> Vec<u8> {
     join(&[&pad(start, FLASH, 0xff), b"\0\0calibration"])
 }
 
+pub const STYLES: &[Style] = &[
+    Style { name: "trx", layers: &["trx"], build: |fs| trx(fs, true) },
+    Style { name: "uimage", layers: &["uimage"], build: multi_file_uimage },
+    Style { name: "avm", layers: &["avm"], build: avm },
+];
+
 type Build = fn(&[u8]) -> Vec<u8>;
 
-const STYLES: &[(&str, Container, Build)] = &[
+const CONTAINERS: &[(&str, Container, Build)] = &[
     ("padded", Container::Bare, paged),
     ("unpadded", Container::Bare, <[u8]>::to_vec),
     ("partition", Container::Bare, |fs| pad(paged(fs), FLASH, 0xff)),
@@ -164,20 +132,10 @@ const STYLES: &[(&str, Container, Build)] = &[
     }),
 ];
 
-fn open(file: &[u8]) -> Firmware<'_> {
-    Firmware::new(&Image::from_bytes(file).unwrap()).unwrap()
-}
-
-fn wrap(firmware: &Firmware, filesystem: &[u8]) -> Result<(Vec<u8>, FirmwareSizes), BackhandError> {
-    let mut output = Cursor::new(Vec::new());
-    let sizes = firmware.wrap(&Image::from_bytes(filesystem).unwrap(), &mut output)?;
-    Ok((output.into_inner(), sizes))
-}
-
 #[test]
 fn every_container_is_rewritten_as_its_own_tool_would() {
     let filesystems = filesystems();
-    for (name, container, build) in STYLES {
+    for (name, container, build) in CONTAINERS {
         let files = filesystems.each_ref().map(|filesystem| build(filesystem));
         for (from, to) in [(0, 0), (0, 2), (2, 0), (1, 2), (2, 1)] {
             let firmware = open(&files[from]);
@@ -195,7 +153,7 @@ fn every_container_is_rewritten_as_its_own_tool_would() {
 fn a_changed_byte_fails_a_checksum() {
     let [filesystem, ..] = filesystems();
     let mut checked = 0;
-    for (name, _, build) in STYLES {
+    for (name, _, build) in CONTAINERS {
         let mut file = build(&filesystem);
         if !open(&file).checksums().unwrap().is_empty() {
             let position = Image::from_bytes(&file).unwrap().offset() as usize + 200;
