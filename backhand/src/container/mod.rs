@@ -42,6 +42,8 @@
 
 mod checksum;
 mod decoding;
+mod digest;
+mod digest_list;
 mod fields;
 mod grid;
 mod layer;
