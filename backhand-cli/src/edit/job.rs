@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use backhand::kind::Kind;
-use backhand::text::{escape_path, parse_in_range, parse_size, source_date_epoch};
-use backhand::{BackhandError, Destination, Editor, Firmware, Image};
+use backhand::text::{escape_path, parse_size, source_date_epoch};
+use backhand::{Destination, Editor, Firmware, Image};
 use clap::Args;
 
+use super::firmware::FirmwareArgs;
 use super::summary::Summary;
-use crate::failure::{Context, Failure, Result};
+use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, LimitArgs};
 use crate::output_file;
 use crate::terminal::{notice, output};
@@ -17,9 +18,13 @@ use crate::values::Threads;
 #[derive(Args)]
 #[command(next_help_heading = "Reading the image")]
 pub struct InputArgs {
-    /// Use the filesystem at exactly this offset; needed if the file has several
+    /// Use the filesystem at exactly this offset instead of searching
     #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     offset: Option<u64>,
+
+    /// Use the filesystem in the partition, volume or member of this name
+    #[arg(long, value_name = "NAME", conflicts_with = "offset")]
+    select: Option<String>,
 
     /// Insist on the dialect of INPUT instead of detecting it
     #[arg(long, value_name = "KIND")]
@@ -33,7 +38,13 @@ impl InputArgs {
     pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
         let kind = self.input_kind.clone();
         let limits = self.limits.clone();
-        let args = ImageArgs { offset: self.offset, kind, limits, salvage: false };
+        let args = ImageArgs {
+            offset: self.offset,
+            select: self.select.clone(),
+            kind,
+            limits,
+            salvage: false,
+        };
         args.open_only(program, path, "--input-kind")
     }
 }
@@ -49,13 +60,8 @@ pub struct WriteArgs {
     #[arg(long)]
     bare: bool,
 
-    /// Refuse to write a file longer than this, as in 4M or 0x3c0000
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    max_size: Option<u64>,
-
-    /// Pad the filesystem to a multiple of this many KiB, or with 0 not at all [default: as it was]
-    #[arg(long, value_name = "KIB", value_parser = |text: &str| parse_in_range(text, 0..=1_u32 << 20))]
-    pad_len: Option<u32>,
+    #[command(flatten)]
+    firmware: FirmwareArgs,
 
     /// Leave out the compressor's options, except those of lz4, which Linux needs
     #[arg(long)]
@@ -79,18 +85,17 @@ pub struct WriteArgs {
 
 /// Where an edit goes, with other writers kept out.
 pub struct Output {
-    destination: Destination,
+    pub destination: Destination,
     /// As it was typed.
     name: PathBuf,
     /// Whether it was the input too, until the edit before us replaced it.
     has_outdated_input: bool,
 }
 
-impl WriteArgs {
-    /// Opens the output, unless this is a dry run. It waits until no other edit is writing that, so an
-    /// input that is opened afterwards has all earlier changes in it.
-    pub fn open_output(&self, path: Option<&Path>, input: &Path) -> Result<Option<Output>> {
-        let Some(path) = path.filter(|_| !self.dry_run) else { return Ok(None) };
+impl Output {
+    /// Waits until no other edit is writing `path`, so that an input that is opened afterwards has all
+    /// earlier changes in it.
+    pub fn open(path: &Path, input: &Path) -> Result<Self> {
         let destination = output_file::open_binary(path)?;
         let was_input = output_file::is_input(&destination, input);
         let destination = destination.lock()?;
@@ -99,7 +104,19 @@ impl WriteArgs {
             return Err(fault).context(escape_path(path));
         }
         let has_outdated_input = was_input && !output_file::is_input(&destination, input);
-        Ok(Some(Output { destination, name: path.to_owned(), has_outdated_input }))
+        Ok(Self { destination, name: path.to_owned(), has_outdated_input })
+    }
+
+    /// The path by which `input` has the changes of the edits that were waited for.
+    pub fn current<'p>(&'p self, input: &'p Path) -> &'p Path {
+        if self.has_outdated_input { &self.name } else { input }
+    }
+}
+
+impl WriteArgs {
+    /// Opens the output, unless this is a dry run.
+    pub fn open_output(&self, path: Option<&Path>, input: &Path) -> Result<Option<Output>> {
+        path.filter(|_| !self.dry_run).map(|path| Output::open(path, input)).transpose()
     }
 
     /// Opens the output and then the input, and [runs](Self::run) `change`.
@@ -111,8 +128,7 @@ impl WriteArgs {
         change: impl FnOnce(&mut Editor<'_>) -> Result<()>,
     ) -> Result<()> {
         let output = self.open_output(output, input)?;
-        let renewed = output.as_ref().filter(|it| it.has_outdated_input);
-        let image = source.open(program, renewed.map_or(input, |it| &it.name))?;
+        let image = source.open(program, output.as_ref().map_or(input, |it| it.current(input)))?;
         self.run(program, &image, output, change)
     }
 
@@ -126,14 +142,17 @@ impl WriteArgs {
     ) -> Result<()> {
         let (destination, name) = output.map(|it| (it.destination, it.name)).unzip();
         let original = Firmware::new(image)?;
+        let firmware = self.firmware.apply(if self.bare {
+            Firmware::bare()
+        } else {
+            Firmware::new(image)?
+        })?;
+        let explain =
+            |error| self.firmware.explain(error, "; --bare writes it alone, to another file");
         let mut editor = self.editor(image, destination.as_ref())?;
         change(&mut editor)?;
         editor.warnings().for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
-        let firmware = if self.bare { Firmware::bare() } else { Firmware::new(image)? };
-        let firmware = self.max_size.into_iter().fold(firmware, Firmware::max_size);
-        let firmware =
-            self.pad_len.map(|kib| kib << 10).into_iter().fold(firmware, Firmware::pad_to);
         let warnings = [editor.writer().caveats()?, firmware.warnings()?].concat();
         let sizes = match destination {
             None => firmware.dry_run(editor.writer_mut()).map_err(explain)?,
@@ -146,10 +165,9 @@ impl WriteArgs {
             .chain(&firmware.notes())
             .for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
-        let summary =
-            Summary { image, original: &original, written: &firmware, editor: &editor, sizes };
+        let summary = Summary { image, original: &original, written: &firmware, sizes };
         if !self.quiet {
-            output::print_aside(summary.text(self.verbose, name.as_deref()));
+            output::print_aside(summary.of_edit(&editor, self.verbose, name.as_deref()));
         }
         Ok(())
     }
@@ -163,15 +181,5 @@ impl WriteArgs {
         self.kind.iter().for_each(|kind| writer.set_kind(kind.clone()));
         output.inspect(|destination| writer.set_spool_directory(destination.scratch_directory()));
         Ok(editor)
-    }
-}
-
-fn explain(error: BackhandError) -> Failure {
-    match error {
-        BackhandError::TooLarge { what: "file", .. } => format!("{error} (--max-size)").into(),
-        BackhandError::TooLarge { .. } => {
-            format!("{error}; --bare writes it alone, to another file").into()
-        }
-        _ => error.into(),
     }
 }

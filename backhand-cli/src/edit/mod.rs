@@ -1,13 +1,15 @@
-//! The commands that write an image from another: `add`, `replace`, `edit`, `unpack` and `pack`.
+//! The commands that write an image from another: `add`, `replace`, `edit`, `unpack`, `pack` and `wrap`.
 
 pub mod add;
 mod command;
+mod firmware;
 mod job;
 pub mod replace;
 mod status;
 mod steps;
 mod summary;
 mod unpack;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -26,6 +28,8 @@ pub enum Command {
     Unpack(unpack::Unpack),
     /// Turn a directory made by unpack back into the whole file, with its changes
     Pack(unpack::Pack),
+    /// Put a filesystem that another tool made into a firmware file
+    Wrap(wrap::Wrap),
 }
 
 impl Command {
@@ -34,6 +38,7 @@ impl Command {
             Self::Edit(it) => run("backhand edit", |program| it.run(program)),
             Self::Add(it) => run("backhand add", |program| it.run(program)),
             Self::Replace(it) => run("backhand replace", |program| it.run(program)),
+            Self::Wrap(it) => run("backhand wrap", |program| it.run(program)),
             Self::Unpack(it) => run_or(Statuses::TWO, "backhand unpack", |program| it.run(program)),
             Self::Pack(it) => run_or(Statuses::TWO, "backhand pack", |program| it.run(program)),
         }

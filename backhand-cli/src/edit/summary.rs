@@ -12,16 +12,16 @@ pub struct Summary<'s> {
     pub image: &'s Image<'s>,
     pub original: &'s Firmware<'s>,
     pub written: &'s Firmware<'s>,
-    pub editor: &'s Editor<'s>,
+
     pub sizes: FirmwareSizes,
 }
 
 impl Summary<'_> {
     /// Without an `output`, this was a dry run.
-    pub fn text(&self, lists_all: bool, output: Option<&Path>) -> String {
-        let through_links = self.editor.changes_through_links();
-        let changes: Vec<&Change> = self.editor.changes().iter().chain(&through_links).collect();
-        let stats = self.editor.writer().stats();
+    pub fn of_edit(&self, editor: &Editor<'_>, lists_all: bool, output: Option<&Path>) -> String {
+        let through_links = editor.changes_through_links();
+        let changes: Vec<&Change> = editor.changes().iter().chain(&through_links).collect();
+        let stats = editor.writer().stats();
         let shown = if lists_all { changes.len() } else { changes.len().min(CHANGES_SHOWN) };
         let mut lines: Vec<_> =
             changes[..shown].iter().map(|change| escape(change.to_string().as_bytes())).collect();
@@ -29,27 +29,46 @@ impl Summary<'_> {
             lines.push(format!("and {} more, which --verbose lists", changes.len() - shown));
         }
         lines.extend((shown > 0).then(String::new));
-        let room = |room| format!("{room} bytes ({})", Size(room));
         let rows = [
             ("entries", counts(&changes)),
             ("blocks", format!("{} copied, {} encoded", stats.blocks_copied, stats.blocks_encoded)),
+        ];
+        lines.extend(rows.map(|(label, value)| format!("{label:12}{value}")));
+        lines.join("\n") + "\n" + &self.of_file(output)
+    }
+
+    pub fn of_file(&self, output: Option<&Path>) -> String {
+        let rows = [
             ("container", self.container()),
             ("filesystem", growth(self.image.superblock().bytes_used, self.sizes.filesystem)),
             ("file", growth(self.original.size(), self.sizes.file)),
-            ("room left", self.sizes.room.map_or("no limit: the file can grow".into(), room)),
+            ("room left", self.room()),
             ("written to", output.map_or("nothing: this is a dry run".into(), escape_path)),
         ];
-        lines.extend(rows.map(|(label, value)| format!("{label:12}{value}")));
-        lines.join("\n") + "\n"
+        rows.map(|(label, value)| format!("{label:12}{value}\n")).concat()
+    }
+
+    fn room(&self) -> String {
+        let is_firmware = self.written.container() != Container::Bare;
+        match self.sizes.room {
+            Some(room) => format!("{room} bytes ({})", Size(room)),
+            None if is_firmware && self.sizes.file > self.original.size() => {
+                "no limit: the file can grow, and has; check that the flash holds it (--room)"
+                    .into()
+            }
+            None => "no limit: the file can grow".into(),
+        }
     }
 
     fn container(&self) -> String {
+        let layers: Vec<_> = self.original.layers().iter().map(|layer| layer.name).collect();
         let container = self.original.container();
-        let offset = self.image.offset();
+        let name = if layers.is_empty() { container.to_string() } else { layers.join(" > ") };
         match self.written.container() {
-            Container::Bare if container == Container::Bare => container.to_string(),
-            Container::Bare => format!("{container}, left out"),
-            _ => format!("{container}, with the filesystem at offset {offset}"),
+            Container::Bare if container == Container::Bare => name,
+            Container::Bare => format!("{name}, left out"),
+            _ if self.image.is_decoded() => name,
+            _ => format!("{name}, with the filesystem at offset {}", self.image.offset()),
         }
     }
 }

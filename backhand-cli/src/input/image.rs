@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use backhand::kind::Kind;
-use backhand::text::{escape_path, parse_size};
+use backhand::text::{escape, escape_path, parse_size};
 use backhand::{BackhandError, Image, InputFile, Limits, OpenOptions, ReadAt};
 use clap::Args;
 
@@ -27,6 +27,10 @@ pub struct ImageArgs {
     /// Use the filesystem at exactly this offset instead of searching
     #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     pub offset: Option<u64>,
+
+    /// Use the filesystem in the partition, volume or member of this name
+    #[arg(long, value_name = "NAME", conflicts_with = "offset")]
+    pub select: Option<String>,
 
     /// Insist on a dialect, such as le_v4_0 or be_v3_0_lzma0, instead of detecting it
     #[arg(long)]
@@ -89,6 +93,7 @@ impl ImageArgs {
         let options = OpenOptions::new().limits(self.limits.to_limits()).salvage(self.salvage);
         let options = options.cancellation(interrupt::cancellation());
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
+        let options = self.select.iter().fold(options, OpenOptions::select);
         self.kind.clone().into_iter().fold(options, OpenOptions::kind)
     }
 
@@ -119,9 +124,14 @@ impl ImageArgs {
 
     fn find(&self, file: Arc<InputFile>, say: impl Fn(String)) -> Result<Image<'static>> {
         let options = self.open_options();
-        if self.offset.is_none() {
+        if self.offset.is_none() && self.select.is_none() {
             let mut scan = options.scan(Arc::clone(&file));
             if let Some(image) = scan.next().transpose()? {
+                // No offset leads to a decoded one, so nobody can count on getting the first.
+                if image.is_decoded() {
+                    let is_alone = scan.next().is_none() && scan.damaged().is_empty();
+                    return Ok(if is_alone { image } else { options.open_only(file)? });
+                }
                 for (offset, why) in scan.damaged() {
                     say(format!("passing over what lies at offset {offset}: {why}"));
                 }
@@ -143,15 +153,25 @@ impl ImageArgs {
 }
 
 fn more(scan: backhand::Scan<'_>) -> Option<String> {
-    let found = scan.map_while(Result::ok).take(OFFSETS_SHOWN + 1);
-    let mut offsets: Vec<String> = found.map(|image| image.offset().to_string()).collect();
-    if let Some(surplus) = offsets.get_mut(OFFSETS_SHOWN) {
+    let mut flag = "--offset";
+    let describe = |image: Image<'_>| {
+        if !image.has_name() {
+            return image.offset().to_string();
+        }
+        flag = if image.is_decoded() { "--select" } else { "--select or --offset" };
+        let offset =
+            if image.is_decoded() { String::new() } else { format!("{}, ", image.offset()) };
+        format!("{offset}'{}'", escape(image.selector().as_bytes()))
+    };
+    let mut places: Vec<_> =
+        scan.map_while(Result::ok).take(OFFSETS_SHOWN + 1).map(describe).collect();
+    if let Some(surplus) = places.get_mut(OFFSETS_SHOWN) {
         *surplus = "...".into();
     }
-    match offsets.as_slice() {
+    match places.as_slice() {
         [] => None,
-        [other] => Some(format!("; there is another at {other} (choose with --offset)")),
-        _ => Some(format!("; there are more at {} (choose with --offset)", offsets.join(", "))),
+        [other] => Some(format!("; there is another at {other} (choose with {flag})")),
+        _ => Some(format!("; there are more at {} (choose with {flag})", places.join(", "))),
     }
 }
 

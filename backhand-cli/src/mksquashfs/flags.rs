@@ -20,7 +20,7 @@ pub enum Id {
     Memory, MemoryDefault,
     Overwrite, RootBecomes,
     DefaultMode, DefaultUid, DefaultGid, IgnoreZeros, NumericOwner,
-    Stream, Fix, NoPad, Offset,
+    Stream, Fix, NoPad, Offset, Select,
     /// Accepted, and without effect on the image.
     Tuning,
     /// The same, with a number after it.
@@ -254,6 +254,7 @@ const TAR: Section<Id> = Section::new("tar", "Tar archives", &[
 const OUTPUT: Section<Id> = Section::new("expert", "Output", &[
     Flag::new(NoPad, &["nopad"], &[], "Do not pad the image to a multiple of 4K"),
     Flag::new(Offset, &["offset", "o"], &["BYTES"], "Start the filesystem this far into IMAGE"),
+    Flag::new(Select, &["select"], &["NAME"], "Append to the filesystem in the partition, volume or member of this name"),
     Flag::new(Stream, &["stream"], &[], "Write to standard output, with the superblock last; IMAGE is -"),
     Flag::new(Fix, &["fix"], &["FILE"], "Make the output of -stream mountable"),
 ]);

@@ -78,6 +78,7 @@ pub struct Options {
     pub info_file: Option<PathBuf>,
 
     pub offset: Option<u64>,
+    pub select: Option<String>,
 }
 
 /// Each of these undoes an earlier `-no-xattrs`.
@@ -211,6 +212,7 @@ impl Options {
             Id::TuningNumber => drop(given.number(0..=u32::MAX)?),
             Id::InfoFile => self.info_file = Some(given.path()),
             Id::RootBecomes => self.build.root_becomes = Some(given.bytes().to_vec()),
+            Id::Select => self.select = Some(given.parse(str::parse::<String>)?),
             Id::Offset => self.offset = Some(given.size()?),
             Id::Actions => {
                 return Err(given.refuse("actions are not implemented: use excludes, -p or -sort"));

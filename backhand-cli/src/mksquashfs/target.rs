@@ -28,11 +28,16 @@ impl Target {
     pub fn open(options: &Options) -> Result<Self> {
         let mut destination = output_file::open_binary(&options.destination)?;
         let name = escape_path(&options.destination);
+        let appends = !options.has(Id::Overwrite) && !options.has(Id::Stream);
+        if options.select.is_some() && !(appends && destination.has_content()) {
+            return Err("-select chooses a filesystem to append to, and this would be a new file")
+                .context(name);
+        }
         let reads_stdin = matches!(options.input, Input::Tar | Input::List(_));
         if reads_stdin && output_file::is_input(&destination, Path::new("-")) {
             return Err("it is both the input and the image").context(name);
         }
-        if options.has(Id::Overwrite) || options.has(Id::Stream) {
+        if !appends {
             return Ok(Self { destination, old_image: None });
         }
         destination = destination.lock()?;
@@ -70,6 +75,7 @@ impl Target {
             self.old_image.as_ref().map(|old| Firmware::for_appending(old, &self.destination));
         let firmware = firmware.transpose().context(&name)?;
         let firmware = firmware.map(|it| if options.has(Id::NoPad) { it.pad_to(0) } else { it });
+        let warnings = firmware.as_ref().map(Firmware::warnings).transpose().context(&name)?;
         let superblock = output_file::write(self.destination, |file| match &firmware {
             Some(firmware) => {
                 firmware.write_to_file(writer, file).context(&name)?;
@@ -81,8 +87,9 @@ impl Target {
             }
             None => Ok(writer.write_to_file(file, offset)?.0),
         })?;
-        if let Some(caveat) = firmware.as_ref().and_then(Firmware::caveat) {
-            options.warn(format_args!("{name}: {caveat}"));
+        for warning in warnings.into_iter().chain(firmware.as_ref().map(Firmware::notes)).flatten()
+        {
+            options.warn(format_args!("{name}: {warning}"));
         }
         Ok(superblock)
     }
@@ -108,13 +115,18 @@ fn open_for_append(options: &Options) -> Result<Image<'static>> {
         };
         return Err(why).context(name);
     }
-    let args =
-        ImageArgs { offset: options.offset, kind: options.kind.clone(), ..ImageArgs::default() };
+    let args = ImageArgs {
+        offset: options.offset,
+        select: options.select.clone(),
+        kind: options.kind.clone(),
+        ..ImageArgs::default()
+    };
     let image = args.open(options.program.name(), path).map_err(|failure| {
         Failure::from(format!("cannot append to {}{}", failure.message, advice()))
     })?;
-    if options.offset.is_none() && image.following().next().is_some() {
-        return Err("it holds several filesystems: choose one with -offset").context(name);
+    if options.offset.is_none() && options.select.is_none() && image.following().next().is_some() {
+        return Err("it holds several filesystems: choose one with -offset or -select")
+            .context(name);
     }
     Ok(image)
 }

@@ -154,6 +154,7 @@ impl Options {
                 (self.xattrs.none, self.xattrs.exclude) = (false, Some(regex(given.bytes())?));
             }
 
+            Id::Select => self.open.select = Some(given.parse(str::parse::<String>)?),
             Id::Offset => self.open.offset = Some(given.size()?),
             Id::Kind => self.open.kind = Some(given.parse(str::parse)?),
             Id::Limit => self.open.limits.settings.push(given.parse(str::parse)?),

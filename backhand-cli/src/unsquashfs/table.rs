@@ -36,6 +36,7 @@ pub enum Id {
     NoWildcards,
     NoXattrs,
     Offset,
+    Select,
     Percentage,
     Processors,
     PseudoFile,
@@ -146,6 +147,7 @@ const XATTRS: &[Flag<Id>] = &[
 #[rustfmt::skip]
 const IMAGE: &[Flag<Id>] = &[
     Flag::new(Id::Offset, &["offset", "o"], &["BYTES"], "Use the filesystem at exactly this offset (4096, 0x1000, 4K) instead of searching"),
+    Flag::new(Id::Select, &["select"], &["NAME"], "Use the filesystem in the partition, volume or member of this name"),
     Flag::new(Id::Kind, &["kind"], &["KIND"], "Insist on a dialect, such as le_v4_0 or be_v3_0_lzma0, instead of detecting it"),
     Flag::new(Id::NoEffect, &["le", "be"], &[], "No effect: the byte order is detected"),
     Flag::new(Id::Limit, &["limit"], &["NAME=VALUE"], "Set max-depth, max-entries, max-metadata or max-output, as in max-output=4G"),

@@ -3,7 +3,7 @@
 use super::{Desk, asset, noise};
 
 /// Shell lines that write to `$OUT`.
-pub const WRITERS: [&str; 10] = [
+pub const WRITERS: [&str; 11] = [
     r#"backhand mksquashfs tree "$OUT" -noappend -quiet"#,
     r#"backhand mksquashfs tree /dev/null -noappend -quiet -info-file "$OUT""#,
     r#"backhand sqfstar -force -quiet "$OUT" < tree.tar"#,
@@ -12,6 +12,7 @@ pub const WRITERS: [&str; 10] = [
     r#"backhand add in /x "$OUT" --quiet --dir"#,
     r#"backhand replace in new /large "$OUT" --quiet"#,
     r#"backhand pack work "$OUT" --quiet"#,
+    r#"backhand wrap in in --quiet --output "$OUT""#,
     r#"backhand to-tar in "$OUT""#,
     r#"backhand du in --svg "$OUT""#,
 ];

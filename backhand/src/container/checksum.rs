@@ -66,6 +66,11 @@ impl Checksum {
         self.name
     }
 
+    /// What it covers, where a layer has several of one name.
+    pub fn subject(&self) -> Option<&str> {
+        self.subject.as_deref()
+    }
+
     /// Where it stands in the file or, within a decoded layer, in what that decodes to.
     pub fn position(&self) -> u64 {
         self.position

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// The outermost wrapper around a filesystem. `Display` gives its name for people.
+/// The outermost of these wrappers that lies around a filesystem. `Display` gives its name for people.
+/// [`Firmware::layers`](crate::Firmware::layers) has all wrappers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Container {
@@ -22,7 +23,7 @@ pub enum Container {
     AppImage,
     /// Other bytes, which an edit keeps as and where they are.
     Unknown,
-    /// A wrapper without a variant here; [`Firmware::layers`](crate::Firmware::layers) names it.
+    /// Only wrappers that have no variant here.
     Other,
 }
 

@@ -2,47 +2,14 @@
 
 use std::sync::Arc;
 
-use super::layer::MissingProof;
+use super::layer::{Growth, MissingProof};
 use super::location::{EnteredLayer, Location, LocationStep};
+use super::room::{self, MeasuredSlot, OpenLayer};
 use super::surroundings::Surroundings;
-use super::{Checksum, Container, Rebuild, RebuildContext};
+use super::{CheckedLayer, Checksum, Container, LayerInfo, Rebuild, RebuildContext};
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::source::Region;
-
-/// No filesystem is this long, so a stack that would take one sets no limit.
-const ENDLESS: u64 = 1 << 56;
-
-/// One wrapper around a filesystem; see [`Firmware::layers`](crate::Firmware::layers).
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LayerInfo {
-    /// Its format for programs, such as `trx`.
-    pub id: &'static str,
-    /// Its format for people.
-    pub name: &'static str,
-    /// Where it begins in the file or, within a decoded layer, in what that decodes to.
-    pub offset: u64,
-    /// Its length, with all that it holds.
-    pub len: u64,
-    /// The name of the partition, volume or member that holds the filesystem, if it has one.
-    pub payload_name: Option<String>,
-}
-
-/// A slot: loose bytes around a layer, or around the filesystem.
-struct MeasuredSlot<'a> {
-    surroundings: Surroundings<'a>,
-    region: Region<'a>,
-    /// Where the slot begins, as in [`LayerInfo::offset`].
-    offset: u64,
-    content_len: u64,
-    layer: Option<OpenLayer<'a>>,
-}
-
-struct OpenLayer<'a> {
-    entered: EnteredLayer<'a>,
-    bytes: Region<'a>,
-}
 
 pub(crate) struct Stack<'a> {
     /// Outermost first. The last holds the filesystem.
@@ -55,23 +22,6 @@ pub(crate) struct Stack<'a> {
     pub missing_bytes: u64,
     /// A layer around the filesystem that is damaged, or has no place for it.
     obstacle: Option<Arc<BackhandError>>,
-}
-
-impl MeasuredSlot<'_> {
-    /// The length of its layer around a payload of `inner_len` bytes; with no layer, that length.
-    fn content_len_with(&self, inner_len: u64) -> Option<u64> {
-        let Some(payload) = self.layer.as_ref().map(|it| it.entered.payload()) else {
-            return Some(inner_len);
-        };
-        match (&payload.layer_len, payload.range()) {
-            (Some(layer_len), _) => Some(layer_len(inner_len.min(2 * ENDLESS))),
-            (None, None) => Some(self.content_len),
-            (None, Some(old)) => {
-                let old_len = old.end.min(self.content_len).saturating_sub(old.start);
-                (self.content_len - old_len).checked_add(inner_len)
-            }
-        }
-    }
 }
 
 impl<'a> Stack<'a> {
@@ -112,6 +62,7 @@ impl<'a> Stack<'a> {
             stack.slots.push(MeasuredSlot {
                 surroundings,
                 region: step.slot.region,
+                growth: step.slot.terms.growth,
                 offset: step.slot.offset,
                 content_len,
                 layer,
@@ -127,6 +78,7 @@ impl<'a> Stack<'a> {
         let measured = MeasuredSlot {
             surroundings,
             region: Region::default(),
+            growth: Growth::Allowed,
             offset: 0,
             content_len: filesystem_len,
             layer: None,
@@ -161,28 +113,60 @@ impl<'a> Stack<'a> {
         }
     }
 
-    /// Each layer with where it begins, outermost first.
-    fn open_layers(&self) -> impl DoubleEndedIterator<Item = (u64, &OpenLayer<'a>)> {
-        let start =
-            |measured: &MeasuredSlot<'_>| measured.offset + measured.surroundings.content_start();
-        self.slots
-            .iter()
-            .filter_map(move |measured| Some((start(measured), measured.layer.as_ref()?)))
+    /// Outermost first.
+    fn open_layers(&self) -> impl Iterator<Item = &OpenLayer<'a>> {
+        self.slots.iter().filter_map(|measured| measured.layer.as_ref())
     }
 
     pub fn layers(&self) -> Vec<LayerInfo> {
-        let describe = |(offset, OpenLayer { entered, bytes }): (u64, &OpenLayer<'_>)| LayerInfo {
-            id: entered.layer.id,
-            name: entered.layer.name,
+        (0..self.slots.len()).filter_map(|index| self.layer_in(index)).collect()
+    }
+
+    fn layer_in(&self, index: usize) -> Option<LayerInfo> {
+        let measured = self.slots.get(index)?;
+        let OpenLayer { entered, bytes } = measured.layer.as_ref()?;
+        let layer = &entered.layer;
+        Some(LayerInfo {
+            id: layer.id,
+            name: layer.name,
+            offset: measured.offset + measured.surroundings.content_start(),
             len: bytes.len(),
             payload_name: entered.payload().names.first().cloned(),
-            offset,
-        };
-        self.open_layers().map(describe).collect()
+            room: self.slots.get(index + 1)?.room(),
+            facts: layer.facts.clone(),
+            caveats: layer.refusal.iter().chain(&layer.caveats).cloned().collect(),
+        })
+    }
+
+    /// Outermost first, with unknown bytes as layers of their own.
+    pub fn checked_layers(&self) -> Result<Vec<CheckedLayer>> {
+        let mut all = Vec::new();
+        for (index, measured) in self.slots.iter().enumerate() {
+            if measured.surroundings.has_unknown_bytes {
+                let (id, name) = Container::Unknown.names();
+                let layer = LayerInfo {
+                    offset: measured.offset,
+                    len: measured.region.len(),
+                    payload_name: None,
+                    room: measured.room(),
+                    facts: Vec::new(),
+                    caveats: self.obstacle.iter().map(ToString::to_string).collect(),
+                    id,
+                    name,
+                };
+                all.push(CheckedLayer { layer, checksums: Vec::new() });
+            }
+            if let Some((layer, open)) = self.layer_in(index).zip(measured.layer.as_ref()) {
+                let checksums = open.entered.wrapper.checksums(&open.bytes)?;
+                let checksums = checksums.into_iter().map(|it| it.moved_by(layer.offset)).collect();
+                all.push(CheckedLayer { layer, checksums });
+            }
+        }
+        Ok(all)
     }
 
     pub fn container(&self) -> Container {
-        let containers = self.open_layers().map(|(_, it)| Container::of_id(it.entered.layer.id));
+        let containers = self.open_layers().map(|it| Container::of_id(it.entered.layer.id));
         match containers.min_by_key(|it| *it == Container::Other) {
             Some(container) => container,
             None if self.slots.iter().all(|it| it.surroundings.is_bare()) => Container::Bare,
@@ -192,12 +176,8 @@ impl<'a> Stack<'a> {
 
     /// Innermost first, which is the order in which they are renewed.
     pub fn checksums(&self) -> Result<Vec<Checksum>> {
-        let mut all = Vec::new();
-        for (offset, OpenLayer { entered, bytes }) in self.open_layers().rev() {
-            all.extend(entered.wrapper.checksums(bytes)?.into_iter().map(|it| it.moved_by(offset)));
-        }
-        all.extend_from_slice(&self.suspect_checksums);
-        Ok(all)
+        let of_layers = self.checked_layers()?.into_iter().rev().flat_map(|it| it.checksums);
+        Ok(of_layers.chain(self.suspect_checksums.iter().cloned()).collect())
     }
 
     /// Fails if a layer around the filesystem is damaged.
@@ -208,7 +188,7 @@ impl<'a> Stack<'a> {
     /// Fails if the file cannot be rebuilt, whatever the filesystem.
     pub fn check_writable(&self) -> Result<()> {
         self.check_layers()?;
-        let refusal = self.open_layers().find_map(|(_, it)| it.entered.layer.refusal.clone());
+        let refusal = self.open_layers().find_map(|it| it.entered.layer.refusal.clone());
         refusal.map_or(Ok(()), |sentence| Err(BackhandError::Unsupported(sentence)))
     }
 
@@ -222,7 +202,8 @@ impl<'a> Stack<'a> {
             if measured.surroundings.has_unknown_bytes {
                 sentences.push(format!(
                     "the bytes around the {content}{within} belong to an unknown wrapper and were \
-                     kept as they are: any length or checksum in them is now out of date"
+                     kept as they are: any length or checksum in them is now out of date, and a device \
+                     that checks it will refuse the file"
                 ));
             }
             sentences.extend(layer.into_iter().flat_map(|layer| layer.caveats.clone()));
@@ -250,22 +231,18 @@ impl<'a> Stack<'a> {
     /// Where the filesystem lies in the file, if no layer needs to read or move it.
     pub fn settled_offset(&self) -> Option<u64> {
         let last = self.slots.last()?;
-        let is_settled = self.open_layers().all(|(_, it)| it.entered.layer.is_inert);
+        let is_settled = self.open_layers().all(|it| it.entered.layer.is_inert);
         is_settled.then(|| last.offset + last.surroundings.content_start())
     }
 
-    /// The length of the file around a filesystem of `filesystem_len` bytes, unless that does not
-    /// fit. A layer that encodes its payload is taken to keep its length.
-    fn file_len_with(&self, filesystem_len: u64) -> Option<u64> {
-        self.slots.iter().rev().try_fold(filesystem_len, |inner_len, measured| {
-            measured.surroundings.len_with(measured.content_len_with(inner_len)?)
-        })
+    /// As [`room::capacity`].
+    pub fn capacity(&self, max_file_len: u64, reserve: u64) -> Option<u64> {
+        room::capacity(&self.slots, max_file_len, reserve)
     }
 
-    /// The longest filesystem that fits, in a file of at most `max_file_len`; `None` if any does.
-    pub fn capacity(&self, max_file_len: u64) -> Option<u64> {
-        let fits = |len| self.file_len_with(len).is_some_and(|file_len| file_len <= max_file_len);
-        (!fits(ENDLESS)).then(|| longest(fits))
+    /// As [`room::state_room`].
+    pub fn state_room(&mut self, room: u64) {
+        room::state_room(&mut self.slots, room);
     }
 
     /// The whole file around `filesystem`.
@@ -282,7 +259,7 @@ impl<'a> Stack<'a> {
         let new_len = filesystem.len();
         let too_large =
             |limit, excess| BackhandError::TooLarge { what: "filesystem", limit, excess };
-        if let Some(limit) = self.capacity(u64::MAX).filter(|limit| new_len > *limit) {
+        if let Some(limit) = self.capacity(u64::MAX, 0).filter(|limit| new_len > *limit) {
             return Err(too_large(limit, new_len - limit));
         }
         let mut bytes = filesystem.cancellable(&self.cancellation);
@@ -308,21 +285,11 @@ impl<'a> Stack<'a> {
                 surroundings.first_marker(*content_len).zip(surroundings.first_marker(bytes.len()));
             // Only a layer that encodes its payload can turn out too long here.
             bytes = surroundings.around(&bytes).ok_or_else(|| {
-                let limit = longest(|len| surroundings.len_with(len).is_some());
+                let limit =
+                    room::longest(|len| surroundings.len_with(len).is_some()).unwrap_or(u64::MAX);
                 too_large(limit, bytes.len().saturating_sub(limit))
             })?;
         }
         Ok(bytes)
     }
-}
-
-/// The greatest length that `fits`. Padding and markers round at several levels, so bisecting is
-/// simpler than inverting them.
-fn longest(fits: impl Fn(u64) -> bool) -> u64 {
-    let mut range = 0..ENDLESS;
-    while range.start + 1 < range.end {
-        let middle = range.start.midpoint(range.end);
-        *(if fits(middle) { &mut range.start } else { &mut range.end }) = middle;
-    }
-    range.start
 }

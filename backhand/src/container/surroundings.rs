@@ -24,6 +24,12 @@ pub(super) struct Surroundings<'a> {
     required_rounding: Grid,
     min_end: u64,
     max_end: u64,
+    /// The user's word on how far the content and its marker may reach, and on how far they may
+    /// overwrite what follows.
+    stated_end: u64,
+    overwritable_end: u64,
+    /// Where an overlay begins if no marker says.
+    overlay_grid: Grid,
     /// Whether some of the kept bytes are neither padding nor a kernel.
     pub has_unknown_bytes: bool,
 }
@@ -68,6 +74,9 @@ impl<'a> Surroundings<'a> {
             min_end: if is_fixed || padding.fills_a_partition() { padding.range.end } else { 0 },
             max_end: slot.terms.max_len.max(slot.region.len()) - after.len(),
             has_unknown_bytes: has_trailer || has_unknown_start(step)?,
+            stated_end: u64::MAX,
+            overwritable_end: 0,
+            overlay_grid: Grid { unit: slot.terms.overlay_unit, origin: step.start },
             required_rounding,
             is_fixed,
             padding,
@@ -85,6 +94,9 @@ impl<'a> Surroundings<'a> {
             required_rounding: Grid::NONE,
             min_end: 0,
             max_end: u64::MAX,
+            stated_end: u64::MAX,
+            overwritable_end: 0,
+            overlay_grid: Grid::NONE,
             has_unknown_bytes: !before.is_empty(),
             before,
         }
@@ -96,6 +108,33 @@ impl<'a> Surroundings<'a> {
             self.own_rounding = Grid { unit: unit.max(1), origin: self.before.len() };
             self.min_end = 0;
         }
+    }
+
+    /// Keeps the content before `end`, and leaves all of `slot` from there on as it is.
+    pub fn end_at(&mut self, end: u64, slot: &Region<'a>) {
+        self.stated_end = end;
+        if end < self.padding.range.end {
+            self.padding.range.end = end.max(self.padding.range.start);
+            self.after = slot.slice(self.padding.range.end..);
+            self.min_end = self.padding.range.end;
+            self.is_fixed = true;
+        }
+    }
+
+    /// Lets the content grow over whatever follows its padding, up to `end`.
+    pub fn overwrite_up_to(&mut self, end: u64) {
+        self.overwritable_end = end.min(self.max_end.saturating_add(self.after.len()));
+    }
+
+    /// Where the overlay begins behind content of `content_len` bytes.
+    pub fn overlay_start(&self, content_len: u64) -> u64 {
+        let end = self.content_start() + content_len;
+        self.padding.markers.required(end).unwrap_or(self.overlay_grid.up(end))
+    }
+
+    /// Where the space ends in which `capacity` bytes of content just fit.
+    pub fn usable_end(&self, capacity: u64) -> u64 {
+        self.padding_end(capacity).unwrap_or(0).min(self.stated_end)
     }
 
     /// Makes the padding grow by as much as the content shrinks.
@@ -124,7 +163,8 @@ impl<'a> Surroundings<'a> {
 
     /// The length of the slot around content of `content_len` bytes, unless that does not fit.
     pub fn len_with(&self, content_len: u64) -> Option<u64> {
-        self.padding_end(content_len)?.checked_add(self.after.len())
+        let end = self.padding_end(content_len)?;
+        end.checked_add(self.after.len().saturating_sub(self.overwritten(end)))
     }
 
     /// The bytes of the slot around `content`, unless that does not fit.
@@ -133,23 +173,43 @@ impl<'a> Surroundings<'a> {
         'a: 'r,
     {
         let start = self.content_start() + content.len();
-        let padding = self.padding.make(start..self.padding_end(content.len())?);
-        Some(Region::join([self.before.clone(), content.clone(), padding, self.after.clone()]))
+        let end = self.padding_end(content.len())?;
+        let after = self.after.slice(self.overwritten(end)..);
+        Some(Region::join([
+            self.before.clone(),
+            content.clone(),
+            self.padding.make(start..end),
+            after,
+        ]))
+    }
+
+    /// How much of what follows is lost to padding that ends at `end`.
+    fn overwritten(&self, end: u64) -> u64 {
+        if self.is_fixed { end.saturating_sub(self.min_end) } else { 0 }
     }
 
     fn padding_end(&self, content_len: u64) -> Option<u64> {
         let start = self.content_start().checked_add(content_len)?;
         let required = self.padding.markers.required(start);
+        let needed = required.map_or(start, |marker| marker.saturating_add(MARKER_LEN));
+        if needed > self.stated_end {
+            return None;
+        }
         if self.is_fixed {
-            let needed = required.map_or(start, |marker| marker.saturating_add(MARKER_LEN));
-            return (needed <= self.min_end).then_some(self.min_end);
+            let page_end = Grid { unit: Grid::PAGE, origin: self.content_start() }.up(needed);
+            let end = if needed <= self.min_end {
+                self.min_end
+            } else {
+                page_end.min(self.overwritable_end)
+            };
+            return (needed <= end).then_some(end);
         }
         // With all markers, or else with as many as fit.
         let markers = self.padding.markers.positions(start).into_iter().rev();
         let ends = markers.filter(|it| Some(*it) >= required).map(|it| self.padding.end_behind(it));
         ends.chain(required.is_none().then_some(start))
             .map(|end| self.required_rounding.up(self.own_rounding.up(end)).max(self.min_end))
-            .find(|end| *end <= self.max_end)
+            .find(|end| *end <= self.max_end.min(self.stated_end))
     }
 }
 

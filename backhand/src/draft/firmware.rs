@@ -1,15 +1,15 @@
 //! The file around a filesystem, on top of the [containers](crate::container).
 
 use std::fmt;
-use std::io::{Read, Seek, SeekFrom, Write};
-use std::sync::Mutex;
 
-use crate::container::{Checksum, Container, LayerInfo, RebuildContext, Stack};
-use crate::error::{BackhandError, Damage, Result};
+use std::sync::{Mutex, OnceLock};
+
+use crate::container::{CheckedLayer, Checksum, Container, LayerInfo, Stack};
+use crate::error::{BackhandError, Result};
 use crate::image::Image;
 use crate::output::Destination;
-use crate::pack::WriteSeek;
-use crate::source::{Region, Scratch};
+
+use crate::source::Region;
 use crate::sync::lock;
 
 /// The whole file that an [`Image`] lies in: its container, its padding and whatever else it holds.
@@ -23,12 +23,16 @@ use crate::sync::lock;
 /// # Ok::<(), backhand::BackhandError>(())
 /// ```
 pub struct Firmware<'a> {
-    stack: Stack<'a>,
+    pub(super) stack: Stack<'a>,
     /// What it was measured around, unless it is [bare](Self::bare).
     pub(super) image: Option<Image<'a>>,
     caveat: Option<String>,
-    max_size: u64,
-    notes: Mutex<Vec<String>>,
+    pub(super) max_size: u64,
+    pub(super) reserve: u64,
+    is_strict: bool,
+    pub(super) notes: Mutex<Vec<String>>,
+    /// Kept, since they may take a pass over the whole file.
+    checksums: OnceLock<Vec<Checksum>>,
 }
 
 /// The sizes of a file that [`Firmware`] wrote.
@@ -88,7 +92,16 @@ impl<'a> Firmware<'a> {
 
     fn of(stack: Stack<'a>, image: Option<&Image<'a>>) -> Self {
         let caveat = Some(stack.caveats().join("; ")).filter(|text| !text.is_empty());
-        Self { stack, image: image.cloned(), caveat, max_size: u64::MAX, notes: Mutex::default() }
+        Self {
+            stack,
+            image: image.cloned(),
+            caveat,
+            max_size: u64::MAX,
+            reserve: 0,
+            is_strict: false,
+            notes: Mutex::default(),
+            checksums: OnceLock::new(),
+        }
     }
 
     /// Refuses to write a file longer than `bytes`.
@@ -105,7 +118,52 @@ impl<'a> Firmware<'a> {
         self
     }
 
-    /// The outermost container that was recognised.
+    /// States that the filesystem has `bytes` from its start on, for a raw dump that does not tell. Nothing
+    /// behind that changes, and whatever lies before it is overwritten as needed. The bound of a
+    /// partition, volume or member still holds.
+    #[must_use]
+    pub fn with_room(mut self, bytes: u64) -> Self {
+        self.stack.state_room(bytes);
+        self
+    }
+
+    /// Keeps `bytes` of the room free for the overlay, which begins behind the filesystem.
+    #[must_use]
+    pub fn reserve(self, bytes: u64) -> Self {
+        Self { reserve: bytes, ..self }
+    }
+
+    /// Refuses to write if there is any [warning](Self::warnings).
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
+    /// Fails as writing would with any filesystem, so that a caller can learn of it before the work.
+    ///
+    /// # Errors
+    ///
+    /// If a layer is damaged or cannot be rebuilt, a [reserve](Self::reserve) is asked of a file that
+    /// states no room, or it is [strict](Self::strict) and has a warning.
+    pub fn check(&self) -> Result<()> {
+        self.stack.check_writable()?;
+        if self.reserve > 0 && self.capacity().is_none() {
+            let fault =
+                "the file does not state its room, so none can be reserved: give it with --room";
+            return Err(BackhandError::invalid(fault));
+        }
+        if self.is_strict
+            && let warnings @ [_, ..] = &self.warnings()?[..]
+        {
+            return Err(BackhandError::invalid(format!(
+                "refused as strict: {}",
+                warnings.join("; ")
+            )));
+        }
+        Ok(())
+    }
+
+    /// The outermost of the wrappers that have a name in [`Container`].
     pub fn container(&self) -> Container {
         self.stack.container()
     }
@@ -113,6 +171,16 @@ impl<'a> Firmware<'a> {
     /// Every wrapper around the filesystem, outermost first.
     pub fn layers(&self) -> Vec<LayerInfo> {
         self.stack.layers()
+    }
+
+    /// As [`layers`](Self::layers), each with its checksums. Unknown bytes are a layer here too, with the
+    /// id `unknown`.
+    ///
+    /// # Errors
+    ///
+    /// If the input cannot be read.
+    pub fn checked_layers(&self) -> Result<Vec<CheckedLayer>> {
+        self.stack.checked_layers()
     }
 
     /// The length of the whole file.
@@ -138,8 +206,12 @@ impl<'a> Firmware<'a> {
         self.room_behind(self.stack.filesystem_len())
     }
 
-    fn room_behind(&self, filesystem_len: u64) -> Option<u64> {
-        self.stack.capacity(self.max_size).map(|capacity| capacity.saturating_sub(filesystem_len))
+    pub(super) fn capacity(&self) -> Option<u64> {
+        self.stack.capacity(self.max_size, self.reserve)
+    }
+
+    pub(super) fn room_behind(&self, filesystem_len: u64) -> Option<u64> {
+        self.capacity().map(|capacity| capacity.saturating_sub(filesystem_len))
     }
 
     /// Computes each checksum of each layer, innermost first.
@@ -151,7 +223,11 @@ impl<'a> Firmware<'a> {
     ///
     /// If the input cannot be read.
     pub fn checksums(&self) -> Result<Vec<Checksum>> {
-        self.stack.checksums()
+        if let Some(known) = self.checksums.get() {
+            return Ok(known.clone());
+        }
+        let computed = self.stack.checksums()?;
+        Ok(self.checksums.get_or_init(|| computed).clone())
     }
 
     /// By how many bytes the file is shorter than a header around the filesystem says. Unless that
@@ -185,90 +261,6 @@ impl<'a> Firmware<'a> {
     /// What the layers had to tell when the file was last written, such as a new root hash.
     pub fn notes(&self) -> Vec<String> {
         lock(&self.notes).clone()
-    }
-
-    /// Writes the whole file to `output`, which must be empty, around another filesystem.
-    ///
-    /// `filesystem` is an image made by any tool, in a file of its own. The result has padding in
-    /// the style of the original, and lengths, checksums and the overlay marker that fit it.
-    ///
-    /// # Errors
-    ///
-    /// [`TooLarge`](BackhandError::TooLarge), or if an input or the output fails. Discard the output then.
-    pub fn wrap(
-        &self,
-        filesystem: &Image<'_>,
-        mut output: impl Read + Write + Seek,
-    ) -> Result<FirmwareSizes> {
-        if filesystem.is_streamed() {
-            return Err(BackhandError::invalid("a streamed image has no superblock to boot from"));
-        }
-        if filesystem.missing_bytes() > 0 {
-            return Err(BackhandError::damaged(
-                Damage::Truncated,
-                "the new filesystem is cut short",
-            ));
-        }
-        self.write_around_region(
-            &mut output,
-            filesystem.window().region(),
-            &RebuildContext::default(),
-        )
-    }
-
-    /// The one way out. `write_filesystem` writes at the offset that it is given, and returns the
-    /// unpadded length.
-    pub(super) fn write_around(
-        &self,
-        output: &mut dyn WriteSeek,
-        context: &RebuildContext<'_>,
-        write_filesystem: impl FnOnce(&mut dyn WriteSeek, u64) -> Result<u64>,
-    ) -> Result<FirmwareSizes> {
-        self.stack.check_writable()?;
-        let Some(offset) = self.stack.settled_offset() else {
-            let mut scratch = Scratch::new(context.scratch_directory);
-            let len = write_filesystem(&mut scratch, 0)?;
-            return self.write_around_region(output, scratch.into_region()?.slice(..len), context);
-        };
-        // No layer looks at the filesystem, so it goes straight to its place, and zeros stand for it.
-        let len = write_filesystem(output, offset)?;
-        let (file, sizes) = self.rebuild(Region::filled(0, len), context)?;
-        output.rewind()?;
-        file.slice(..offset).copy_to(output)?;
-        output.seek(SeekFrom::Start(offset + len))?;
-        file.slice(offset + len..).copy_to(output)?;
-        Ok(output.flush().map(|()| sizes)?)
-    }
-
-    fn write_around_region(
-        &self,
-        output: &mut dyn WriteSeek,
-        filesystem: Region<'_>,
-        context: &RebuildContext<'_>,
-    ) -> Result<FirmwareSizes> {
-        let (file, sizes) = self.rebuild(filesystem, context)?;
-        output.rewind()?;
-        file.copy_to(output)?;
-        Ok(output.flush().map(|()| sizes)?)
-    }
-
-    fn rebuild<'r>(
-        &self,
-        filesystem: Region<'r>,
-        context: &RebuildContext<'_>,
-    ) -> Result<(Region<'r>, FirmwareSizes)>
-    where
-        'a: 'r,
-    {
-        let len = filesystem.len();
-        let file = self.stack.rebuild(filesystem, context)?;
-        *lock(&self.notes) = context.notes.take();
-        if let excess @ 1.. = file.len().saturating_sub(self.max_size) {
-            return Err(BackhandError::TooLarge { what: "file", limit: self.max_size, excess });
-        }
-        let sizes =
-            FirmwareSizes { file: file.len(), filesystem: len, room: self.room_behind(len) };
-        Ok((file, sizes))
     }
 }
 

@@ -6,10 +6,12 @@ mod file_content;
 mod firmware;
 #[cfg(unix)]
 mod host;
+mod rewrap;
 mod save;
 mod state;
 
 pub use file_content::FileContent;
 pub use firmware::{Firmware, FirmwareSizes};
+pub(crate) use rewrap::erase_replaced;
 pub use save::Saved;
 pub(crate) use state::Draft;

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Draft, Firmware, FirmwareSizes};
 use crate::container::RebuildContext;
 use crate::error::{BackhandError, Result};
-use crate::image::{Image, OpenOptions};
+
 use crate::output::{AtomicFile, Destination, overtaken};
 use crate::pack::{ImageSink, WriteSeek};
 use crate::source::InputFile;
@@ -60,22 +60,9 @@ impl Draft<'_> {
         firmware: &Firmware<'_>,
         file: &mut AtomicFile,
     ) -> Result<FirmwareSizes> {
-        self.erase_replaced(file, firmware.offset());
-        if let Some(input) = firmware.image.as_ref().and_then(Image::input_file) {
-            file.allow_executing(input.execute_bits);
-            if file.destination().is_place_of(input) {
-                file.erase_up_to(firmware.size());
-            }
-        }
         self.tree.spool.directory.get_or_insert_with(|| file.destination().scratch_directory());
-        // A device keeps whatever lies before the first position that is sought.
-        file.rewind()?;
-        let mut sizes = self.write_firmware(firmware, file)?;
-        if let Some(capacity) = file.destination().capacity() {
-            let left = capacity.saturating_sub(firmware.offset() + sizes.filesystem);
-            sizes.room = Some(sizes.room.map_or(left, |room| room.min(left)));
-        }
-        Ok(sizes)
+        let original = self.original().cloned();
+        firmware.fill_file(file, original.as_ref(), |file| self.write_firmware(firmware, file))
     }
 
     pub fn dry_run(&mut self, firmware: &Firmware<'_>) -> Result<FirmwareSizes> {
@@ -106,21 +93,6 @@ impl Draft<'_> {
         let version = file.commit_version()?;
         self.saved = expected.map(|_| version).or(self.saved);
         Ok(value)
-    }
-
-    /// A device does not shrink, so a shorter filesystem would leave the end of the old one on it:
-    /// the one that is being edited, or else one that lies at `offset` or reaches over it from the start.
-    pub fn erase_replaced(&self, file: &mut AtomicFile, offset: u64) {
-        let destination = file.destination();
-        if !destination.is_device() {
-            return;
-        }
-        let is_edited = self.input_file().is_some_and(|input| destination.is_place_of(input));
-        let edited = self.original().filter(|_| is_edited).map(Image::end);
-        let end_of =
-            |start| OpenOptions::new().offset(start).open(destination.path()).map(|it| it.end());
-        let found = || end_of(offset).or_else(|_| end_of(0)).ok();
-        file.erase_up_to(edited.or_else(found).unwrap_or(0));
     }
 }
 

@@ -51,7 +51,7 @@ impl FilesystemWriter<'_> {
     /// writer has changed it since. To wait for one's turn instead, see [`Destination`](crate::Destination).
     pub fn write_to_path(&mut self, path: impl AsRef<Path>) -> Result<(SuperBlock, u64)> {
         self.draft.commit_to(path.as_ref(), |draft, file| {
-            draft.erase_replaced(file, 0);
+            crate::draft::erase_replaced(file, draft.original(), 0);
             draft.write(ImageSink::Seekable(file, 0))
         })
     }
@@ -67,7 +67,7 @@ impl FilesystemWriter<'_> {
         file: &mut AtomicFile,
         offset: u64,
     ) -> Result<(SuperBlock, u64)> {
-        self.draft.erase_replaced(file, offset);
+        crate::draft::erase_replaced(file, self.draft.original(), offset);
         self.write_with_offset(file, offset)
     }
 }

@@ -113,8 +113,12 @@ impl<'a> Image<'a> {
         self.encoded_end().is_some()
     }
 
+    pub(super) fn location(&self) -> Option<&Location<'a>> {
+        self.0.placement.location.as_deref()
+    }
+
     fn encoded_end(&self) -> Option<u64> {
-        self.0.placement.location.as_ref()?.encoded_end()
+        self.location()?.encoded_end()
     }
 
     /// Where it ends in its input, without its padding; or where the layer ends that encodes it.

@@ -7,6 +7,7 @@
 mod blocks;
 mod caches;
 mod children;
+mod choice;
 mod copy;
 mod cursor;
 mod decoding;

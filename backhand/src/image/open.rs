@@ -12,9 +12,6 @@ use crate::error::{BackhandError, Result};
 use crate::format::superblock::{self, MAX_LEN};
 use crate::source::{Bytes, InputFile, ReadAt, SeekSource};
 
-/// How many filesystems an error lists.
-const MAX_LISTED: usize = 8;
-
 impl Image<'static> {
     /// Opens the first filesystem in a file, at whatever offset it lies.
     ///
@@ -71,10 +68,17 @@ impl OpenOptions {
     ///
     /// # Errors
     ///
-    /// [`NotSquashfs`](BackhandError::NotSquashfs) if it holds no filesystem; or if the source fails,
+    /// [`NotSquashfs`](crate::BackhandError::NotSquashfs) if it holds no filesystem; or if the source fails,
     /// or the filesystem is damaged, unsupported or not of the kind that was asked for.
     pub fn open_source<'a>(&self, source: impl ReadAt + 'a) -> Result<Image<'a>> {
-        let Some(offset) = self.offset else { return self.scan(source).first() };
+        let offset = match (self.offset, &self.selected) {
+            (None, None) => return self.scan(source).first(),
+            (None, Some(name)) => return self.open_selected(source, name),
+            (Some(offset), None) => offset,
+            (Some(_), Some(_)) => {
+                return Err(BackhandError::invalid("give an offset or a name to select, not both"));
+            }
+        };
         let _span = tracing::debug_span!("open", offset).entered();
         let input = OpenedSource::new(Arc::new(source), &self.search, self.filesystem_signs())?;
         let region = input.file.slice(offset..);
@@ -91,37 +95,8 @@ impl OpenOptions {
         )
     }
 
-    /// As [`open_source`](Self::open_source), but never chooses among several filesystems, as an edit
-    /// must not. So without an [offset](Self::offset) it searches the whole source.
-    ///
-    /// # Errors
-    ///
-    /// Also if there are several, damaged ones included. The message lists their offsets.
-    pub fn open_only<'a>(&self, source: impl ReadAt + 'a) -> Result<Image<'a>> {
-        if self.offset.is_some() {
-            return self.open_source(source);
-        }
-        let mut scan = self.scan(source);
-        let image = scan.first()?;
-        let mut offsets = vec![image.offset().to_string()];
-        for other in scan.by_ref().take(MAX_LISTED) {
-            offsets.push(other?.offset().to_string());
-        }
-        offsets.extend(scan.damaged().iter().map(|(offset, why)| match why.damage() {
-            Some(_) => format!("{offset} (damaged)"),
-            None => format!("{offset} (unreadable)"),
-        }));
-        offsets.truncate(MAX_LISTED);
-        if offsets.len() == 1 {
-            return Ok(image);
-        }
-        let offsets = offsets.join(", ");
-        Err(BackhandError::invalid(format!(
-            "there are filesystems at {offsets}: choose one with --offset"
-        )))
-    }
-
-    /// Finds every filesystem in `source`, from the offset if one is set.
+    /// Finds every filesystem in `source`, from the offset if one is set. With a [name](Self::select),
+    /// it yields only those that answer to it.
     pub fn scan<'a>(&self, source: impl ReadAt + 'a) -> Scan<'a> {
         Scan::new(self.clone(), Arc::new(source), self.offset.unwrap_or(0))
     }

@@ -18,6 +18,7 @@ use crate::limits::Limits;
 #[derive(Debug, Clone, Default)]
 pub struct OpenOptions {
     pub(crate) offset: Option<u64>,
+    pub(crate) selected: Option<String>,
     pub(super) kind: Option<Kind>,
     pub(super) search: SearchOptions,
     pub(super) cache_bytes: Option<usize>,
@@ -36,6 +37,13 @@ impl OpenOptions {
     #[must_use]
     pub fn offset(self, offset: u64) -> Self {
         Self { offset: Some(offset), ..self }
+    }
+
+    /// Opens the filesystem in the partition, volume or member of this name, where a file has several. The
+    /// end of a member's path will do, and so will a whole [selector](crate::Image::selector).
+    #[must_use]
+    pub fn select(self, name: impl Into<String>) -> Self {
+        Self { selected: Some(name.into()), ..self }
     }
 
     /// Insists on the byte order and major version of `kind`, accepts its magic, and uses its LZMA

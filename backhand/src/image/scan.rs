@@ -7,6 +7,7 @@ use super::header::{UncheckedSuperblock, not_squashfs, read_superblock};
 use super::{Image, OpenOptions, foreign};
 use crate::container::{Candidate, Search};
 use crate::error::{BackhandError, Result};
+use crate::escape::escape;
 use crate::format::superblock::{self, MAX_LEN};
 use crate::kind::STREAMED_MAGIC;
 use crate::limits::{Budget, Effort};
@@ -250,6 +251,11 @@ impl<'a> Scan<'a> {
             {
                 error = BackhandError::NotSquashfs { looks_like };
             }
+            if let (false, BackhandError::Corrupt { what, .. }, Some(search)) =
+                (is_in_file, &mut error, &self.search)
+            {
+                *what += &format!("; in '{}'", escape(search.location().selector().as_bytes()));
+            }
             self.damaged.push((offset, error));
         }
         Ok(None)
@@ -269,6 +275,12 @@ impl<'a> Iterator for Scan<'a> {
     type Item = Result<Image<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.find_next().inspect_err(|_| self.start = None).transpose()
+        loop {
+            let found = self.find_next().inspect_err(|_| self.start = None).transpose()?;
+            match (&found, &self.options.selected) {
+                (Ok(image), Some(name)) if !image.answers_to(name) => {}
+                _ => return Some(found),
+            }
+        }
     }
 }

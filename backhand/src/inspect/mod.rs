@@ -44,7 +44,7 @@ pub use diff::DiffOptions;
 pub use difference::{Change, DiffStatus, Difference};
 pub use info::Info;
 pub use list::{ListOptions, ListedEntry};
-pub use overview::{FilesystemSummary, Overview};
+pub use overview::{FilesystemSummary, Overview, Whereabouts};
 pub use size::Size;
 pub use usage::{Usage, UsageEntry};
 pub use verify::{

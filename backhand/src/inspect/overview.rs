@@ -1,6 +1,7 @@
 //! An image at a glance: where it lies, what surrounds it and what it holds.
 
 use super::info::Info;
+use crate::container::CheckedLayer;
 use crate::error::Result;
 use crate::image::Image;
 use crate::model::Compressor;
@@ -11,7 +12,7 @@ use crate::{Container, Firmware};
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct FilesystemSummary {
-    /// Its position in the input.
+    /// Its [position](Image::offset) in the input.
     pub offset: u64,
     /// Its length, without padding.
     pub size: u64,
@@ -23,6 +24,21 @@ pub struct FilesystemSummary {
     pub block_size: u32,
     /// The number of inodes that the superblock states.
     pub inodes: u32,
+}
+
+/// The layers around a filesystem; see [`Image::whereabouts`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Whereabouts {
+    /// Its [selector](Image::selector).
+    pub selector: String,
+    /// Whether it [was decoded](Image::is_decoded), so that its offset does not count in the file.
+    pub decoded: bool,
+    /// By how much it can grow; `None` if the file grows with it.
+    pub room: Option<u64>,
+    /// Outermost first.
+    pub layers: Vec<CheckedLayer>,
 }
 
 /// The result of [`Image::overview`].
@@ -48,8 +64,9 @@ pub struct Overview {
     pub container: Container,
     /// The length of the whole input.
     pub file_size: u64,
-    /// By how much the filesystem can grow; `None` if the file grows with it.
-    pub room: Option<u64>,
+    /// Its layers and its room.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub whereabouts: Whereabouts,
     /// The position of OpenWrt's overlay marker.
     pub overlay_marker: Option<u64>,
 }
@@ -65,6 +82,24 @@ impl Image<'_> {
             block_size: self.block_size(),
             inodes: self.superblock().inode_count,
         }
+    }
+
+    /// Measures the layers around the filesystem, and computes their checksums.
+    ///
+    /// # Errors
+    ///
+    /// As [`Firmware::new`].
+    pub fn whereabouts(&self) -> Result<Whereabouts> {
+        self.whereabouts_in(&Firmware::new(self)?)
+    }
+
+    fn whereabouts_in(&self, firmware: &Firmware<'_>) -> Result<Whereabouts> {
+        Ok(Whereabouts {
+            selector: self.selector(),
+            decoded: self.is_decoded(),
+            room: firmware.room(),
+            layers: firmware.checked_layers()?,
+        })
     }
 
     /// The [`summary`](Self::summary), the [`info`](Self::info) and the facts of the [`Firmware`]
@@ -95,7 +130,7 @@ impl Image<'_> {
             fragments: superblock.frag_count,
             container: firmware.container(),
             file_size: firmware.size(),
-            room: firmware.room(),
+            whereabouts: self.whereabouts_in(&firmware)?,
             overlay_marker: firmware.overlay_marker(),
         })
     }

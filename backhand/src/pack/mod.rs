@@ -24,7 +24,7 @@ mod tails;
 mod write;
 mod xattrs;
 
-pub(crate) use caveats::caveats;
+pub(crate) use caveats::{caveats, changes_from};
 pub use layout::Layout;
 pub(crate) use settings::WriteSettings;
 pub(crate) use stats::ProgressCallback;

@@ -56,7 +56,11 @@ impl Unpacked {
         let text = fs::read(&path).map_err(|error| BackhandError::host("read", &path, error))?;
         let manifest = Manifest::parse(&text).map_err(|error| error.for_path(&path))?;
         let (offset, kind) = manifest.settings.original.clone();
-        let options = OpenOptions::new().offset(offset).kind(kind).limits(limits);
+        let options = OpenOptions::new().kind(kind).limits(limits);
+        let options = match &manifest.settings.selector {
+            Some(selector) => options.select(selector),
+            None => options.offset(offset),
+        };
         let path = directory.join(ORIGINAL);
         let mut input = InputFile::open(&path)?;
         input.execute_bits = manifest.settings.execute_bits;

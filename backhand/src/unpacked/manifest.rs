@@ -35,6 +35,8 @@ pub struct Manifest {
 pub(super) struct ManifestSettings {
     /// Where the filesystem lies in the original, and its dialect there.
     pub original: (u64, Kind),
+    /// What finds it there if it has to be decoded, so that the offset does not.
+    pub selector: Option<String>,
     pub kind: Kind,
     pub compressor: Compressor,
     pub block_size: u32,
@@ -70,6 +72,9 @@ impl ManifestSettings {
              block-size {block_size}\n\
              time {time}\n"
         )?;
+        if let Some(selector) = &self.selector {
+            writeln!(output, "select {}", escape(selector.as_bytes()))?;
+        }
         if self.execute_bits != 0 {
             writeln!(output, "execute-bits {:04o}", self.execute_bits)?;
         }

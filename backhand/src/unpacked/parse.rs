@@ -16,6 +16,7 @@ type LineResult<T> = Result<T, String>;
 #[derive(Default)]
 struct PartialManifest {
     original: Option<(u64, Kind)>,
+    selector: Option<String>,
     kind: Option<Kind>,
     compressor: Option<Compressor>,
     block_size: Option<u32>,
@@ -52,6 +53,7 @@ impl Manifest {
         let missing = |name| BackhandError::invalid(format!("the line for '{name}' is missing"));
         let settings = ManifestSettings {
             original: found.original.ok_or_else(|| missing("original"))?,
+            selector: found.selector,
             kind: found.kind.ok_or_else(|| missing("kind"))?,
             compressor: found.compressor.ok_or_else(|| missing("compressor"))?,
             block_size: found.block_size.ok_or_else(|| missing("block-size"))?,
@@ -112,6 +114,7 @@ impl PartialManifest {
     fn add(&mut self, line: usize, words: &[&[u8]]) -> LineResult<()> {
         match *words {
             [b"original", offset, kind] => set(&mut self.original, (value(offset)?, value(kind)?)),
+            [b"select", selector] => set(&mut self.selector, value(&unescape(selector)?)?),
             [b"kind", kind] => set(&mut self.kind, value(kind)?),
             [b"compressor", name] => set(&mut self.compressor, value(name)?),
             [b"block-size", size] => set(&mut self.block_size, block_size(size)?),
@@ -120,9 +123,10 @@ impl PartialManifest {
                 set(&mut self.execute_bits, number(bits, 8, 0o111, "0111 or a part of it")?)
             }
             [b"original", ..] => Err("expected 'original OFFSET KIND'".into()),
-            [b"kind" | b"compressor" | b"block-size" | b"time" | b"execute-bits", ..] => {
-                Err("a setting takes one value".into())
-            }
+            [
+                b"select" | b"kind" | b"compressor" | b"block-size" | b"time" | b"execute-bits",
+                ..,
+            ] => Err("a setting takes one value".into()),
             _ => {
                 self.entries.push(record(line, words)?);
                 Ok(())

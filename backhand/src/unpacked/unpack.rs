@@ -32,11 +32,7 @@ impl Unpacked {
     ) -> Result<u64> {
         let _span = tracing::debug_span!("unpack").entered();
         let directory = directory.as_ref();
-        if image.is_decoded() {
-            let fault =
-                "the manifest names the filesystem by its offset, and a decoded one has none";
-            return Err(BackhandError::Unsupported(fault.into()));
-        }
+
         let made =
             claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
         fill(image, directory, parallelism).inspect_err(|_| {
@@ -108,6 +104,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
 fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
     let settings = ManifestSettings {
         original: (image.offset(), image.kind()),
+        selector: image.is_decoded().then(|| image.selector()),
         kind: image.kind(),
         compressor: image.compressor(),
         block_size: image.block_size(),

@@ -53,6 +53,10 @@ pub struct Diff {
     #[arg(long, value_name = "BYTES", value_parser = parse_size)]
     new_offset: Option<u64>,
 
+    /// The name in NEW, where it is not that of --select
+    #[arg(long, value_name = "NAME", conflicts_with = "new_offset")]
+    new_select: Option<String>,
+
     /// The dialect of NEW, where it is not that of --kind
     #[arg(long, value_name = "KIND")]
     new_kind: Option<Kind>,
@@ -68,7 +72,12 @@ impl Diff {
         }
         let old = self.input.open_only(program, &self.old, "--kind")?;
         let new = ImageArgs {
-            offset: self.new_offset.or(self.input.offset),
+            offset: self.new_offset.or(self.input.offset.filter(|_| self.new_select.is_none())),
+            select: self.new_select.clone().or(self
+                .input
+                .select
+                .clone()
+                .filter(|_| self.new_offset.is_none())),
             kind: self.new_kind.clone().or(self.input.kind.clone()),
             ..self.input.clone()
         };

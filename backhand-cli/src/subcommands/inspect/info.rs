@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use backhand::FileType;
 use backhand::inspect::{Overview, Size};
 use backhand::kind::Kind;
+use backhand::text::escape;
+use backhand::{Container, FileType};
 use clap::Args;
 
 use super::colour::{BOLD, paint};
-use super::json;
 use super::status::conclude;
 use super::text::{self, counted};
+use super::{json, layers};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::terminal::{notice, output};
@@ -73,7 +74,13 @@ fn position(offset: u64) -> String {
 }
 
 fn rows(overview: &Overview, kind: &Kind) -> Vec<Vec<String>> {
-    let Overview { filesystem, info, .. } = overview;
+    let Overview { filesystem, info, whereabouts, .. } = overview;
+    let is_named = whereabouts.layers.iter().any(|it| it.layer.payload_name.is_some());
+    let known = whereabouts.layers.iter().filter(|it| it.layer.id != Container::Unknown.id());
+    let known: Vec<_> = known.map(|it| it.layer.name).collect();
+    let container =
+        if known.is_empty() { overview.container.to_string() } else { known.join(" > ") };
+    let layers = if known.is_empty() { Vec::new() } else { layers::rows(&whereabouts.layers) };
     let order = if overview.big_endian { "big" } else { "little" };
     let (major, minor) = kind.version();
     let magic = kind.magic().escape_ascii().to_string();
@@ -89,9 +96,9 @@ fn rows(overview: &Overview, kind: &Kind) -> Vec<Vec<String>> {
         }
     };
     let rows = [
-        ("Container", Some(overview.container.to_string())),
         ("File size", Some(bytes(overview.file_size))),
-        ("Offset", Some(position(filesystem.offset))),
+        ("Offset", (!whereabouts.decoded).then(|| position(filesystem.offset))),
+        ("Select", is_named.then(|| escape(whereabouts.selector.as_bytes()))),
         (
             "Dialect",
             Some(format!("{kind} (version {major}.{minor}, {order} endian, magic {magic})")),
@@ -105,11 +112,13 @@ fn rows(overview: &Overview, kind: &Kind) -> Vec<Vec<String>> {
         ("Filesystem", Some(bytes(filesystem.size))),
         ("  data", Some(bytes(info.data_bytes) + &share)),
         ("  metadata", Some(bytes(info.metadata_bytes))),
-        ("Room left", Some(overview.room.map_or("no limit: the file can grow".into(), bytes))),
+        ("Room left", Some(whereabouts.room.map_or("no limit: the file can grow".into(), bytes))),
         ("Overlay at", overview.overlay_marker.map(position)),
         ("mksquashfs", Some(info.mksquashfs_flags.join(" "))),
     ];
 
     let row = |(label, value)| Some(vec![paint(BOLD, label), value?]);
-    rows.into_iter().filter_map(row).collect()
+    let layers = layers.into_iter().map(|(label, value)| vec![paint(BOLD, &label), value]);
+    let head = row(("Container", Some(container))).into_iter().chain(layers);
+    head.chain(rows.into_iter().filter_map(row)).collect()
 }

@@ -5,6 +5,7 @@ mod diff;
 mod du;
 mod info;
 mod json;
+mod layers;
 mod ls;
 mod scan;
 mod status;

@@ -3,16 +3,20 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use backhand::inspect::FilesystemSummary;
+use backhand::inspect::{FilesystemSummary, Whereabouts};
+use backhand::text::escape;
+use backhand::{Container, Image};
 use clap::Args;
+use serde::Serialize;
 
 use super::status::conclude;
-use super::{json, text};
+use super::{json, layers, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name, open_input};
 use crate::terminal::{notice, output};
 
-const HEADING: [&str; 6] = ["OFFSET", "SIZE", "BLOCK SIZE", "INODES", "COMPRESSOR", "DIALECT"];
+const HEADING: [&str; 8] =
+    ["OFFSET", "SIZE", "BLOCK SIZE", "INODES", "COMPRESSOR", "DIALECT", "SELECT", "LAYERS"];
 
 #[derive(Args)]
 #[command(
@@ -35,7 +39,7 @@ impl Scan {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let name = input_name(&self.file);
         let mut scan = self.input.open_options().scan(open_input(&self.file)?);
-        let found = scan.by_ref().map(|image| Ok(image?.summary()));
+        let found = scan.by_ref().map(|image| Found::of(&image?));
         let found: Vec<_> = found.collect::<Result<_>>().context(&name)?;
         for (offset, why) in scan.damaged() {
             notice(
@@ -53,17 +57,53 @@ impl Scan {
         } else if is_empty {
             Ok(())
         } else {
-            let mut rows = vec![HEADING.map(String::from).to_vec()];
-            rows.extend(found.iter().map(row));
-            text::table(&mut out, ">>>><", &rows)
+            // Plain images and dumps have nothing to say in the last two columns.
+            let is_known = |it: &Found| {
+                it.whereabouts.layers.iter().any(|it| it.layer.id != Container::Unknown.id())
+            };
+            let columns = HEADING.len() - if found.iter().any(is_known) { 0 } else { 2 };
+            let rows = [HEADING.map(String::from)].into_iter().chain(found.iter().map(Found::row));
+            let rows: Vec<_> = rows.map(|row| row[..columns].to_vec()).collect();
+            text::table(&mut out, &">>>><<<"[..columns - 1], &rows)
         };
         conclude(printed, is_empty)
     }
 }
 
-fn row(found: &FilesystemSummary) -> Vec<String> {
-    let FilesystemSummary { offset, size, block_size, inodes, compressor, dialect, .. } = found;
-    [offset as &dyn ToString, size, block_size, inodes, compressor, dialect]
+#[derive(Serialize)]
+struct Found {
+    #[serde(flatten)]
+    summary: FilesystemSummary,
+    #[serde(flatten)]
+    whereabouts: Whereabouts,
+}
+
+impl Found {
+    fn of(image: &Image<'_>) -> Result<Self> {
+        Ok(Self { summary: image.summary(), whereabouts: image.whereabouts()? })
+    }
+
+    fn row(&self) -> [String; HEADING.len()] {
+        let FilesystemSummary { offset, size, block_size, inodes, compressor, dialect, .. } =
+            &self.summary;
+        let offset = if self.whereabouts.decoded { "-".into() } else { offset.to_string() };
+        let selector = escape(self.whereabouts.selector.as_bytes());
+        let layers = self
+            .whereabouts
+            .layers
+            .iter()
+            .map(|it| format!("{} ({})", it.layer.id, layers::details(it)));
+        let layers = layers.collect::<Vec<_>>().join(" > ");
+        [
+            &offset as &dyn ToString,
+            size,
+            block_size,
+            inodes,
+            compressor,
+            dialect,
+            &selector,
+            &layers,
+        ]
         .map(ToString::to_string)
-        .to_vec()
+    }
 }

@@ -62,7 +62,9 @@ impl Verify {
         let error = paint(RED, "error  ");
         let warning = paint(YELLOW, "warning");
         let mut name = input_name(&self.image);
-        if verdict.offset > 0 {
+        if let Some(selector) = &verdict.selector {
+            name += &format!(", in {}", escape(selector.as_bytes()));
+        } else if verdict.offset > 0 {
             name += &format!(" at offset {}", verdict.offset);
         }
         let failed = paint(RED, "FAILED");

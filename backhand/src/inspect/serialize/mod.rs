@@ -3,4 +3,5 @@
 
 mod bytes;
 mod entries;
+mod layers;
 mod reports;

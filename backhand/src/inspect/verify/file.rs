@@ -1,8 +1,10 @@
 //! Verifies every filesystem in a file, such as a flash dump.
 
+use std::collections::HashSet;
+
 use super::options::VerifyOptions;
 use super::report::{Finding, VerifyReport};
-use super::rules::{DAMAGE, UNSUPPORTED};
+use super::rules::{CHECKSUM, DAMAGE, UNSUPPORTED};
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, OpenOptions};
 use crate::source::ReadAt;
@@ -27,8 +29,11 @@ impl FileVerdict {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct FilesystemVerdict {
-    /// Its position in the file.
+    /// Its [position](Image::offset) in the file.
     pub offset: u64,
+    /// Its [selector](Image::selector), if it opens and [has a name](Image::has_name).
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub selector: Option<String>,
     /// Whether it could be opened. If not, the report's one finding says why.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub opens: bool,
@@ -48,13 +53,13 @@ impl FilesystemVerdict {
         let mut finding = Finding::new(rule, None, error.to_string());
         finding.damage = error.damage();
         let report = VerifyReport { findings: vec![finding], ..VerifyReport::default() };
-        Some(Self { offset, opens: false, report })
+        Some(Self { offset, selector: None, opens: false, report })
     }
 }
 
 impl OpenOptions {
     /// [Verifies](Image::verify) every filesystem in `source`, or only that at the
-    /// [offset](Self::offset) if one is set. One that is too damaged to open is a finding too.
+    /// [offset](Self::offset) or of the [name](Self::select) that is set. One that is too damaged to open is a finding too.
     ///
     /// # Errors
     ///
@@ -73,17 +78,21 @@ impl OpenOptions {
     /// # Ok::<(), backhand::BackhandError>(())
     /// ```
     pub fn verify(&self, source: impl ReadAt, options: &VerifyOptions) -> Result<FileVerdict> {
-        // The filesystems share their container, which is checked with the first.
-        let without_container = options.clone().container(false);
-        let verify = |image: Image<'_>, is_first: bool| -> Result<FilesystemVerdict> {
-            let report = image.verify(if is_first { options } else { &without_container })?;
-            Ok(FilesystemVerdict { offset: image.offset(), opens: true, report })
+        // Filesystems share their outer layers, whose faults are reported with the first.
+        let mut reported = HashSet::new();
+        let mut verify = |image: Image<'_>| -> Result<FilesystemVerdict> {
+            let mut report = image.verify(options)?;
+            report.findings.retain(|it| {
+                it.rule() != CHECKSUM.name || reported.insert(it.message().to_owned())
+            });
+            let selector = image.has_name().then(|| image.selector());
+            Ok(FilesystemVerdict { offset: image.offset(), selector, opens: true, report })
         };
         let mut filesystems = Vec::new();
-        if self.offset.is_none() {
+        if self.offset.is_none() && self.selected.is_none() {
             let mut scan = self.scan(&source);
             for image in scan.by_ref() {
-                filesystems.push(verify(image?, filesystems.is_empty())?);
+                filesystems.push(verify(image?)?);
             }
             for (offset, error) in scan.damaged() {
                 filesystems.extend(FilesystemVerdict::unopened(*offset, error));
@@ -93,7 +102,7 @@ impl OpenOptions {
         // After a search that found nothing, opening gives the best explanation.
         if filesystems.is_empty() {
             filesystems.push(match self.open_source(&source) {
-                Ok(image) => verify(image, true)?,
+                Ok(image) => verify(image)?,
                 Err(error) => {
                     FilesystemVerdict::unopened(self.offset.unwrap_or(0), &error).ok_or(error)?
                 }

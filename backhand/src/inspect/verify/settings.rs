@@ -21,12 +21,14 @@ pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Res
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
         findings.push(CHECKSUM, None, fault);
     }
+    // Within a decoded layer, a position counts in what that decodes to.
+    let whole = if image.is_decoded() { "its layer's data" } else { "the file" };
     for wrong in
         findings.note_damage(stack.checksums())?.iter().flatten().filter(|it| !it.is_valid())
     {
         let at = wrong.position();
         let [stored, computed] = [wrong.stored(), wrong.computed()].map(hex::encode);
-        let fault = format!("the {wrong} at byte {at} of the file is {stored}, not {computed}");
+        let fault = format!("the {wrong} at byte {at} of {whole} is {stored}, not {computed}");
         findings.push(CHECKSUM, None, fault);
     }
     Ok(())

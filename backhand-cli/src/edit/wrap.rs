@@ -1,0 +1,65 @@
+//! `backhand wrap`.
+
+use std::path::{Path, PathBuf};
+
+use backhand::Firmware;
+use clap::Args;
+
+use super::firmware::FirmwareArgs;
+use super::job::{InputArgs, Output};
+use super::summary::Summary;
+use crate::failure::{Failure, Result};
+use crate::input::image::ImageArgs;
+use crate::output_file;
+use crate::terminal::{notice, output};
+
+#[derive(Args)]
+pub struct Wrap {
+    /// The firmware file whose filesystem is to be exchanged, or - for standard input
+    firmware: PathBuf,
+
+    /// The new filesystem, made by any tool, or - for standard input
+    filesystem: PathBuf,
+
+    /// Write the result to this file, which may be FIRMWARE, or - for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Print no summary
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    terms: FirmwareArgs,
+
+    #[command(flatten)]
+    source: InputArgs,
+}
+
+impl Wrap {
+    pub fn run(&self, program: &str) -> Result<()> {
+        if self.firmware == Path::new("-") && self.filesystem == self.firmware {
+            return Err(Failure::usage("only one file can come from standard input"));
+        }
+        let output = Output::open(&self.output, &self.firmware)?;
+        let image = self.source.open(program, output.current(&self.firmware))?;
+        let filesystem = ImageArgs::default().open_only(
+            program,
+            &self.filesystem,
+            "'backhand edit --input-kind'",
+        )?;
+        let firmware = self.terms.apply(Firmware::new(&image)?)?;
+        let warnings = [firmware.caveats_of_wrapping(&filesystem), firmware.warnings()?].concat();
+        let sizes = output_file::write(output.destination, |file| {
+            firmware.wrap_to_file(&filesystem, file).map_err(|error| self.terms.explain(error, ""))
+        })?;
+        for warning in warnings.iter().chain(&firmware.notes()) {
+            notice(program, format_args!("warning: {warning}"));
+        }
+        if !self.quiet {
+            let summary = Summary { image: &image, original: &firmware, written: &firmware, sizes };
+            output::print_aside(summary.of_file(Some(&self.output)));
+        }
+        Ok(())
+    }
+}
