@@ -6,7 +6,7 @@ use std::error::Error;
 
 use backhand::build::{BuildOptions, BuildSource};
 use backhand::text::escape;
-use backhand::{FilesystemWriter, Firmware, Image};
+use backhand::{Editor, Image};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -14,12 +14,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: append IMAGE SOURCE...".into());
     };
 
-    // A writer that came from an image appends.
-    let image = Image::open(path)?;
-    let mut writer = FilesystemWriter::from_image(&image)?;
+    // Building on an image appends to it.
+    let mut editor = Editor::new(&Image::open(path)?)?;
     let warn = |warning: &str| println!("warning: {warning}");
-    let report = writer.build(BuildSource::paths(sources), &BuildOptions::default(), warn)?;
-    Firmware::new(&image)?.write_to_path(&mut writer, path)?;
+    let report =
+        editor.writer_mut().build(BuildSource::paths(sources), &BuildOptions::default(), warn)?;
+    editor.save(path)?.warnings.iter().for_each(|warning| warn(warning));
     report.appended.iter().flatten().for_each(|name| println!("appended {}", escape(name)));
     Ok(())
 }

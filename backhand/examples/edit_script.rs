@@ -6,7 +6,7 @@ use std::error::Error;
 
 use backhand::edit::Script;
 use backhand::text::TextFile;
-use backhand::{Editor, Firmware, Image};
+use backhand::{Editor, Image};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let image = Image::open(input)?;
     let mut editor = Editor::new(&image)?;
     editor.run(&script)?;
-    Firmware::new(&image)?.write_to_path(editor.writer_mut(), output)?;
+    editor.save(output)?.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     editor.changes().iter().for_each(|change| println!("{change}"));
     Ok(())
 }

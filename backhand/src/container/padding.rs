@@ -43,7 +43,7 @@ impl Padding {
         while found.len() < MAX_MARKERS && slot.array(end)? == Some(MARKER) {
             found.push(end);
             end += MARKER_LEN;
-            // Up to a marker on the very next boundary, there was no room for the style to show.
+            // If the marker directly follows the zeros, only the byte after it shows whether the fill is `ff`.
             if found.len() == 1 && slot.array(end)? == Some([ERASED]) {
                 fill = ERASED;
             }

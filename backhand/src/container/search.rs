@@ -188,11 +188,10 @@ impl<'a> Search<'a> {
                 current.step.entered = Some(EnteredLayer { wrapper, layer, payload_index });
                 search.open_slots.push(SlotSearch::new(slot));
             } else if !search.advance(start)? {
-                search
-                    .open_slots
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|current| current.step.start = start);
+                // No layer begins between here and the filesystem.
+                if let Some(innermost) = search.open_slots.last_mut() {
+                    innermost.step.start = start;
+                }
                 break;
             }
         }

@@ -9,7 +9,8 @@ use super::lookahead::Lookahead;
 use super::{Container, Layer};
 use crate::error::{BackhandError, Damage, Result};
 
-/// How many layers before a filesystem are remembered as no unknown bytes.
+/// At most this many skipped layers, such as a kernel's uImage, are recorded, so that they are not
+/// reported as unknown bytes.
 const MAX_PASSED: usize = 64;
 
 /// The search of one slot.
@@ -55,7 +56,8 @@ impl<'a> SlotSearch<'a> {
         let in_slot = |range: Range<u64>| {
             start + range.start.min(layer.len)..start + range.end.min(layer.len)
         };
-        // What shows through an encoded payload is not where its superblock says.
+        // An encoded payload can hold the magic verbatim, but no readable filesystem, so the whole layer
+        // is skipped.
         let ranges = layer.payloads.iter().map(|it| in_slot(it.range().unwrap_or(0..layer.len)));
         self.searched = ranges.collect();
         self.searched.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));

@@ -225,7 +225,9 @@ impl<'a> Stack<'a> {
 
     /// Pads the filesystem to a multiple of `unit`, where the length of its padding is free.
     pub fn pad_to(&mut self, unit: u64) {
-        self.slots.last_mut().into_iter().for_each(|measured| measured.surroundings.pad_to(unit));
+        if let Some(innermost) = self.slots.last_mut() {
+            innermost.surroundings.pad_to(unit);
+        }
     }
 
     /// Where the filesystem lies in the file, if no layer needs to read or move it.

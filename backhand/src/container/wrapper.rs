@@ -160,6 +160,11 @@ impl<'a> Rebuild<'_, 'a> {
         &self.payload
     }
 
+    /// The length of the filesystem at the core of the payload, without padding: the old one, then the new.
+    pub fn filesystem_lens(&self) -> (u64, u64) {
+        self.filesystem_len
+    }
+
     /// Whether the new payload equals the old one, so that a signature of it still holds.
     ///
     /// # Errors

@@ -66,7 +66,7 @@ impl<'a> Firmware<'a> {
     }
 
     /// As [`new`](Self::new), for adding to `image` where it lies, as `mksquashfs` does. A bare image
-    /// is padded to 4 KiB. On a device, unknown bytes behind the filesystem are taken for what an
+    /// without an overlay marker is padded to 4 KiB, whatever padding it had. On a device, unknown bytes behind the filesystem are taken for what an
     /// earlier use has left, and are overwritten as needed.
     ///
     /// # Errors
@@ -84,7 +84,9 @@ impl<'a> Firmware<'a> {
         }
         let firmware = Self::new(image)?;
         Ok(match firmware.container() {
-            Container::Bare => firmware.pad_to(4096),
+            Container::Bare if firmware.overlay_marker().is_none() && image.offset() == 0 => {
+                open_ended()
+            }
             Container::Unknown if is_on_device => open_ended(),
             _ => firmware,
         })

@@ -64,6 +64,7 @@ impl<'a> Editor<'a> {
 
     /// Writes the whole file that the image came from, with every layer brought up to date, or else
     /// a bare image. `path` gets it whole or not at all, and may be the file that is being edited.
+    /// An edited image is padded in its own style, whatever the writer's padding is.
     /// [`Firmware`](crate::Firmware) has the options, and other outputs.
     ///
     /// # Errors

@@ -18,7 +18,7 @@ const MAX_FRAMING_SEARCHES: usize = 4;
 const MAX_REPORTED: usize = 64;
 /// What trying a candidate counts against the metadata limit, beside what it reads and decodes.
 const CANDIDATE_COST: u64 = 1024;
-/// Reading this many bytes ahead counts as one.
+/// This many bytes of read-ahead cost one unit of the metadata limit.
 const READ_AHEAD_PER_COST: u64 = 64;
 
 /// The iterator of [`OpenOptions::scan`]: each filesystem in an input and in all that its
@@ -171,7 +171,7 @@ impl<'a> Scan<'a> {
                 let len =
                     if image.is_streamed() { available } else { image.superblock().bytes_used };
                 self.search.iter_mut().for_each(|search| search.skip(len));
-                // A superblock that runs into this one was a magic followed by this one's bytes.
+                // Drop "damaged" candidates that were only a stray magic just before this superblock.
                 let superblock_len = image.dialect().superblock_len() as u64;
                 let overlaps =
                     |at: u64| (1..superblock_len).contains(&image.offset().saturating_sub(at));
@@ -261,7 +261,8 @@ impl<'a> Scan<'a> {
         Ok(None)
     }
 
-    /// The damaged one may be no more than a copy of a superblock, so the user learns of the other.
+    /// Mentions an inner filesystem in the outer one's error, since that may be only a stray copy of a
+    /// superblock.
     fn name_inner(&mut self, offset: u64) {
         if let Some((_, BackhandError::Corrupt { what, .. })) = self.damaged.last_mut()
             && !std::mem::replace(&mut self.has_named_inner, true)

@@ -80,6 +80,18 @@ impl From<Vec<u8>> for ImagePath<'_> {
     }
 }
 
+impl<'p> From<&'p [u8]> for ImagePath<'p> {
+    fn from(bytes: &'p [u8]) -> Self {
+        Self::new(bytes)
+    }
+}
+
+impl<'p> From<&'p str> for ImagePath<'p> {
+    fn from(text: &'p str) -> Self {
+        Self::new(text)
+    }
+}
+
 /// Control characters and bytes that are not UTF-8 show as `\xNN`.
 impl fmt::Display for ImagePath<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

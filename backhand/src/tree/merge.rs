@@ -1,4 +1,4 @@
-//! The one routine that merges nodes without a name into a tree, under a [`MergePolicy`].
+//! Merges a detached subtree into the tree, under a [`MergePolicy`]. Every kind of merge goes through here.
 //!
 //! Directories are merged first. All other entries wait until then, so that their content can be
 //! compared in parallel. Old inodes stay wherever they can, and with them their stored blocks and
@@ -270,7 +270,11 @@ impl<'m, 'a> Merger<'m, 'a> {
         for leaf in leaves.iter().filter(|it| twice.contains(&self.directories[it.directory].0)) {
             let parent = self.directories[leaf.directory].0;
             let present = self.tree.get(parent, &leaf.name);
-            if !taken.insert((parent, &leaf.name[..])) || present != leaf.old.map(|it| it.0) {
+            // In an import the later of two files wins, as in an archive.
+            let is_repeat = !taken.insert((parent, &leaf.name[..]));
+            if is_repeat && !matches!(self.policy, MergePolicy::KeepAttributes)
+                || present != leaf.old.map(|it| it.0)
+            {
                 let fault = BackhandError::invalid("two entries of the source lead here");
                 return Err(fault.for_entry(&self.path(leaf.directory, &leaf.name)));
             }

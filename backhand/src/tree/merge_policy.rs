@@ -62,10 +62,12 @@ impl MergePolicy<'_> {
                 return BackhandError::invalid("a directory in the image cannot become a file");
             }
             (Self::KeepAttributes, ..) => return BackhandError::NotADirectory,
-            (_, FileType::Dir, _) => "; a path that ends in / puts a file into it",
+            (_, FileType::Dir, _) => {
+                "; remove it first, or end the path in / to put a file into it"
+            }
             // Naming its target instead would, for a link to busybox, replace every applet.
             (_, FileType::Symlink, FileType::File) => " unless the link is removed first",
-            _ => "",
+            _ => "; remove it first",
         };
         BackhandError::invalid(format!(
             "a {} cannot replace this {}{advice}",

@@ -19,7 +19,7 @@ use crate::source::InputFile;
 /// what copying the directory has done to it, so that this is not taken for an edit.
 ///
 /// ```
-/// use backhand::{Editor, Firmware, Image, Unpacked};
+/// use backhand::{Editor, Image, Unpacked};
 ///
 /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 /// # let scratch = tempfile::tempdir()?;
@@ -30,7 +30,7 @@ use crate::source::InputFile;
 /// let unpacked = Unpacked::open(&directory, Default::default())?;
 /// let mut editor = Editor::new(unpacked.original())?;
 /// unpacked.apply(&mut editor)?;
-/// Firmware::new(unpacked.original())?.write_to_path(editor.writer_mut(), &packed)?;
+/// editor.save(&packed)?;
 /// assert_eq!(Image::open(&packed)?.read("/etc/hostname")?, b"gateway\n");
 /// # Ok::<(), backhand::BackhandError>(())
 /// ```

@@ -56,10 +56,21 @@ impl TrxHeader {
 }
 
 impl Wrapper for Trx {
+    /// It may lie behind a boot loader, or a vendor's header that we do not know.
+    fn magic(&self) -> Option<&[u8]> {
+        Some(MAGIC)
+    }
+
     fn open<'a>(&self, offer: &Offer<'_, 'a>) -> Result<Option<Layer<'a>>> {
         let Some(header) = TrxHeader::parse(offer.head()) else { return Ok(None) };
         let end = header.start + header.len;
         if header.len < 32 || end > offer.region().len() && !matches!(header.version, 1 | 2) {
+            return Ok(None);
+        }
+        // Boot loaders and upgrade tools have the magic in their code too.
+        let is_plausible =
+            matches!(header.version, 1 | 2) && header.partitions[0] == header.own_len();
+        if !offer.is_expected() && !is_plausible {
             return Ok(None);
         }
         // A partition that is only the overlay marker moves with the filesystem before it.

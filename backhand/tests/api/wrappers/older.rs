@@ -112,6 +112,7 @@ const CONTAINERS: &[(&str, Container, Build)] = &[
     ("trx version 2", Container::Trx, trx_version_2),
     ("code pattern", Container::Trx, |fs| join(&[&[b'W'; 32], &trx(fs, true)])),
     ("trx in a dump", Container::Trx, |fs| dump(trx(fs, false))),
+    ("trx behind a header", Container::Trx, |fs| join(&[&[b'H'; 58], &trx(fs, true)])),
     ("factory", Container::TpLink, |fs| tplink_openwrt(fs, true)),
     ("upgrade", Container::TpLink, |fs| tplink_openwrt(fs, false)),
     ("stock", Container::TpLinkWithBootLoader, tplink_stock),
@@ -162,7 +163,7 @@ fn a_changed_byte_fails_a_checksum() {
             checked += 1;
         }
     }
-    assert_eq!(checked, 16);
+    assert_eq!(checked, 17);
 }
 
 #[test]
@@ -243,6 +244,16 @@ fn appending_keeps_the_marker() {
     let destination = Destination::open(directory.path().join("image")).unwrap();
     let firmware = Firmware::for_appending(&image, &destination).unwrap();
     assert!(wrap(&firmware, &large).unwrap().0 == marked(large, 64 << 10, 0xff));
+}
+
+#[test]
+fn appending_to_a_bare_image_pads_it_anew() {
+    let [small, _, large] = filesystems();
+    let image = Image::from_bytes(pad(small, 64 << 10, 0xff)).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let destination = Destination::open(directory.path().join("image")).unwrap();
+    let firmware = Firmware::for_appending(&image, &destination).unwrap();
+    assert!(wrap(&firmware, &large).unwrap().0 == paged(&large));
 }
 
 #[test]
