@@ -110,6 +110,12 @@ impl<'m, 'a> Merger<'m, 'a> {
                 self.directories.push((parent, parent_path.to_vec()));
                 self.merge_entry(0, Name::checked(name)?, source, false)
             }
+            (_, None | Some((_, FileType::Dir))) if !is_import => {
+                let clash = self.policy.clash(FileType::Dir, new_type);
+                Err(BackhandError::invalid(format!(
+                    "{clash}; a path that ends in / puts a file into it"
+                )))
+            }
             _ => Err(self.policy.clash(old_type.unwrap_or(FileType::Dir), new_type)),
         }
     }

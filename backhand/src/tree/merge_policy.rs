@@ -67,7 +67,7 @@ impl MergePolicy<'_> {
             }
             // Naming its target instead would, for a link to busybox, replace every applet.
             (_, FileType::Symlink, FileType::File) => " unless the link is removed first",
-            _ => "; remove it first",
+            _ => "",
         };
         BackhandError::invalid(format!(
             "a {} cannot replace this {}{advice}",
