@@ -2,7 +2,9 @@
 
 mod appimage;
 mod avm;
+mod fwtool;
 mod tplink;
+mod trailer;
 mod trx;
 mod uimage;
 
@@ -15,6 +17,7 @@ use super::Wrapper;
 pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
     vec![
         // Trailers.
+        Arc::new(fwtool::Fwtool),
         Arc::new(avm::Avm),
         // Archives and compressed streams.
         // Headers.
