@@ -142,6 +142,10 @@ impl Budget {
         Self { name, limit, spent: 0 }
     }
 
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
     pub fn spent(&self) -> u64 {
         self.spent
     }

@@ -92,6 +92,8 @@ pub struct Payload<'a> {
     /// The name to show, and then any others by which it can be selected.
     pub(super) names: Vec<String>,
     pub(super) terms: LengthTerms,
+    /// As those of its layer, but only for an edit of this payload.
+    pub(super) caveats: Vec<String>,
     /// The length of the layer for each length of this payload, unless they change by as much.
     pub(super) layer_len: Option<Arc<dyn Fn(u64) -> u64 + Send + Sync>>,
     /// Whether it is a kernel or the like, whose compression is hardly worth decoding.
@@ -162,7 +164,14 @@ impl<'a> Payload<'a> {
 
     fn of(bytes: PayloadBytes<'a>) -> Self {
         let terms = LengthTerms { growth: Growth::Allowed, ..LengthTerms::OF_A_FILE };
-        Self { bytes, terms, names: Vec::new(), layer_len: None, is_unlikely: false }
+        Self {
+            bytes,
+            terms,
+            names: Vec::new(),
+            caveats: Vec::new(),
+            layer_len: None,
+            is_unlikely: false,
+        }
     }
 
     /// Gives it the name of its partition, volume or member. The first is shown, and each
@@ -177,6 +186,12 @@ impl<'a> Payload<'a> {
     /// changes by as much as a range of it does, and not at all with a decoded payload.
     pub fn with_layer_len(self, len: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
         Self { layer_len: Some(Arc::new(len)), ..self }
+    }
+
+    /// As [`Layer::with_caveat`], for what covers only this payload.
+    pub(super) fn with_caveat(mut self, sentence: impl Into<String>) -> Self {
+        self.caveats.push(sentence.into());
+        self
     }
 
     /// Says that it is a kernel or the like; see [`Offer::may_decode`](super::Offer::may_decode).

@@ -41,6 +41,12 @@ impl Lookahead {
         until: u64,
     ) -> Result<Option<u64>> {
         while from < until.min(region.len()) {
+            // No magic is one repeated byte, but one may begin with a few.
+            let fill_end = region.fill_at(from).map_or(0, |(_, end)| end);
+            if fill_end.saturating_sub(HEAD_LEN as u64) > from {
+                from = fill_end - HEAD_LEN as u64;
+                continue;
+            }
             let bytes = self.at(region, from)?;
             // A magic near the end may be cut in two, so those bytes are left to the next chunk.
             let is_last = from + bytes.len() as u64 == region.len();

@@ -134,7 +134,13 @@ impl<'a> Stack<'a> {
             payload_name: entered.payload().names.first().cloned(),
             room: self.slots.get(index + 1)?.room(),
             facts: layer.facts.clone(),
-            caveats: layer.refusal.iter().chain(&layer.caveats).cloned().collect(),
+            caveats: layer
+                .refusal
+                .iter()
+                .chain(&layer.caveats)
+                .chain(&entered.payload().caveats)
+                .cloned()
+                .collect(),
         })
     }
 
@@ -207,6 +213,8 @@ impl<'a> Stack<'a> {
                 ));
             }
             sentences.extend(layer.into_iter().flat_map(|layer| layer.caveats.clone()));
+            sentences
+                .extend(measured.layer.iter().flat_map(|it| it.entered.payload().caveats.clone()));
             within = format!(" in the {content}");
         }
         sentences

@@ -11,6 +11,8 @@ use crate::error::Result;
 use crate::parallel::Parallelism;
 use crate::source::{Region, Scratch};
 
+/// Each nested layer has its own, beside the decoded layers and the new filesystem.
+const ENCODED_MEMORY_LEN: usize = 2 << 20;
 const MAX_SUPERBLOCK_LEN: u64 = 128;
 
 /// A format that holds a filesystem, or holds another wrapper that does.
@@ -93,7 +95,7 @@ impl<'a> Offer<'_, 'a> {
     }
 
     /// Keeps all that `decoder` yields, for a [`Payload::decoded`](super::Payload::decoded). Beyond
-    /// 16 MiB it goes into a temporary file without a name.
+    /// 16 MiB for all layers, it goes into a temporary file without a name.
     ///
     /// # Errors
     ///
@@ -186,13 +188,13 @@ impl<'a> Rebuild<'_, 'a> {
         self.old_range.clone().map_or_else(|| self.layer.clone(), splice)
     }
 
-    /// Keeps what `encoder` writes, as [`Offer::decode`] does.
+    /// Keeps what `encoder` writes, beyond 2 MiB in a temporary file without a name.
     ///
     /// # Errors
     ///
     /// If `encoder` fails, or the temporary file cannot be written.
     pub fn encode(&self, encoder: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Region<'a>> {
-        let mut scratch = Scratch::new(self.context.scratch_directory);
+        let mut scratch = Scratch::with_memory(self.context.scratch_directory, ENCODED_MEMORY_LEN);
         encoder(&mut scratch)?;
         scratch.into_region()
     }

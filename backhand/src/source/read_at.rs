@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 
 use super::InputFile;
 use super::positional::{fill, read_file_at};
-use crate::cancel::Cancellation;
 use crate::sync::lock;
 
 /// Input that can be read at any position from several threads.
@@ -114,24 +113,6 @@ impl<R: Read + Seek + Send> ReadAt for SeekSource<R> {
 
     fn size(&self) -> io::Result<u64> {
         lock(&self.0).seek(SeekFrom::End(0))
-    }
-}
-
-/// Fails every read once it is cancelled, which ends whatever works on the image.
-pub(crate) struct Cancellable<'a>(pub Arc<dyn ReadAt + 'a>, pub Cancellation);
-
-impl ReadAt for Cancellable<'_> {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.1.check()?;
-        self.0.read_at(buffer, offset)
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        self.0.size()
-    }
-
-    fn as_input_file(&self) -> Option<&InputFile> {
-        self.0.as_input_file()
     }
 }
 

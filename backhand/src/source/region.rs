@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
-use super::read_at::{Cancellable, ReadAt, read_exact_at};
+use super::read_at::{ReadAt, read_exact_at};
 use crate::cancel::Cancellation;
 
 const CHUNK_LEN: u64 = 128 << 10;
@@ -43,6 +43,7 @@ struct Extent<'a> {
 enum ExtentSource<'a> {
     Input { input: Arc<dyn ReadAt + 'a>, offset: u64 },
     Repeated(u8),
+    Cancellable { region: Region<'a>, offset: u64, cancellation: Cancellation },
 }
 
 impl<'a> Region<'a> {
@@ -85,7 +86,9 @@ impl<'a> Region<'a> {
             for extent in part.extents_from(0).iter().take_while(|it| it.place.start < end) {
                 let start = extent.place.start.max(part.start);
                 let mut source = extent.source.clone();
-                if let ExtentSource::Input { offset, .. } = &mut source {
+                if let ExtentSource::Input { offset, .. }
+                | ExtentSource::Cancellable { offset, .. } = &mut source
+                {
                     *offset += start - extent.place.start;
                 }
                 let place = len..len.saturating_add(extent.place.end.min(end) - start);
@@ -202,20 +205,43 @@ impl<'a> Region<'a> {
     /// Where the run of `byte` that begins at `start` ends.
     pub(crate) fn run_end(&self, byte: u8, start: u64) -> io::Result<u64> {
         let mut buffer = [0; 4096];
-        for position in (start..self.len).step_by(buffer.len()) {
+        let mut position = start;
+        while position < self.len {
+            if let Some((_, end)) = self.fill_at(position).filter(|(fill, _)| *fill == byte) {
+                position = end;
+                continue;
+            }
             let chunk = &mut buffer[..(self.len - position).min(4096) as usize];
             read_exact_at(self, chunk, position)?;
             if let Some(at) = chunk.iter().position(|other| *other != byte) {
                 return Ok(position + at as u64);
             }
+            position += chunk.len() as u64;
         }
         Ok(self.len.max(start))
     }
 
     /// The same bytes, whose reads fail once `cancellation` is on.
     pub(crate) fn cancellable(&self, cancellation: &Cancellation) -> Self {
-        let input = Cancellable(Arc::new(self.clone()), cancellation.clone());
-        Self::of_input(Arc::new(input), self.len)
+        let cancellation = cancellation.clone();
+        let source = ExtentSource::Cancellable { region: self.clone(), offset: 0, cancellation };
+        Self::of_extent(source, self.len)
+    }
+
+    /// The byte and the end of the [filled](Self::filled) extent that holds `offset`, if one does.
+    pub(crate) fn fill_at(&self, offset: u64) -> Option<(u8, u64)> {
+        let left = self.len.checked_sub(offset).filter(|left| *left > 0)?;
+        let extent = self.extents_from(offset).first()?;
+        let position = self.start + offset;
+        let left = left.min(extent.place.end - position);
+        match &extent.source {
+            ExtentSource::Input { .. } => None,
+            ExtentSource::Repeated(byte) => Some((*byte, offset + left)),
+            ExtentSource::Cancellable { region, offset: skipped, .. } => {
+                let inner = skipped + (position - extent.place.start);
+                region.fill_at(inner).map(|(byte, end)| (byte, offset + left.min(end - inner)))
+            }
+        }
     }
 
     /// The extents from the one that holds `offset` on.
@@ -238,6 +264,10 @@ impl ReadAt for Region<'_> {
                 input.read_at(buffer, offset + (position - extent.place.start))
             }
             ExtentSource::Repeated(byte) => io::repeat(*byte).read(buffer),
+            ExtentSource::Cancellable { region, offset, cancellation } => {
+                cancellation.check()?;
+                region.read_at(buffer, offset + (position - extent.place.start))
+            }
         }
     }
 

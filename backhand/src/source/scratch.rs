@@ -20,8 +20,13 @@ pub(crate) struct Scratch {
 impl Scratch {
     /// Without a `directory`, the file goes to the system's directory for temporary files.
     pub fn new(directory: Option<&Path>) -> Self {
+        Self::with_memory(directory, MEMORY_LEN)
+    }
+
+    /// Keeps no more than `memory_len` bytes in memory.
+    pub fn with_memory(directory: Option<&Path>, memory_len: usize) -> Self {
         let directory = directory.map_or_else(std::env::temp_dir, Path::to_owned);
-        Self { content: SpooledTempFile::new_in(MEMORY_LEN, &directory), directory }
+        Self { content: SpooledTempFile::new_in(memory_len, &directory), directory }
     }
 
     pub fn into_region(self) -> Result<Region<'static>> {

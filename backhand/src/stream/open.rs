@@ -35,13 +35,51 @@ impl StreamFormat {
         })
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Gzip => "gzip",
             Self::Xz => "xz",
             Self::Zstd => "zstd",
             Self::Bzip2 => "bzip2",
             Self::Lz4 => "lz4",
+        }
+    }
+
+    /// The content of the one stream that `input` begins with, which is left right behind it. Decoding
+    /// fails if it needs a window beyond `max_window`.
+    #[allow(unreachable_patterns, unused_variables, reason = "the arms depend on Cargo features")]
+    pub fn decode_one<'r>(
+        self,
+        input: impl BufRead + 'r,
+        max_window: u64,
+    ) -> Result<Box<dyn Read + 'r>> {
+        // The rest of an xz decoder's state counts against its limit too.
+        let max_memory = max_window.saturating_add(1 << 20);
+        match self {
+            #[cfg(any(feature = "gzip", feature = "gzip-rust"))]
+            Self::Gzip => Ok(Box::new(flate2::bufread::GzDecoder::new(input))),
+            #[cfg(feature = "xz")]
+            Self::Xz => {
+                let stream = liblzma::stream::Stream::new_stream_decoder(max_memory, 0)
+                    .map_err(std::io::Error::from)?;
+                Ok(Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream)))
+            }
+            #[cfg(all(feature = "xz-rust", not(feature = "xz")))]
+            Self::Xz => {
+                let max_kib = u32::try_from(max_memory >> 10).unwrap_or(u32::MAX);
+                Ok(Box::new(lzma_rust2::XzReader::new_mem_limit(input, false, max_kib)))
+            }
+            #[cfg(feature = "zstd")]
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+                decoder.window_log_max(max_window.ilog2().min(MAX_WINDOW_LOG))?;
+                Ok(Box::new(decoder))
+            }
+            #[cfg(all(feature = "zstd-rust", not(feature = "zstd")))]
+            Self::Zstd => {
+                Ok(Box::new(super::rust_zstd::open(input, max_window.ilog2().min(MAX_WINDOW_LOG))?))
+            }
+            _ => Err(BackhandError::NotCompiledIn(self.name())),
         }
     }
 

@@ -157,6 +157,21 @@ pub(crate) fn push_record(out: &mut Vec<u8>, key: &[u8], value: &[u8]) {
     out.extend([len.to_string().as_bytes(), b" ", key, b"=", value, b"\n"].concat());
 }
 
+/// `records` with `value` in each that has `key`. All other bytes stay.
+pub(crate) fn with_value(mut records: &[u8], key: &[u8], value: &[u8]) -> Vec<u8> {
+    let mut out = Vec::new();
+    while let Some((found, _, rest)) = split(records) {
+        if found == key {
+            push_record(&mut out, key, value);
+        } else {
+            out.extend(&records[..records.len() - rest.len()]);
+        }
+        records = rest;
+    }
+    out.extend(records);
+    out
+}
+
 /// The key of an xattr's record. An `=` would end the key, so it is escaped as GNU tar does.
 pub(crate) fn xattr_key(name: &[u8]) -> Vec<u8> {
     let mut key = b"SCHILY.xattr.".to_vec();

@@ -1,7 +1,9 @@
 //! The built-in wrappers, a file each.
 
 mod appimage;
+mod archive;
 mod avm;
+mod compressed;
 mod fwtool;
 mod tplink;
 mod trailer;
@@ -20,6 +22,12 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(fwtool::Fwtool),
         Arc::new(avm::Avm),
         // Archives and compressed streams.
+        Arc::new(archive::Tar),
+        Arc::new(archive::Cpio),
+        Arc::new(archive::Zip),
+        Arc::new(compressed::Gzip),
+        Arc::new(compressed::Xz),
+        Arc::new(compressed::Zstd),
         // Headers.
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
