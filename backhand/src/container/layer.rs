@@ -98,6 +98,8 @@ pub struct Payload<'a> {
     pub(super) layer_len: Option<Arc<dyn Fn(u64) -> u64 + Send + Sync>>,
     /// Whether it is a kernel or the like, whose compression is hardly worth decoding.
     pub(super) is_unlikely: bool,
+    /// Why it cannot be written back, although others of its layer may.
+    pub(super) refusal: Option<String>,
 }
 
 pub(super) type PayloadDecoder =
@@ -124,6 +126,8 @@ pub(super) struct LengthTerms {
     pub kernel_len: u64,
     /// An overlay without a marker begins at the next multiple of this behind the filesystem.
     pub overlay_unit: u64,
+    /// From here on it is erased flash, which is no part of it unless its content reaches there.
+    pub erased_from: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,6 +146,7 @@ impl LengthTerms {
         address: None,
         kernel_len: 0,
         overlay_unit: 1,
+        erased_from: u64::MAX,
     };
 }
 
@@ -168,9 +173,10 @@ impl<'a> Payload<'a> {
             bytes,
             terms,
             names: Vec::new(),
-            caveats: Vec::new(),
             layer_len: None,
             is_unlikely: false,
+            caveats: Vec::new(),
+            refusal: None,
         }
     }
 
@@ -203,6 +209,17 @@ impl<'a> Payload<'a> {
     pub(super) fn with_overlay(mut self, unit: u64) -> Self {
         self.terms.overlay_unit = unit;
         self
+    }
+
+    /// Says that no length is on record for it, and that only `ff` follows `position`.
+    pub(super) fn erased_from(mut self, position: u64) -> Self {
+        self.terms.erased_from = position;
+        self
+    }
+
+    /// As [`Layer::read_only`], for this payload alone.
+    pub(super) fn read_only(self, sentence: impl Into<String>) -> Self {
+        Self { refusal: Some(sentence.into()), ..self }
     }
 
     /// Keeps its length as it is: a shorter filesystem is padded, and a longer one refused.

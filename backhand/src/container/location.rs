@@ -77,6 +77,16 @@ impl<'a> EnteredLayer<'a> {
     pub fn payload(&self) -> &Payload<'a> {
         &self.layer.payloads[self.payload_index]
     }
+
+    /// Why this payload cannot be written back.
+    pub fn refusal(&self) -> Option<&String> {
+        self.layer.refusal.as_ref().or(self.payload().refusal.as_ref())
+    }
+
+    /// What writing this payload back cannot renew.
+    pub fn caveats(&self) -> impl Iterator<Item = &String> {
+        self.layer.caveats.iter().chain(&self.payload().caveats)
+    }
 }
 
 impl<'a> LocationStep<'a> {

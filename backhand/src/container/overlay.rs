@@ -9,7 +9,7 @@ use super::grid::Grid;
 pub(super) const MARKER: [u8; 4] = [0xde, 0xad, 0xc0, 0xde];
 pub(super) const MARKER_LEN: u64 = MARKER.len() as u64;
 
-const USUAL_ERASE_BLOCK: u64 = 64 << 10;
+pub(super) const USUAL_ERASE_BLOCK: u64 = 64 << 10;
 /// A build for unknown flash has a marker for each of these sizes, merged where they coincide.
 const COMMON_ERASE_BLOCKS: [u64; 6] = [4 << 10, 8 << 10, 16 << 10, 64 << 10, 128 << 10, 256 << 10];
 

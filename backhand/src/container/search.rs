@@ -22,6 +22,8 @@ use crate::source::Region;
 const MAX_LAYERS: usize = 16;
 /// Each magic among unknown bytes costs reads, so a flood of them is ignored after this many.
 const MAX_STRAY_MAGICS: u32 = 1 << 16;
+/// Finding a layer damaged may take a pass over it, and each of its blocks may have the magic again.
+const MAX_STRAY_FAULTS: u32 = 32;
 /// How far before a filesystem whose offset is known a wrapper is searched for. Disks are too large.
 const MAX_WRAPPER_DISTANCE: u64 = 64 << 20;
 
@@ -49,6 +51,8 @@ pub(crate) struct Search<'a> {
     filesystems: FilesystemSigns,
     all_magics: AhoCorasick,
     stray_magics: u32,
+    /// How many layers that only their magic has led to were damaged or cut short.
+    stray_faults: u32,
     /// Nothing in the file before this offset is wanted.
     reached: u64,
     /// Where in the file the latest filesystem lies. It may overrun its payload, into the next.
@@ -85,6 +89,7 @@ impl<'a> Search<'a> {
             is_thorough: false,
             has_deferred: Cell::new(false),
             stray_magics: 0,
+            stray_faults: 0,
             reached: start,
             fault: None,
             wrappers,
@@ -220,7 +225,9 @@ impl<'a> Search<'a> {
         };
         current.step.start = start;
         current.position = Some(start + 1);
-        if start < current.layer_end || !is_expected && self.stray_magics > MAX_STRAY_MAGICS {
+        let is_flooded =
+            self.stray_magics > MAX_STRAY_MAGICS || self.stray_faults > MAX_STRAY_FAULTS;
+        if start < current.layer_end || !is_expected && is_flooded {
             return Ok(true);
         }
 
@@ -267,6 +274,7 @@ impl<'a> Search<'a> {
             }
         };
         tracing::debug!(offset = offset + start, %fault, "passed over a layer");
+        self.stray_faults += u32::from(!is_expected);
         self.fault.get_or_insert(fault);
         Ok(true)
     }

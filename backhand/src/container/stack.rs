@@ -53,6 +53,8 @@ impl<'a> Stack<'a> {
                 .clone()
                 .map(|entered| OpenLayer { bytes: step.bytes_of(&entered.layer), entered });
             let content_len = layer.as_ref().map_or(filesystem_len, |it| it.bytes.len());
+            let written_end = step.slot.terms.erased_from.max(step.start + content_len);
+            step.slot.region = step.slot.region.slice(..written_end);
             let mut surroundings = Surroundings::measure(&step, content_len)?;
             // A trailer may be wanted right behind its layer or at its address, so it moves only if it must.
             if keeps_length {
@@ -134,13 +136,7 @@ impl<'a> Stack<'a> {
             payload_name: entered.payload().names.first().cloned(),
             room: self.slots.get(index + 1)?.room(),
             facts: layer.facts.clone(),
-            caveats: layer
-                .refusal
-                .iter()
-                .chain(&layer.caveats)
-                .chain(&entered.payload().caveats)
-                .cloned()
-                .collect(),
+            caveats: entered.refusal().into_iter().chain(entered.caveats()).cloned().collect(),
         })
     }
 
@@ -194,7 +190,7 @@ impl<'a> Stack<'a> {
     /// Fails if the file cannot be rebuilt, whatever the filesystem.
     pub fn check_writable(&self) -> Result<()> {
         self.check_layers()?;
-        let refusal = self.open_layers().find_map(|it| it.entered.layer.refusal.clone());
+        let refusal = self.open_layers().find_map(|it| it.entered.refusal().cloned());
         refusal.map_or(Ok(()), |sentence| Err(BackhandError::Unsupported(sentence)))
     }
 
@@ -212,9 +208,7 @@ impl<'a> Stack<'a> {
                      that checks it will refuse the file"
                 ));
             }
-            sentences.extend(layer.into_iter().flat_map(|layer| layer.caveats.clone()));
-            sentences
-                .extend(measured.layer.iter().flat_map(|it| it.entered.payload().caveats.clone()));
+            sentences.extend(measured.layer.iter().flat_map(|it| it.entered.caveats().cloned()));
             within = format!(" in the {content}");
         }
         sentences
