@@ -8,7 +8,7 @@ use crate::source::{ReadAt, read_up_to};
 /// How much of a file's start the signatures need.
 pub(super) const SNIFF_LEN: usize = 0x8006;
 
-const UBI: &str = "a UBI image; extract its volumes first";
+const UBI: &str = "a UBI image whose headers are damaged";
 /// What begins each erase block of UBI, and how far apart two of them lie at most.
 const UBI_HEADER: &[u8] = b"UBI#\x01\0\0\0";
 const MAX_ERASE_BLOCK: u64 = 2 << 20;
@@ -24,7 +24,7 @@ const SCATTERING: &[Signature] = &[
     (0, b"BZh", "bzip2 data; decompress it first"),
     (0, b"PK\x03\x04", "a zip archive; unpack it first"),
     (0, b"7z\xbc\xaf\x27\x1c", "a 7z archive; unpack it first"),
-    (0, b"UBI#", UBI),
+    (0, b"UBI#", "a UBI image with no SquashFS that can be read"),
     (0, b"\x31\x18\x10\x06", "a UBIFS filesystem"),
     (0, b"\x85\x19", "a JFFS2 filesystem"),
     (0, b"\x19\x85", "a JFFS2 filesystem"),

@@ -4,10 +4,12 @@ mod appimage;
 mod archive;
 mod avm;
 mod compressed;
+mod fit;
 mod fwtool;
 mod tplink;
 mod trailer;
 mod trx;
+mod ubi;
 mod uimage;
 
 use std::sync::Arc;
@@ -31,8 +33,10 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         // Headers.
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
+        Arc::new(fit::Fit),
         Arc::new(appimage::AppImage),
         // Flash and disks.
+        Arc::new(ubi::Ubi),
         // No telling magic.
         Arc::new(tplink::TpLink),
     ]
