@@ -28,10 +28,10 @@ impl Wrapper for UImage {
     }
 
     fn open<'a>(&self, offer: &Offer<'_, 'a>) -> Result<Option<Layer<'a>>> {
-        let header = offer.head().get(..HEADER_LEN as usize).filter(|it| it.starts_with(MAGIC));
-        let Some(header) = header else { return Ok(None) };
-        // U-Boot's own code has the magic in it too.
-        if !offer.is_expected() && !header_crc(&Region::from_bytes(header))?.is_valid() {
+        let Some(header) = offer.head().get(..HEADER_LEN as usize) else { return Ok(None) };
+        // U-Boot's own code has the magic in it too, and Netgear and others use magics of their own.
+        let is_announced = offer.is_expected() && header.starts_with(MAGIC);
+        if !is_announced && !header_crc(&Region::from_bytes(header))?.is_valid() {
             return Ok(None);
         }
         let len = HEADER_LEN + big_endian(&header[SIZE as usize..][..4]);
