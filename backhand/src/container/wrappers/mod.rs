@@ -3,13 +3,18 @@
 mod appimage;
 mod archive;
 mod avm;
+mod chk;
 mod compressed;
+mod dni;
 mod fit;
 mod fwtool;
+mod linksys;
+mod seama;
 mod tplink;
 mod trailer;
 mod trx;
 mod ubi;
+mod ubiquiti;
 mod uimage;
 
 use std::sync::Arc;
@@ -22,6 +27,7 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
     vec![
         // Trailers.
         Arc::new(fwtool::Fwtool),
+        Arc::new(linksys::Linksys),
         Arc::new(avm::Avm),
         // Archives and compressed streams.
         Arc::new(archive::Tar),
@@ -34,10 +40,18 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
         Arc::new(fit::Fit),
+        Arc::new(chk::Chk),
+        Arc::new(dni::Dni),
+        Arc::new(seama::Seama),
+        Arc::new(ubiquiti::Ubiquiti),
+        Arc::new(tplink::Safeloader),
+        Arc::new(tplink::TpLinkKernel),
+        Arc::new(tplink::TpLinkVersion2::V2),
+        Arc::new(tplink::TpLinkVersion2::V3),
         Arc::new(appimage::AppImage),
         // Flash and disks.
         Arc::new(ubi::Ubi),
         // No telling magic.
-        Arc::new(tplink::TpLink),
+        Arc::new(tplink::TpLinkVersion1),
     ]
 }

@@ -1,6 +1,6 @@
 //! What the formats share that stand behind their payload.
 
-use super::{trx, uimage};
+use super::{chk, dni, seama, trx, uimage};
 use crate::container::padding::ERASED;
 use crate::container::{Offer, Wrapper};
 use crate::error::Result;
@@ -29,7 +29,11 @@ pub(super) fn erased_tail_start(region: &Region<'_>, max_len: u64) -> Result<u64
 /// Whether the offered bytes begin with a header whose length covers the trailer that ends at `end`.
 /// The trailer then belongs to that header's payload, and is found again there.
 pub(super) fn lies_within_a_header(offer: &Offer<'_, '_>, end: u64) -> bool {
-    let headers: [&dyn Wrapper; _] = [&trx::Trx, &uimage::UImage];
-    let mut layers = headers.into_iter().filter_map(|header| header.open(offer).ok().flatten());
-    layers.any(|layer| (end..=offer.region().len()).contains(&layer.len))
+    let available = offer.region().len();
+    let open = |header: &dyn Wrapper| header.open(offer).ok().flatten();
+    let with_length: [&dyn Wrapper; _] = [&trx::Trx, &uimage::UImage, &chk::Chk, &seama::Seama];
+    let mut layers = with_length.into_iter().filter_map(open).filter(|it| it.id != seama::SEAL_ID);
+    // A DNI image ends with a checksum byte, which may look like erased flash.
+    layers.any(|layer| (end..=available).contains(&layer.len))
+        || end + 1 == available && open(&dni::Dni).is_some()
 }
