@@ -2,10 +2,16 @@
 
 mod every_style;
 mod fit;
+mod fwtool;
+mod older;
 mod older;
 mod own;
+mod own;
 mod support;
+mod support;
+mod tplink;
 mod ubi;
+mod vendors;
 
 fn styles() -> impl Iterator<Item = &'static support::Style> {
     #[rustfmt::skip]
@@ -13,6 +19,9 @@ fn styles() -> impl Iterator<Item = &'static support::Style> {
         fit::STYLES,
         older::STYLES,
         ubi::STYLES,
+        fwtool::STYLES,
+        tplink::STYLES,
+        vendors::STYLES,
     ];
     lists.into_iter().flatten()
 }

@@ -64,14 +64,19 @@ fn tplink_stock(filesystem: &[u8]) -> Vec<u8> {
     tplink(file, FLASH + 0x20200, FLASH - 4096, 0x8cef335bd5c5cefaa79c28dab2e90f42)
 }
 
-fn avm(filesystem: &[u8]) -> Vec<u8> {
-    let body = join(&[&KERNEL[..768], &paged(filesystem)]);
+/// What POSIX `cksum` prints.
+pub fn cksum(body: &[u8]) -> u32 {
     let len = body.len().to_le_bytes();
     let len = &len[..=len.iter().rposition(|byte| *byte != 0).unwrap()];
     let crc = body.iter().chain(len).fold(0u32, |crc, byte| {
         (0..8).fold(crc ^ u32::from(*byte) << 24, |crc, _| (crc << 1) ^ ((crc >> 31) * 0x04c11db7))
     });
-    join(&[&body, &[0x23, 0xde, 0x53, 0xc4], &(!crc).to_le_bytes()])
+    !crc
+}
+
+fn avm(filesystem: &[u8]) -> Vec<u8> {
+    let body = join(&[&KERNEL[..768], &paged(filesystem)]);
+    join(&[&body, &[0x23, 0xde, 0x53, 0xc4], &cksum(&body).to_le_bytes()])
 }
 
 pub fn uimage(payload: &[u8], image_type: u8) -> Vec<u8> {

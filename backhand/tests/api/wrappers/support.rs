@@ -65,3 +65,22 @@ pub fn wrap(
     let sizes = firmware.wrap(&Image::from_bytes(filesystem).unwrap(), &mut output)?;
     Ok((output.into_inner(), sizes))
 }
+
+/// The names of the checksums that do not hold, innermost first.
+pub fn wrong_checksums(file: &[u8]) -> Vec<String> {
+    let checksums = open(file).checksums().unwrap();
+    checksums.iter().filter(|it| !it.is_valid()).map(ToString::to_string).collect()
+}
+
+/// Why `file` is not written back with `filesystem` in it.
+pub fn refusal_of(file: &[u8], filesystem: &[u8]) -> String {
+    let firmware = Image::from_bytes(file).and_then(|image| Firmware::new(&image));
+    firmware.and_then(|it| wrap(&it, filesystem)).map(|it| it.1).unwrap_err().to_string()
+}
+
+/// `filesystem` with unused bytes at its end, so that it states a length of `len`.
+pub fn lengthened(filesystem: &[u8], len: usize) -> Vec<u8> {
+    let mut longer = pad(filesystem.to_vec(), len, b'L');
+    put(&mut longer, 40, &(len as u64).to_le_bytes());
+    longer
+}
