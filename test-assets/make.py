@@ -8,10 +8,13 @@ Each manifest is written from the description in trees.py, so no reader has a sa
 
 import base64
 import hashlib
+import io
+import json
 import os
 import re
 import struct
 import subprocess
+import tarfile
 import tempfile
 import zlib
 from pathlib import Path
@@ -77,19 +80,53 @@ def squash(tree: Tree, options: str) -> bytes:
         return output if streamed else image.read_bytes()
 
 
-def wrap_as_firmware(filesystem: bytes) -> bytes:
-    """A uImage kernel, the filesystem at an odd offset, erased flash, and a vendor's trailer."""
-    # The stray magic is there for the search to pass over.
-    kernel = trees.program("kernel", 30_000) + b"hsqs: no root filesystem\0".ljust(97, b"\0")
-
+def uimage(kernel: bytes) -> bytes:
     def header(checksum: int) -> bytes:
         return struct.pack(">7I4B32s", 0x27051956, checksum, TIME, len(kernel), 0x80000000,
                            0x80000000, zlib.crc32(kernel), 5, 5, 2, 0, b"Sample router kernel")
 
-    body = header(zlib.crc32(header(0))) + kernel + filesystem
+    return header(zlib.crc32(header(0))) + kernel
+
+
+def wrap_as_firmware(filesystem: bytes) -> bytes:
+    """A uImage kernel, the filesystem at an odd offset, erased flash, and a vendor's trailer."""
+    # The stray magic is there for the search to pass over.
+    kernel = trees.program("kernel", 30_000) + b"hsqs: no root filesystem\0".ljust(97, b"\0")
+    body = uimage(kernel) + filesystem
     trailer = b"SAMPLE-ROUTER 1.0".ljust(32, b"\0")
     assert len(body) < 288 * 1024, "the sample should leave room for edits"
     return body.ljust(320 * 1024 - len(trailer), b"\xff") + trailer
+
+
+def wrap_as_sysupgrade(filesystem: bytes) -> bytes:
+    """OpenWrt's upgrade file for NAND flash: a tar archive, then fwtool's metadata."""
+    board = "sample_router"
+    members = {
+        "": b"",
+        "CONTROL": f"BOARD={board}\n".encode(),
+        "kernel": uimage(trees.program("kernel", 30_000)),
+        "root": filesystem + bytes(-len(filesystem) % 1024),
+    }
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
+        for name, content in members.items():
+            member = tarfile.TarInfo(f"sysupgrade-{board}/{name}")
+            member.size, member.mtime = len(content), TIME
+            if not name:
+                member.type, member.mode = tarfile.DIRTYPE, 0o755
+            tar.addfile(member, io.BytesIO(content))
+
+    metadata = bytes(8) + json.dumps({
+        "metadata_version": "1.1",
+        "compat_version": "1.0",
+        "supported_devices": ["sample,router"],
+        "version": {"dist": "Sample", "version": "1.0", "revision": "r1",
+                    "target": "sample/generic", "board": board},
+    }).encode() + b"\n"
+    covered = archive.getvalue() + metadata
+    record = struct.Struct(">4sIB3xI")
+    crc = zlib.crc32(covered) ^ 0xFFFFFFFF
+    return covered + record.pack(b"FWx0", crc, 1, len(metadata) + record.size)
 
 
 def save(name: str, image: bytes, tree: Tree) -> None:
@@ -119,7 +156,9 @@ def main() -> None:
     save("xz-filters.sqfs", image, code)
 
     router = trees.router()
-    save("firmware.bin", wrap_as_firmware(squash(router, "-comp xz -b 64K -nopad")), router)
+    root = squash(router, "-comp xz -b 64K -nopad")
+    save("firmware.bin", wrap_as_firmware(root), router)
+    save("sysupgrade.bin", wrap_as_sysupgrade(root), router)
 
 
 if __name__ == "__main__":
