@@ -11,3 +11,4 @@ mod mksquashfs;
 mod support;
 mod system;
 mod unsquashfs;
+mod wrappers;

@@ -247,7 +247,7 @@ impl<'a> Scan<'a> {
                 error = fault;
             } else if is_in_file
                 && offset > 0
-                && let looks_like @ Some(_) = foreign::scattering(&input.file, offset..end)?
+                && let looks_like @ Some(_) = foreign::scattering(&input.file)?
             {
                 error = BackhandError::NotSquashfs { looks_like };
             }

@@ -123,16 +123,14 @@ fn text_and_a_later_version_are_not_called_damage() {
 }
 
 #[test]
-fn an_image_that_a_wrapper_has_cut_into_pieces_is_not_called_damaged() {
+fn an_image_that_a_foreign_format_has_cut_into_pieces_is_not_called_damaged() {
     let bytes = std::fs::read(asset("gzip.sqfs")).unwrap();
     let between = |separator: &[u8]| {
         bytes.chunks(1024).map(|it| [separator, it].concat()).collect::<Vec<_>>()
     };
-    for (start, separator, named) in [
-        (&b"kernel"[..], &b"\0\0\x04\xff\xfb"[..], "gzip"),
-        (b"kernel", b"UBI#\x01\0\0\0", "UBI"),
-        (b"PK\x03\x04", b"other", "zip"),
-    ] {
+    for (start, separator, named) in
+        [(&b"7z\xbc\xaf\x27\x1c"[..], &b"other"[..], "7z"), (b"\x85\x19", b"node", "JFFS2")]
+    {
         let error = Image::from_bytes([start, &between(separator).concat()].concat()).unwrap_err();
         let is_named = matches!(error.cause(), BackhandError::NotSquashfs { looks_like: Some(it), .. } if it.contains(named));
         assert!(is_named, "{error}");

@@ -185,7 +185,7 @@ fn an_image_inside_a_damaged_one_is_not_taken_for_it() {
 #[test]
 fn other_files_are_told_apart() {
     let message = |bytes: &[u8]| Image::from_bytes(bytes).unwrap_err().to_string();
-    assert!(message(b"\x1f\x8b\x08\0").contains("looks like gzip"));
+    assert!(message(b"\x1f\x8b\x08\0").contains("the gzip stream is cut short"));
     assert!(message(b"UBI#\x01").contains("UBI"));
     assert!(message(b"").contains("empty"));
     assert_eq!(message(&noise(1, 100_000)), "not a SquashFS image");

@@ -1,5 +1,7 @@
 //! The wrappers around a filesystem, a file each.
 
+mod archives;
+mod compressed;
 mod every_style;
 mod fit;
 mod fwtool;
@@ -17,6 +19,7 @@ fn styles() -> impl Iterator<Item = &'static support::Style> {
     #[rustfmt::skip]
     let lists = [
         fit::STYLES,
+        archives::STYLES,
         older::STYLES,
         ubi::STYLES,
         fwtool::STYLES,

@@ -84,7 +84,7 @@ impl Wrapper for Cpio {
             let layer_len = move |len: u64| {
                 others + (rest + len.next_multiple_of(ALIGNMENT)).next_multiple_of(archive.unit)
             };
-            let payload = Payload::at(file.data.clone()).at_address(0).room(u32::MAX.into());
+            let payload = Payload::at(file.data.clone()).at_address(0);
             layer = layer
                 .with_payload(signatures.member(&file.path, payload.with_layer_len(layer_len)));
         }

@@ -1,0 +1,3 @@
+//! Edits of wrapped files, judged by the tools of the formats' makers.
+
+mod archives;
