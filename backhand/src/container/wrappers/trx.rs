@@ -6,6 +6,7 @@
 use crate::container::checksum::crc32;
 use crate::container::fields::{length_field, little_endian};
 use crate::container::overlay::MARKER;
+use crate::container::padding::Padding;
 use crate::container::{Checksum, Container, Layer, Offer, Payload, Rebuild, Wrapper};
 use crate::error::Result;
 use crate::source::Region;
@@ -23,6 +24,8 @@ const CODE_PATTERN_LEN: u64 = 32;
 /// The boot loader writes these bytes of a fourth partition, so the CRC takes them for `ff`.
 const BOOT_FLAGS: u64 = 22;
 const BOOT_FLAGS_LEN: usize = 8;
+const FOURTH_PARTITION: u64 = PARTITIONS + 3 * 4;
+const PARTITION_ALIGNMENT: u64 = 4;
 
 pub(super) struct Trx;
 
@@ -55,6 +58,44 @@ impl TrxHeader {
     }
 }
 
+/// The fourth partition of version 2, where it is a code pattern between the filesystem and the overlay
+/// marker. The boot loader finds it by its offset, so it moves with the filesystem's end. Positions
+/// count from the magic.
+struct CodePatternTail {
+    start: u64,
+    padding: Padding,
+}
+
+impl CodePatternTail {
+    fn read(header: &TrxHeader, layer: &Region<'_>) -> Result<Option<Self>> {
+        let [first, second, third, start] = header.partitions[..] else { return Ok(None) };
+        let end = start + CODE_PATTERN_LEN;
+        let trx = layer.slice(header.start..header.start + header.len);
+        if start <= first.max(second).max(third).max(header.own_len()) || end > trx.len() {
+            return Ok(None);
+        }
+        let padding = Padding::scan(&trx, end, [0, 0])?;
+        Ok((padding.range.end == header.len).then_some(Self { start, padding }))
+    }
+
+    /// Where the TRX ends if this begins at `start`.
+    fn end_from(&self, start: u64) -> u64 {
+        let padding = &self.padding;
+        let end = start + CODE_PATTERN_LEN;
+        let end = padding.markers.positions(end).last().map_or(end, |it| padding.end_behind(*it));
+        let unit = if padding.range.end.is_multiple_of(ALIGNMENT) { ALIGNMENT } else { 1 };
+        let min_end = if padding.fills_a_partition() { padding.range.end } else { 0 };
+        end.next_multiple_of(unit).max(min_end)
+    }
+
+    /// `trx`, in which this has moved to `start`, with that offset and new padding.
+    fn settle<'a>(&self, trx: &Region<'a>, start: u64) -> Result<Region<'a>> {
+        let end = start + CODE_PATTERN_LEN;
+        let trx = Region::join([trx.slice(..end), self.padding.make(end..self.end_from(start))]);
+        Ok(trx.patched(FOURTH_PARTITION, &length_field(start)?.to_le_bytes()))
+    }
+}
+
 impl Wrapper for Trx {
     /// It may lie behind a boot loader, or a vendor's header that we do not know.
     fn magic(&self) -> Option<&[u8]> {
@@ -84,12 +125,20 @@ impl Wrapper for Trx {
         }
         starts.sort_unstable();
         starts.dedup();
+        let mut tail = CodePatternTail::read(&header, offer.region())?;
         let mut layer = Layer::of(Container::Trx, end);
         for (index, &start) in starts.iter().enumerate() {
             let payload =
                 |end| Payload::at(header.start + start..header.start + end).at_address(start);
             layer = layer.with_payload(match starts.get(index + 1) {
-                Some(&next) => payload(next).fixed(),
+                Some(&next) => match tail.take_if(|tail| tail.start == next) {
+                    Some(tail) => {
+                        let magic = header.start;
+                        let layer_len = move |len| magic + tail.end_from(start + len);
+                        payload(next).aligned(PARTITION_ALIGNMENT).with_layer_len(layer_len)
+                    }
+                    None => payload(next).fixed(),
+                },
                 None => payload(header.len).aligned(ALIGNMENT),
             });
         }
@@ -104,6 +153,14 @@ impl Wrapper for Trx {
         let mut layer = change.spliced();
         let Some(mut header) = TrxHeader::read(&layer)? else { return Ok(layer) };
         let start = header.start;
+        if let Some(tail) = CodePatternTail::read(&header, change.layer())?
+            && layer.len() != change.layer().len()
+        {
+            let moved = tail.start + layer.len() - change.layer().len();
+            layer =
+                Region::join([layer.slice(..start), tail.settle(&layer.slice(start..), moved)?]);
+            header.partitions[3] = moved;
+        }
         layer = layer.patched(start + LENGTH, &length_field(layer.len() - start)?.to_le_bytes());
         if let Some((payload, (old, new))) = change.old_range.as_ref().zip(change.overlay_marker) {
             let payload = payload.start - start;

@@ -103,3 +103,13 @@ fn a_wrong_size_or_type_is_named_and_the_filesystem_still_read() {
         assert!(error.to_string().contains(&format!("fwtool trailer, the {field}")), "{error}");
     }
 }
+
+#[test]
+fn the_sample_that_the_readme_edits_is_rewritten_without_a_warning() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../test-assets/sysupgrade.bin");
+    let file = std::fs::read(path).unwrap();
+    let firmware = open(&file).strict();
+    assert_eq!(firmware.layers().iter().map(|it| it.id).collect::<Vec<_>>(), ["fwtool", "tar"]);
+    assert!(wrap(&firmware, &filesystem("firmware.bin")).unwrap().0 == file);
+    assert_eq!(wrong_checksums(&wrap(&firmware, &filesystem("xz.sqfs")).unwrap().0), [""; 0]);
+}

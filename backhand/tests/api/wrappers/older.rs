@@ -40,6 +40,23 @@ fn trx_version_2(filesystem: &[u8]) -> Vec<u8> {
     file
 }
 
+/// As OpenWrt builds it: the fourth partition stands between the filesystem and the marker.
+fn trx_with_code_pattern_last(filesystem: &[u8]) -> Vec<u8> {
+    let start = pad(join(&[b"HDR0", &[0; 28], &uimage(&KERNEL, 2), filesystem]), 4, 0);
+    let pattern = join(&[&pad(b"3G2V".to_vec(), 22, 0), &[0xff; 8], &[0; 2]]);
+    let mut file = paged(&marked(join(&[&start, &pattern]), 64 << 10, 0));
+    let rootfs = 32 + 64 + KERNEL.len();
+    for (position, value) in
+        [(4, file.len()), (12, 2 << 16), (16, 32), (20, rootfs), (28, start.len())]
+    {
+        put(&mut file, position, &(value as u32).to_le_bytes());
+    }
+    let crc = !crc32fast::hash(&file[12..]);
+    put(&mut file, 8, &crc.to_le_bytes());
+    put(&mut file, start.len() + 22, b"s\0t\0");
+    file
+}
+
 fn tplink(mut file: Vec<u8>, total: usize, rootfs_len: usize, salt: u128) -> Vec<u8> {
     for (at, value) in [(0, 1 << 24), (0x7c, total), (0x80, 512), (0x88, 4096), (0x8c, rootfs_len)]
     {
@@ -101,6 +118,11 @@ fn dump(start: Vec<u8>) -> Vec<u8> {
 
 pub const STYLES: &[Style] = &[
     Style { name: "trx", layers: &["trx"], build: |fs| trx(fs, true) },
+    Style {
+        name: "trx with a code pattern last",
+        layers: &["trx"],
+        build: trx_with_code_pattern_last,
+    },
     Style { name: "uimage", layers: &["uimage"], build: multi_file_uimage },
     Style { name: "avm", layers: &["avm"], build: avm },
 ];
