@@ -62,10 +62,13 @@ impl<'a> Surroundings<'a> {
 
         let required_rounding = Grid { unit: slot.terms.alignment, origin: flash_origin };
         let own = padding.grid(origins).unwrap_or(Grid { unit: Grid::PAGE, origin: step.start });
+        // An end that the layer has rounded often lies on a somewhat coarser grid too, by chance.
+        let is_own_telling = own.unit > required_rounding.unit
+            && (required_rounding.unit == 1 || own.unit >= Grid::PAGE);
         // Where markers or the layer's own rounding explain the padding, there is no other.
         let is_explained = padding.has_markers()
             || required_rounding.unit >= Grid::PAGE
-            || required_rounding.unit >= own.unit && required_rounding.up(end) == padding.range.end
+            || !is_own_telling && required_rounding.up(end) == padding.range.end
             || padding.range.is_empty() && step.entered.is_some();
         let after = slot.region.slice(padding.range.end..);
         Ok(Self {
