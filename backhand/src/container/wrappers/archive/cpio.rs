@@ -28,7 +28,8 @@ const MAX_NAME_LEN: u64 = 64 << 10;
 const REGULAR_FILE: u64 = 8;
 const TRAILER: &[u8] = b"TRAILER!!!";
 const ALIGNMENT: u64 = 4;
-const BLOCK_LEN: u64 = 512;
+/// What archives are padded to: by `cpio`, by `cpio -B`, and by `bsdtar` on a pipe.
+const BLOCK_LENS: [u64; 3] = [512, 5120, 10240];
 
 pub(in crate::container::wrappers) struct Cpio;
 
@@ -164,9 +165,10 @@ impl CpioIndex {
         let mut start = 0;
         while let Some(len) = index.read_archive(region, start, &mut budget)? {
             let next = region.run_end(0, start + len)?;
-            let is_blocked = start + len.next_multiple_of(BLOCK_LEN) <= next;
-            let archive =
-                CpioArchive { start, len, unit: if is_blocked { BLOCK_LEN } else { ALIGNMENT } };
+            let end_with = |unit: &u64| start + len.next_multiple_of(*unit);
+            let exact = BLOCK_LENS.into_iter().find(|unit| end_with(unit) == next);
+            let least = Some(BLOCK_LENS[0]).filter(|unit| end_with(unit) <= next);
+            let archive = CpioArchive { start, len, unit: exact.or(least).unwrap_or(ALIGNMENT) };
             index.archives.push(archive);
             index.len = start + archive.padded_len();
             let head = region.slice(next..next + HEADER_LEN as u64).to_vec()?;
