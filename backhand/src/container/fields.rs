@@ -4,6 +4,9 @@ use std::fmt::Display;
 
 use crate::error::{BackhandError, Damage, Result};
 
+/// What a dm-verity superblock begins with. Wherever it lies, it depends on the filesystem.
+pub(super) const VERITY_MAGIC: &[u8; 8] = b"verity\0\0";
+
 pub(super) fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |value, byte| value << 8 | u64::from(*byte))
 }

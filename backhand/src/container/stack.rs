@@ -287,6 +287,7 @@ impl<'a> Stack<'a> {
             old_payload = region.clone();
             overlay_marker =
                 surroundings.first_marker(*content_len).zip(surroundings.first_marker(bytes.len()));
+            surroundings.check_overlay(bytes.len())?;
             // Only a layer that encodes its payload can turn out too long here.
             bytes = surroundings.around(&bytes).ok_or_else(|| {
                 let limit =

@@ -1,12 +1,13 @@
 //! The bytes of a slot that no wrapper describes: what comes before its content, the padding, and
 //! what follows that. All but the padding is kept, and only the padding gives room.
 
+use super::fields::VERITY_MAGIC;
 use super::grid::Grid;
 use super::layer::Growth;
 use super::location::LocationStep;
 use super::overlay::MARKER_LEN;
 use super::padding::{ERASED, Padding};
-use crate::error::Result;
+use crate::error::{BackhandError, Result};
 use crate::source::Region;
 
 /// More than this behind a layer is taken for something that belongs at a fixed address.
@@ -30,6 +31,8 @@ pub(super) struct Surroundings<'a> {
     overwritable_end: u64,
     /// Where an overlay begins if no marker says.
     overlay_grid: Grid,
+    /// Where an overlay begins that holds data. The content must end in the unit before it.
+    used_overlay: Option<u64>,
     /// Whether some of the kept bytes are neither padding nor a kernel.
     pub has_unknown_bytes: bool,
 }
@@ -71,15 +74,25 @@ impl<'a> Surroundings<'a> {
             || !is_own_telling && required_rounding.up(end) == padding.range.end
             || padding.range.is_empty() && step.entered.is_some();
         let after = slot.region.slice(padding.range.end..);
+        let overlay_grid = Grid { unit: slot.terms.overlay_unit, origin: step.start };
+        let overlay = overlay_grid.up(end);
+        let is_overlay_used = has_trailer
+            && overlay_grid.unit > 1
+            && step.entered.is_none()
+            && slot.region.run_end(0, overlay.max(padding.range.end))? < slot.region.len();
+        let is_overlay_next = is_overlay_used
+            && padding.range.end >= overlay
+            && after.array(after.run_end(0, 0)?)? != Some(*VERITY_MAGIC);
         Ok(Self {
             before: slot.region.slice(..step.start),
             own_rounding: if is_explained { Grid::NONE } else { own },
             min_end: if is_fixed || padding.fills_a_partition() { padding.range.end } else { 0 },
             max_end: slot.terms.max_len.max(slot.region.len()) - after.len(),
-            has_unknown_bytes: has_trailer || has_unknown_start(step)?,
+            has_unknown_bytes: has_trailer && !is_overlay_next || has_unknown_start(step)?,
             stated_end: u64::MAX,
             overwritable_end: 0,
-            overlay_grid: Grid { unit: slot.terms.overlay_unit, origin: step.start },
+            used_overlay: is_overlay_used.then_some(overlay),
+            overlay_grid,
             required_rounding,
             is_fixed,
             padding,
@@ -100,6 +113,7 @@ impl<'a> Surroundings<'a> {
             stated_end: u64::MAX,
             overwritable_end: 0,
             overlay_grid: Grid::NONE,
+            used_overlay: None,
             has_unknown_bytes: !before.is_empty(),
             before,
         }
@@ -133,6 +147,19 @@ impl<'a> Surroundings<'a> {
     pub fn overlay_start(&self, content_len: u64) -> u64 {
         let end = self.content_start() + content_len;
         self.padding.markers.required(end).unwrap_or(self.overlay_grid.up(end))
+    }
+
+    /// Fails if content of `content_len` bytes ends so early that the device would look for its
+    /// overlay in another place, and format a new one over the old.
+    pub fn check_overlay(&self, content_len: u64) -> Result<()> {
+        let found = self.overlay_grid.up(self.content_start() + content_len);
+        match self.used_overlay.filter(|overlay| found < *overlay) {
+            None => Ok(()),
+            Some(overlay) => Err(BackhandError::Unsupported(format!(
+                "the filesystem would shrink so far that the device no longer finds the overlay, \
+                 which holds data from byte {overlay} of the partition on"
+            ))),
+        }
     }
 
     /// Where the space ends in which `capacity` bytes of content just fit.
@@ -195,7 +222,7 @@ impl<'a> Surroundings<'a> {
         let start = self.content_start().checked_add(content_len)?;
         let required = self.padding.markers.required(start);
         let needed = required.map_or(start, |marker| marker.saturating_add(MARKER_LEN));
-        if needed > self.stated_end {
+        if needed > self.stated_end || self.used_overlay.is_some_and(|overlay| start > overlay) {
             return None;
         }
         if self.is_fixed {

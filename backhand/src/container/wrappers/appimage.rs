@@ -1,5 +1,7 @@
 //! An AppImage: an ELF runtime, with the filesystem right behind its section table.
 
+use std::ops::Range;
+
 use crate::container::fields::{big_endian, little_endian};
 use crate::container::layer::MissingProof;
 use crate::container::{Container, Layer, Offer, Payload, Rebuild, Wrapper};
@@ -7,7 +9,10 @@ use crate::error::Result;
 use crate::source::Region;
 
 const HEADER_LEN: usize = 64;
-const SIGNATURE_SECTION: [u8; 12] = *b".sha256_sig\0";
+const SIGNATURE_SECTION: &[u8] = b".sha256_sig\0";
+/// A runtime has these sections as zeros until they are filled in for one filesystem. The digest
+/// serves as an identity, which launchers compute themselves where it is zero.
+const FILLED_SECTIONS: [&[u8]; 3] = [b".digest_md5\0", SIGNATURE_SECTION, b".sig_key\0"];
 /// It stands at byte 8, in the padding of the ELF header. Older runtimes lack it.
 const TYPE_2_MAGIC: &[u8] = b"AI\x02";
 /// A runtime has a few dozen.
@@ -27,17 +32,30 @@ impl Wrapper for AppImage {
         }
         let payload = Payload::at(runtime_len..len).behind_kernel(u64::MAX);
         let mut layer = Layer::of(Container::AppImage, len).with_payload(payload);
-        layer.is_inert = true;
+        let filled = sections.filled(&offer.region().slice(..runtime_len))?;
+        layer.is_inert = filled.is_empty();
         layer.missing_proof =
             (!header[8..].starts_with(TYPE_2_MAGIC)).then_some(MissingProof::UnlessPayloadFollows);
-        if sections.has_signature(&offer.region().slice(..runtime_len))? {
-            layer = layer.with_caveat("the AppImage's signature no longer holds");
+        if filled.iter().any(|(name, _)| *name == SIGNATURE_SECTION) {
+            layer = layer.with_caveat(
+                "the AppImage's signature no longer holds and is removed: it runs, but updaters \
+                 that check signatures refuse it",
+            );
         }
         Ok(Some(layer))
     }
 
     fn rebuild<'a>(&self, change: &Rebuild<'_, 'a>) -> Result<Region<'a>> {
-        Ok(change.spliced())
+        let mut file = change.spliced();
+        let runtime = change.layer().slice(..change.old_range.as_ref().map_or(0, |it| it.start));
+        let Some(header) = runtime.array(0)? else { return Ok(file) };
+        let filled = SectionTable::of(&header).filled(&runtime)?;
+        if !filled.is_empty() && !change.is_unchanged()? {
+            for (_, range) in filled {
+                file = file.replaced(range.clone(), Region::filled(0, range.end - range.start));
+            }
+        }
+        Ok(file)
     }
 }
 
@@ -66,24 +84,33 @@ impl SectionTable {
         self.start.saturating_add(index * self.entry_len)
     }
 
-    /// A runtime always has the section, which is zeros until it is signed.
-    fn has_signature(&self, runtime: &Region<'_>) -> Result<bool> {
+    /// Those of the [`FILLED_SECTIONS`] that are not zeros, and where they lie.
+    fn filled(&self, runtime: &Region<'_>) -> Result<Vec<(&'static [u8], Range<u64>)>> {
         let table = runtime.slice(self.start..).slice(..MAX_SECTIONS * 64).to_vec()?;
         // The position of a section's name among the names, and of its content in the file.
         let section = |index: u64| {
-            let entry = table.get(usize::try_from(index * self.entry_len).ok()?..)?.get(..32)?;
-            Some((
-                (self.number)(&entry[..4]),
-                (self.number)(&entry[8 + 2 * self.word..][..self.word]),
-            ))
+            let entry = table.get(usize::try_from(index * self.entry_len).ok()?..)?;
+            let word =
+                |at: usize| entry.get(8 + at * self.word..)?.get(..self.word).map(self.number);
+            let start = word(2)?;
+            Some(((self.number)(entry.get(..4)?), start..start.saturating_add(word(3)?)))
         };
-        let Some((_, names)) = section(self.names_index) else { return Ok(false) };
-        let names = runtime.slice(names..).slice(..MAX_SECTIONS * 64).to_vec()?;
-        let is_signature = |name: u64| {
-            names.get(name as usize..).is_some_and(|it| it.starts_with(&SIGNATURE_SECTION))
-        };
-        let found = (0..self.count).map_while(section).find(|(name, _)| is_signature(*name));
-        let Some((_, content)) = found else { return Ok(false) };
-        Ok(runtime.array(content)?.is_some_and(|start| start != [0; 8]))
+        let Some((_, names)) = section(self.names_index) else { return Ok(Vec::new()) };
+        let names = runtime.slice(names.start..).slice(..MAX_SECTIONS * 64).to_vec()?;
+        let mut filled = Vec::new();
+        for wanted in FILLED_SECTIONS {
+            let is_wanted =
+                |name: u64| names.get(name as usize..).is_some_and(|it| it.starts_with(wanted));
+            let found = (0..self.count).map_while(section).find(|(name, _)| is_wanted(*name));
+            // Content lies between the header and the section table.
+            if let Some((_, range)) = found
+                && range.start >= HEADER_LEN as u64
+                && range.end <= self.start
+                && runtime.slice(..range.end).run_end(0, range.start)? < range.end
+            {
+                filled.push((wanted, range));
+            }
+        }
+        Ok(filled)
     }
 }

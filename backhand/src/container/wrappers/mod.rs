@@ -5,17 +5,22 @@ mod archive;
 mod avm;
 mod chk;
 mod compressed;
+mod disk;
 mod dni;
 mod fit;
 mod fwtool;
+mod iso;
 mod linksys;
+mod rauc;
 mod seama;
+mod sif;
 mod tplink;
 mod trailer;
 mod trx;
 mod ubi;
 mod ubiquiti;
 mod uimage;
+mod verity;
 
 use std::sync::Arc;
 
@@ -29,6 +34,8 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(fwtool::Fwtool),
         Arc::new(linksys::Linksys),
         Arc::new(avm::Avm),
+        Arc::new(rauc::Rauc),
+        Arc::new(verity::Verity),
         // Archives and compressed streams.
         Arc::new(archive::Tar),
         Arc::new(archive::Cpio),
@@ -49,8 +56,13 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(tplink::TpLinkVersion2::V2),
         Arc::new(tplink::TpLinkVersion2::V3),
         Arc::new(appimage::AppImage),
+        Arc::new(sif::Sif),
         // Flash and disks.
         Arc::new(ubi::Ubi),
+        // A hybrid ISO has partition tables too.
+        Arc::new(iso::Iso),
+        Arc::new(disk::GptDisk),
+        Arc::new(disk::MbrDisk),
         // No telling magic.
         Arc::new(tplink::TpLinkVersion1),
     ]
