@@ -2,11 +2,15 @@
 
 mod archives;
 mod compressed;
+mod disk_support;
+mod disks;
 mod every_style;
 mod fit;
 mod fwtool;
 mod older;
 mod own;
+mod iso;
+mod sealed;
 mod support;
 mod tplink;
 mod ubi;
@@ -18,6 +22,9 @@ fn styles() -> impl Iterator<Item = &'static support::Style> {
         fit::STYLES,
         archives::STYLES,
         older::STYLES,
+        disks::STYLES,
+        iso::STYLES,
+        sealed::STYLES,
         ubi::STYLES,
         fwtool::STYLES,
         tplink::STYLES,
