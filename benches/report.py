@@ -33,6 +33,11 @@ SECTIONS = {
         "Edit",
         "squashfs-tools replaces a file by unpacking and repacking, and syncs by building anew.",
     ),
+    "wrappers": (
+        "Edit within wrappers",
+        "Each file also holds a kernel of 4 MiB. *Bare* is our edit of the filesystem alone. Around"
+        " squashfs-tools, the disk takes gunzip, dd and gzip, and the ISO takes xorriso.",
+    ),
     "inspect": ("List, diff and scan", ""),
     "million": ("A million entries", "Files are empty, except for `sqfscat`."),
     "scale": (

@@ -1,5 +1,6 @@
 mod add_replace;
 mod copies;
+mod layers;
 mod operations;
 mod recipe;
 mod safety;

@@ -1,9 +1,12 @@
 //! What holds for every wrapper.
 
-use backhand::{Checksum, Firmware, Image};
+use backhand::compression::Compressor;
+use backhand::{BackhandError, Checksum, Firmware, Image};
+use proptest::prelude::*;
 
 use super::styles;
-use super::support::{filesystems, open, wrap};
+use super::support::{Style, filesystems, open, wrap};
+use crate::support::{FILE, bytes_of, noise, writer_with};
 
 #[test]
 fn moving_a_filesystem_in_gives_the_file_that_was_built_for_it() {
@@ -54,5 +57,46 @@ fn a_changed_or_cut_file_is_refused_or_rewritten_whole() {
             try_it(&changed, format!("{}, byte {at} changed", style.name));
             try_it(&file[..at], format!("{}, cut at {at}", style.name));
         }
+    }
+}
+
+/// A filesystem whose length follows `content_len` byte for byte.
+fn filesystem_with(content_len: usize) -> Vec<u8> {
+    let mut writer = writer_with(Compressor::Lz4, 4096);
+    writer.set_no_padding();
+    writer.push_file(&noise(1, content_len)[..], "file", FILE).unwrap();
+    bytes_of(&mut writer)
+}
+
+fn any_style() -> impl Strategy<Value = &'static Style> {
+    proptest::sample::select(styles().collect::<Vec<_>>())
+}
+
+/// The same filesystem gives the same bytes. Another is refused only past the room, and else is
+/// what the result holds, with every check right.
+fn check_rebuilding(file: &[u8], old: &[u8], new_content_len: usize) {
+    let firmware = open(file);
+    assert!(wrap(&firmware, old).unwrap().0 == file, "the same filesystem gives other bytes");
+    let new = filesystem_with(new_content_len);
+    match wrap(&firmware, &new) {
+        Err(BackhandError::TooLarge { .. }) => {
+            assert!(firmware.room().is_none_or(|room| old.len() as u64 + room < new.len() as u64));
+        }
+        written => {
+            let image = Image::from_bytes(written.unwrap().0).unwrap();
+            assert!(image.read("file").unwrap() == noise(1, new_content_len));
+            let checksums = Firmware::new(&image).unwrap().checksums().unwrap();
+            assert!(checksums.iter().all(Checksum::is_valid), "{checksums:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_length_is_rebuilt(style in any_style(), old in 0..140_000_usize, new in 0..280_000_usize) {
+        let old = filesystem_with(old);
+        check_rebuilding(&(style.build)(&old), &old, new);
     }
 }

@@ -5,6 +5,7 @@ use std::io::Cursor;
 use backhand::{BackhandError, Firmware, FirmwareSizes, Image};
 
 /// One way to wrap a filesystem, written from the format's description. `every_style.rs` tests each.
+#[derive(Debug)]
 pub struct Style {
     pub name: &'static str,
     /// The ids of its layers, outermost first.
