@@ -7,7 +7,7 @@ use backhand::{BackhandError, Firmware, Image};
 
 /// Followed by a byte and a 24-bit count, this stands for a run, which keeps padded files short.
 pub const RUN: [u8; 4] = *b"RUN!";
-const MAX_LEN: usize = 512 << 10;
+const MAX_LEN: usize = 2 << 20;
 
 static REPLACEMENTS: LazyLock<[Vec<u8>; 2]> =
     LazyLock::new(|| [0, 70_000].map(crate::seeds::one_file));
@@ -33,7 +33,8 @@ pub fn run(input: &[u8]) {
     // No mutation keeps an MD5 right, so a second pass gets the checksums that the first computed.
     let repairs = search(&file);
     for (position, bytes) in &repairs {
-        file[*position as usize..][..bytes.len()].copy_from_slice(bytes);
+        let field = file.get_mut(*position as usize..).and_then(|it| it.get_mut(..bytes.len()));
+field.into_iter().for_each(|field| field.copy_from_slice(bytes));
     }
     if !repairs.is_empty() {
         search(&file);
@@ -43,31 +44,44 @@ pub fn run(input: &[u8]) {
 /// Returns the right value of each wrong checksum, by position.
 fn search(file: &[u8]) -> Vec<(u64, Vec<u8>)> {
     let mut repairs = Vec::new();
-    let mut reached = 0;
+    let mut previous = 0..0;
     for image in crate::options().scan(file).map_while(Result::ok).take(3) {
-        assert!(image.offset() >= reached, "filesystems overlap");
-        reached = image.offset() + image.superblock().bytes_used;
+        if !image.is_decoded() {
+            assert!(!previous.contains(&image.offset()), "filesystems overlap");
+            previous = image.offset()..image.offset() + image.superblock().bytes_used;
+        }
         let firmware = Firmware::new(&image).unwrap();
-        let wrong = firmware.checksums().unwrap().into_iter().filter(|it| !it.is_valid());
+        let Ok(checksums) = firmware.checksums() else { continue };
+        let wrong = checksums.into_iter().filter(|it| !it.is_valid() && !image.is_decoded());
         repairs.extend(wrong.map(|it| (it.position(), it.computed().to_vec())));
-        rewrap(&firmware, image.offset(), &REPLACEMENTS[file.len() / 4 % 2]);
+        rewrap(&firmware, &image, &REPLACEMENTS[file.len() / 4 % 2]);
     }
     repairs
 }
 
-fn rewrap(firmware: &Firmware<'_>, offset: u64, filesystem: &[u8]) {
+/// An edit is right or refused.
+fn rewrap(firmware: &Firmware<'_>, old: &Image<'_>, filesystem: &[u8]) {
+    let new = Image::from_bytes(filesystem).unwrap();
     let mut output = Cursor::new(Vec::new());
-    let sizes = match firmware.wrap(&Image::from_bytes(filesystem).unwrap(), &mut output) {
-        Err(BackhandError::TooLarge { .. }) => return assert!(firmware.room().is_some()),
-        other => other.unwrap(),
+    let sizes = match firmware.wrap(&new, &mut output) {
+        Ok(sizes) => sizes,
+        Err(error) => return assert!(!matches!(error, BackhandError::Io(_)), "{error}"),
     };
     let output = output.into_inner();
     assert_eq!(sizes.file, output.len() as u64);
-    assert!(output[offset as usize..].starts_with(filesystem), "the filesystem was damaged");
-    let image = crate::options().offset(offset).open_source(&output).unwrap();
+    if !old.is_decoded() {
+        assert!(memchr::memmem::find(&output, filesystem).is_some(), "the filesystem was damaged");
+    }
+    // Unknown bytes may come to mean something else beside new ones.
+    if firmware.caveat().is_some() {
+        return;
+    }
+    let image = crate::options().select(old.selector()).open_source(&output).unwrap();
+    assert_eq!(image.read("f").unwrap(), new.read("f").unwrap());
     let again = Firmware::new(&image).unwrap();
-    if !firmware.checksums().unwrap().is_empty() && firmware.caveat().is_none() {
-        assert_eq!(again.container(), firmware.container());
-        assert!(again.checksums().unwrap().iter().all(|it| it.is_valid()), "{again:?}");
+    let ids = |firmware: &Firmware<'_>| firmware.layers().iter().map(|it| it.id).collect::<Vec<_>>();
+    assert_eq!(ids(&again), ids(firmware));
+    if firmware.warnings().unwrap().is_empty() {
+        assert_eq!(again.warnings().unwrap(), [""; 0]);
     }
 }

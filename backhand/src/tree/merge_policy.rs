@@ -62,7 +62,7 @@ impl MergePolicy<'_> {
                 return BackhandError::invalid("a directory in the image cannot become a file");
             }
             (Self::KeepAttributes, ..) => return BackhandError::NotADirectory,
-            
+
             // Naming its target instead would, for a link to busybox, replace every applet.
             (_, FileType::Symlink, FileType::File) => " unless the link is removed first",
             _ => "",

@@ -38,6 +38,7 @@ pub(crate) use losses::{LossKind, Losses};
 pub(crate) use merge::Merger;
 pub(crate) use merge_policy::MergePolicy;
 pub(crate) use name::Name;
+#[cfg(all(unix, feature = "tools"))]
 pub(crate) use node::Entries;
 pub(crate) use node::{Attributes, NodeId, NodeKind, TreeNode};
 pub(crate) use origin::Origin;

@@ -22,13 +22,16 @@ fn json_of(desk: &Desk, words: &str) -> Value {
 #[test]
 fn several_filesystems_are_listed_and_chosen_by_name() {
     let desk = desk_with_two();
-    for command in ["ls two.tar.gz", "edit two.tar.gz -o out --mkdir /x", "unpack two.tar.gz work"] {
+    for command in ["ls two.tar.gz", "edit two.tar.gz -o out --mkdir /x", "unpack two.tar.gz work"]
+    {
         let outcome = desk.backhand(command).output();
         assert_ne!(outcome.status, Some(0), "{command}");
         outcome.says("'boot/a.sqfs', 'b.sqfs'; choose one with --select NAME");
     }
     desk.backhand("edit two.tar -o out --mkdir /x").exits(1).says("'b.sqfs' at offset");
-    desk.backhand("ls two.tar.gz --select c").exits(2).says("no filesystem is named 'c'; the file has 'boot");
+    desk.backhand("ls two.tar.gz --select c")
+        .exits(2)
+        .says("no filesystem is named 'c'; the file has 'boot");
     for (name, content) in [("boot/a.sqfs", "a"), ("a.sqfs", "a"), ("b.sqfs", "b")] {
         let printed = desk.backhand(&format!("sqfscat -select {name} two.tar.gz which")).succeeds();
         assert_eq!(printed.text(), content);
@@ -102,7 +105,10 @@ fn a_cut_layer_is_named_and_not_written_back() {
     desk.shell("tar -cf whole.tar b.sqfs in; head -c 6000 whole.tar > cut.tar").succeeds();
     desk.backhand("ls cut.tar --offset 512").succeeds();
     desk.backhand("verify cut.tar --offset 512").exits(1);
-    desk.backhand("edit cut.tar --offset 512 -o out --mkdir /x").exits(1).says("tar archive").says("--bare");
+    desk.backhand("edit cut.tar --offset 512 -o out --mkdir /x")
+        .exits(1)
+        .says("tar archive")
+        .says("--bare");
     desk.backhand("edit cut.tar --offset 512 -o out --mkdir /x --bare").succeeds();
 }
 
@@ -126,7 +132,9 @@ fn a_stated_room_keeps_the_filesystem_out_of_an_empty_neighbour() {
     assert_eq!(desk.read("out")[68 << 10..], before[68 << 10..]);
 
     desk.backhand("edit dump -o out --put fits /x --room 64K --reserve 8K").succeeds();
-    desk.backhand("edit dump -o out --put fits /x --room 64K --reserve 16K").exits(1).says("room for 49152");
+    desk.backhand("edit dump -o out --put fits /x --room 64K --reserve 16K")
+        .exits(1)
+        .says("room for 49152");
     desk.backhand("edit b.sqfs -o out --put fits /x --reserve 16K").exits(1).says("--room");
 }
 
