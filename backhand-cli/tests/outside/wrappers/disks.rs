@@ -130,16 +130,15 @@ fn xorriso_reads_the_files_and_the_boot_equipment() {
     ] {
         let workshop = Workshop::new();
         make_iso(&workshop, &command);
-        // xorriso names an option only if the fields that it has filled in still agree.
+        // xorriso names a partition's file or a boot option only if the numbers still agree. Those
+        // numbers change, and with them whether the image is a whole number of cylinders.
         let equipment = |image: &str| {
             let report =
-                format!("xorriso -indev {image} -report_el_torito cmd -report_system_area plain");
-            let report = workshop.shell(&report).text().replace(image, "");
-            let lines =
-                report.lines().filter(|it| !it.contains("modification") && !it.contains(" UID"));
-            let words = lines.flat_map(|line| line.split_whitespace());
-            let words = words.map(|word| word.replace(|it: char| it.is_ascii_digit(), ""));
-            words.collect::<Vec<_>>()
+                format!("xorriso -indev {image} -report_el_torito plain -report_system_area plain");
+            let report = workshop.shell(&report).text().replace("cyl-align-on", "cyl-align-off");
+            let lines = report.lines().filter(|line| !line.starts_with("System area options"));
+            let words = lines.flat_map(str::split_whitespace);
+            words.filter(|word| word.parse::<u64>().is_err()).collect::<Vec<_>>().join(" ")
         };
         workshop.edit_both_ways(|said| {
             assert_eq!(said, "", "{command}");
