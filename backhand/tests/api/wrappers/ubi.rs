@@ -348,6 +348,23 @@ fn damage_is_named() {
 }
 
 #[test]
+fn damage_in_another_volume_is_reported_and_not_hidden() {
+    let blocks = NOR.blocks(&[dynamic("rootfs", &small()), fixed("kernel", &[7; 9000])]);
+    let cut = blocks[..blocks.len() - 1].concat();
+    assert!(has_wrong_checksum(&cut, "UBI used-LEBs field"));
+    assert!(refusal(&cut).contains("volume kernel lacks some of its blocks"));
+
+    let mut torn = blocks.concat();
+    torn[(blocks.len() - 1) * NOR.block + NOR.vid + 50] ^= 1;
+    assert!(has_wrong_checksum(&torn, "UBI volume header CRC-32"));
+    assert!(wrap(&open(&torn), &small()).unwrap().0 == torn);
+}
+
+fn has_wrong_checksum(file: &[u8], name: &str) -> bool {
+    open(file).checksums().unwrap().iter().any(|it| !it.is_valid() && it.name() == name)
+}
+
+#[test]
 fn a_volume_that_is_nearly_all_holes_is_not_searched() {
     let mut blocks = NOR.blocks(&[Volume { reserved: 0xffff_ffff, ..dynamic("rootfs", b"a") }]);
     blocks.push(NOR.leb(0, 0xffff_fff0, b"z"));

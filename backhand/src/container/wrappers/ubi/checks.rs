@@ -1,8 +1,9 @@
 //! The CRCs of all headers, volume records and data.
 
 use super::flash::{Flash, data_crc};
-use super::headers::{DATA_CRC, HEADER_CRC, closing_crc, is_sealed};
+use super::headers::{DATA_CRC, HEADER_CRC, USED_LEBS, closing_crc, is_sealed};
 use super::table::{self, RECORD_LEN, VolumeRecord};
+use super::volume::Volume;
 use crate::container::Checksum;
 use crate::error::Result;
 
@@ -66,5 +67,19 @@ pub(super) fn all(flash: &Flash<'_>, table: &[VolumeRecord]) -> Result<Vec<Check
             );
         }
     }
-    Ok([data, vids, counters, records].into_iter().flat_map(Shortlist::into_list).collect())
+    let mut all: Vec<_> =
+        [data, vids, counters, records].into_iter().flat_map(Shortlist::into_list).collect();
+    for volume in Volume::candidates(flash, table)? {
+        let Some((index, vid)) = volume.miscounted_block() else { continue };
+        let position = flash.start_of(index) + flash.first.vid_offset() + USED_LEBS.start as u64;
+        let present = (volume.block_count() as u32).to_be_bytes();
+        let count = Checksum::new(
+            "UBI used-LEBs field",
+            position,
+            vid.0[USED_LEBS].to_vec(),
+            present.into(),
+        );
+        all.push(count.of(format!("erase block {index}")));
+    }
+    Ok(all)
 }

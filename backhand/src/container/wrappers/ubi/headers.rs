@@ -17,6 +17,9 @@ const VID_OFFSET: Range<usize> = 16..20;
 const DATA_OFFSET: Range<usize> = 20..24;
 const IMAGE_SEQUENCE: Range<usize> = 24..28;
 
+/// The kernel attaches no image with a higher count.
+const MAX_ERASE_COUNT: u64 = 0x7fff_ffff;
+
 const VID_MAGIC: &[u8] = b"UBI!\x01";
 const VOLUME_TYPE: usize = 5;
 pub(super) const STATIC: u8 = 2;
@@ -24,7 +27,7 @@ const COPY_FLAG: usize = 6;
 const VOLUME_ID: Range<usize> = 8..12;
 const LEB_NUMBER: Range<usize> = 12..16;
 const DATA_SIZE: Range<usize> = 20..24;
-const USED_LEBS: Range<usize> = 24..28;
+pub(super) const USED_LEBS: Range<usize> = 24..28;
 const DATA_PAD: Range<usize> = 28..32;
 pub(super) const DATA_CRC: Range<usize> = 32..36;
 const SEQUENCE: Range<usize> = 40..48;
@@ -61,6 +64,10 @@ impl EraseHeader {
 
     pub fn erase_count(&self) -> u64 {
         big_endian(&self.0[ERASE_COUNT])
+    }
+
+    pub fn has_valid_count(&self) -> bool {
+        self.erase_count() <= MAX_ERASE_COUNT
     }
 
     pub fn vid_offset(&self) -> u64 {

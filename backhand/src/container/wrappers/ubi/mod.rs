@@ -64,6 +64,11 @@ impl Wrapper for Ubi {
         }
         for volume in Volume::candidates(&flash, &table)? {
             let name = String::from_utf8_lossy(volume.record.name());
+            if volume.miscounted_block().is_some() {
+                let name = escape(name.as_bytes());
+                layer = layer
+                    .read_only(format!("in the {NAME}, volume {name} lacks some of its blocks"));
+            }
             let payload = payload(&flash, &table, &volume, len)?;
             let payload = if name == "kernel" { payload.unlikely() } else { payload };
             layer = layer.with_payload(payload.named(name).named(volume.id.to_string()));

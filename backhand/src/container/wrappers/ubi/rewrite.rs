@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::flash::{Flash, LAYOUT_VOLUME, check_block_count, data_crc};
-use super::headers::{HEADER_LEN, VidHeader, is_sealed, sealed};
+use super::headers::{HEADER_LEN, NAME, VidHeader, is_sealed, sealed};
 use super::table::{self, VolumeRecord};
 use super::volume::Volume;
 use crate::container::Rebuild;
@@ -44,7 +44,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut parts = Vec::new();
         for index in 0..flash.blocks.len() {
             let replacement = rewrite.replacements.remove(&index);
-            parts.push(replacement.map_or_else(|| rewrite.kept(index), Ok)?);
+            parts.push(replacement.map_or_else(|| rewrite.kept(index, change), Ok)?);
         }
         parts.push(change.layer().slice(flash.len()..));
         Ok(Region::join(parts))
@@ -78,9 +78,10 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut added = Vec::new();
         for number in 0..leb_count {
             let data = content.slice(number * leb_len..(number + 1) * leb_len);
-            if let Some(index) = flash.block_of(volume.id, number)
-                && let Some(vid) = flash.blocks[index].vid()
-            {
+            let record = &volume.record;
+            let vid = VidHeader::new(volume.id, record.volume_type(), record.data_pad(), number);
+            if let Some(index) = flash.block_of(volume.id, number) {
+                let vid = flash.blocks[index].vid().filter(|it| is_sealed(&it.0)).unwrap_or(vid);
                 self.replacements.insert(index, self.holding(index, vid, data, leb_count)?);
                 continue;
             }
@@ -88,8 +89,6 @@ impl<'r, 'a> Rewrite<'r, 'a> {
             if is_hole && data.run_end(ERASED, 0)? == data.len() {
                 continue;
             }
-            let record = &volume.record;
-            let vid = VidHeader::new(volume.id, record.volume_type(), record.data_pad(), number);
             if !flash.is_dump {
                 added.push(self.holding(last, vid, data, leb_count)?);
             } else if let Some(index) = spare.next() {
@@ -162,18 +161,28 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         Region::join([self.erase_header(index), rest])
     }
 
-    /// The block's own, or else the first's. One with a wrong CRC cannot be trusted for its offsets.
+    /// The block's own, or else the first's. One with a wrong CRC may have wrong fields.
     fn erase_header(&self, index: usize) -> Region<'a> {
         let first = self.flash.first;
-        let own = self.flash.blocks[index].header.filter(|it| it.matches(&first));
+        let own =
+            self.flash.blocks[index].header.filter(|it| it.matches(&first) && it.has_valid_count());
         Region::from_bytes(sealed(own.unwrap_or(first).0))
     }
 
     /// A block that the edit does not concern, with any wrong CRC renewed.
-    fn kept(&self, index: usize) -> Result<Region<'a>> {
+    fn kept(&self, index: usize, change: &Rebuild<'_, 'a>) -> Result<Region<'a>> {
         let block = &self.flash.blocks[index];
         let bytes = self.flash.bytes(index);
-        match (block.vid().filter(|_| !self.flash.is_outdated(index)), block.header) {
+        let vid = block.vid().filter(|_| !self.flash.is_outdated(index));
+        match (vid, block.header) {
+            // The kernel ignores this block. With a new CRC it would believe whatever the header says.
+            (Some(vid), _) if !is_sealed(&vid.0) => {
+                change.tell(format!(
+                    "in the {NAME}, erase block {index} has a damaged volume header and was kept as it \
+                     is: the device ignores it"
+                ));
+                Ok(bytes)
+            }
             (Some(vid), _) => self.with_data(index, vid, self.flash.data(index)),
             (None, Some(_)) => Ok(bytes.replaced(0..HEADER_LEN, self.erase_header(index))),
             (None, None) => Ok(bytes),

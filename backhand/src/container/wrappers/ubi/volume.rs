@@ -1,6 +1,7 @@
 //! One volume: its content, gathered from its blocks, and its room.
 
 use super::flash::{Flash, LAYOUT_VOLUME};
+use super::headers::VidHeader;
 use super::table::VolumeRecord;
 use crate::container::padding::ERASED;
 use crate::error::Result;
@@ -54,6 +55,13 @@ impl<'f, 'a> Volume<'f, 'a> {
     /// How many LEBs it has, holes included.
     pub fn leb_count(&self) -> u64 {
         self.flash.lebs(self.id).next_back().map_or(0, |(_, vid)| vid.leb_number() + 1)
+    }
+
+    /// A block of a static volume that says that there are more or fewer than there are.
+    pub fn miscounted_block(&self) -> Option<(usize, VidHeader)> {
+        let count = self.block_count();
+        let is_complete = self.record.is_static() && !self.record.is_being_updated();
+        self.flash.lebs(self.id).find(|(_, vid)| is_complete && vid.used_lebs() != count)
     }
 
     /// What keeps it from being read, as the end of a sentence about it.
