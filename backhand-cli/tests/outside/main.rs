@@ -1,6 +1,7 @@
 //! The commands against outside judges: the kernel, squashfs-tools and other people's images.
 //!
-//! Run as root with `SQUASHFS_TOOLS=<bin directory> U_BOOT=<u-boot.bin> cargo test --test outside`.
+//! Run as root with `SQUASHFS_TOOLS=<bin directory> U_BOOT=<u-boot.bin> LINUX_GUEST=<directory>
+//! cargo test --test outside`.
 
 mod boot;
 mod edit;

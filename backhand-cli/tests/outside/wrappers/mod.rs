@@ -2,3 +2,7 @@
 
 mod archives;
 mod disks;
+mod fit;
+mod guest;
+mod linux_boot;
+mod ubi;
