@@ -43,7 +43,7 @@ pub const STYLES: &[Style] = &[
 #[test]
 fn a_signature_is_dropped_unless_nothing_changes() {
     let [small, _, large] = filesystems();
-    let builds: [fn(&[u8]) -> Vec<u8>; 2] = [sysupgrade, paged];
+    let builds = [sysupgrade, paged];
     for build in builds {
         assert_eq!(open(&build(&small)).caveat(), None);
         let file = signed(&build(&small));

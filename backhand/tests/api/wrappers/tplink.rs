@@ -188,7 +188,7 @@ fn a_signature_is_kept_with_a_caveat() {
     };
     let unnamed =
         |filesystem: &[u8]| safeloader_with(filesystem, &pad(vec![0x9c; 128], 0x1000, 0xff), FLASH);
-    let builds: [fn(&[u8]) -> Vec<u8>; 3] = [version_3, cloud, unnamed];
+    let builds = [version_3, cloud, unnamed];
     for build in builds {
         assert!(
             open(&build(&small)).caveat().unwrap().contains("signature that cannot be renewed")
