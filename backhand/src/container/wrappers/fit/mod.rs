@@ -115,7 +115,7 @@ fn payload<'a>(images: &[FitImage], image: &FitImage) -> Result<Payload<'a>> {
         payload = payload.unlikely();
     }
     // OpenWrt's kernel maps such an image as a block device, and skips one that is not in whole pages.
-    let is_in_pages = (image.data.start | image.data.end) % Grid::PAGE == 0;
+    let is_in_pages = (image.data.start | image.data.end).is_multiple_of(Grid::PAGE);
     if image.external.is_some() && image.image_type == "filesystem" && is_in_pages {
         payload = payload.aligned(Grid::PAGE);
     }
