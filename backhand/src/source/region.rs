@@ -205,6 +205,7 @@ impl<'a> Region<'a> {
     /// Where the run of `byte` that begins at `start` ends.
     pub(crate) fn run_end(&self, byte: u8, start: u64) -> io::Result<u64> {
         let mut buffer = [0; 4096];
+        let run = [byte; 4096];
         let mut position = start;
         while position < self.len {
             if let Some((_, end)) = self.fill_at(position).filter(|(fill, _)| *fill == byte) {
@@ -213,7 +214,10 @@ impl<'a> Region<'a> {
             }
             let chunk = &mut buffer[..(self.len - position).min(4096) as usize];
             read_exact_at(self, chunk, position)?;
-            if let Some(at) = chunk.iter().position(|other| *other != byte) {
+            // Comparing slices is many times as fast as a loop over bytes.
+            if *chunk != run[..chunk.len()]
+                && let Some(at) = chunk.iter().position(|other| *other != byte)
+            {
                 return Ok(position + at as u64);
             }
             position += chunk.len() as u64;

@@ -35,7 +35,7 @@ pub(crate) struct XzSettings {
 
 impl XzSettings {
     /// The encoder needs twelve times its dictionary.
-    const MAX_DICTIONARY_LEN: u64 = 2 << 20;
+    const MAX_DICTIONARY_LEN: u64 = 1 << 20;
     const PRESET: u32 = 6;
 
     /// Writes one stream, whose dictionary is no longer than stated.
