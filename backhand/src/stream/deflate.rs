@@ -16,8 +16,9 @@ use crate::source::{Region, read_exact_at};
 use crate::sync::lock;
 
 const PIECE_LEN: u64 = 512 << 10;
-/// Each thread holds a piece twice, and the state of its compressor.
-const MAX_THREADS: usize = 8;
+/// How many pieces are under way at most. They take turns at as many compressors, since a new one for
+/// each would fragment the heap. The turns are fixed, so what one has seen before never varies.
+const LANES: usize = 8;
 const PROBE_LEN: usize = 8 << 10;
 /// An empty block with the flag that ends the stream.
 const LAST_BLOCK: [u8; 2] = [3, 0];
@@ -38,13 +39,16 @@ pub(crate) fn deflate(
 ) -> Result<u32> {
     let uniform = UniformPieces::default();
     let mut crc = crc32fast::Hasher::new();
-    let mut starts = (0..content.len()).step_by(PIECE_LEN as usize);
-    parallelism.clone().at_most(MAX_THREADS).run(|pool| -> Result<()> {
+    let lanes: [Mutex<Option<Compress>>; LANES] = Default::default();
+    let mut starts = (0..content.len()).step_by(PIECE_LEN as usize).zip(lanes.iter().cycle());
+    parallelism.clone().at_most(LANES).run(|pool| -> Result<()> {
         let uniform = &uniform;
-        let mut pieces = InOrder::new(pool, 2 * pool.threads());
+        let mut pieces = InOrder::new(pool, LANES.min(2 * pool.threads()));
         let mut next_task = || {
-            let piece = starts.next().map(|start| content.slice(start..).slice(..PIECE_LEN));
-            Ok(piece.map(|piece| move || deflate_piece(&piece, uniform)))
+            Ok(starts.next().map(|(start, lane)| {
+                let piece = content.slice(start..).slice(..PIECE_LEN);
+                move || deflate_piece(&piece, &mut lock(lane), uniform)
+            }))
         };
         while let Some(piece) = pieces.take_after_refill(&mut next_task)? {
             sink.write_all(&piece.blocks)?;
@@ -56,7 +60,11 @@ pub(crate) fn deflate(
     Ok(crc.finalize())
 }
 
-fn deflate_piece(piece: &Region<'_>, uniform: &UniformPieces) -> Result<Arc<DeflatedPiece>> {
+fn deflate_piece(
+    piece: &Region<'_>,
+    lane: &mut Option<Compress>,
+    uniform: &UniformPieces,
+) -> Result<Arc<DeflatedPiece>> {
     let known = |byte| lock(uniform).get(&(byte, piece.len())).cloned();
     let fill = piece.fill_at(0).filter(|(_, end)| *end == piece.len());
     if let Some(deflated) = fill.and_then(|(byte, _)| known(byte)) {
@@ -70,7 +78,15 @@ fn deflate_piece(piece: &Region<'_>, uniform: &UniformPieces) -> Result<Arc<Defl
     }
     let mut crc = crc32fast::Hasher::new();
     crc.update(&bytes);
-    let blocks = if is_incompressible(&bytes)? { stored(&bytes) } else { compressed(&bytes)? };
+    // Which lane meets a uniform piece first depends on timing, so it leaves no trace in any.
+    let mut own = None;
+    let compressor = if byte.is_some() { &mut own } else { lane };
+    let compressor = compressor.get_or_insert_with(|| Compress::new(Compression::default(), false));
+    let blocks = if is_incompressible(&bytes, compressor)? {
+        stored(&bytes)
+    } else {
+        compressed(&bytes, compressor)?
+    };
     let deflated = Arc::new(DeflatedPiece { blocks, crc });
     lock(uniform).extend(byte.map(|byte| ((byte, piece.len()), Arc::clone(&deflated))));
     Ok(deflated)
@@ -78,7 +94,7 @@ fn deflate_piece(piece: &Region<'_>, uniform: &UniformPieces) -> Result<Arc<Defl
 
 /// A filesystem is compressed already, and trying again is the slowest thing that deflate does. Such
 /// bytes take all values equally often, to a hundredth, and a sample of them does not shrink.
-fn is_incompressible(bytes: &[u8]) -> io::Result<bool> {
+fn is_incompressible(bytes: &[u8], compressor: &mut Compress) -> io::Result<bool> {
     let mut counts = [0_u64; 256];
     for byte in bytes {
         counts[usize::from(*byte)] = counts[usize::from(*byte)].wrapping_add(1);
@@ -86,7 +102,7 @@ fn is_incompressible(bytes: &[u8]) -> io::Result<bool> {
     let squares: u64 = counts.iter().map(|count| count * count).sum();
     let probe = &bytes[..bytes.len().min(PROBE_LEN)];
     Ok(squares * 256 * 100 < (bytes.len() as u64).pow(2) * 101
-        && compressed(probe)?.len() > probe.len() / 100 * 99)
+        && compressed(probe, compressor)?.len() > probe.len() / 100 * 99)
 }
 
 /// A stored block is a zero, its length, the inverse of that, and its bytes.
@@ -101,10 +117,10 @@ fn stored(bytes: &[u8]) -> Vec<u8> {
     blocks
 }
 
-fn compressed(bytes: &[u8]) -> io::Result<Vec<u8>> {
+fn compressed(bytes: &[u8], compressor: &mut Compress) -> io::Result<Vec<u8>> {
     // No code is longer than nine bits for a byte, so one call does it all.
     let mut blocks = Vec::with_capacity(bytes.len() + bytes.len() / 4 + 1024);
-    let mut compressor = Compress::new(Compression::default(), false);
+    compressor.reset();
     compressor.compress_vec(bytes, &mut blocks, FlushCompress::Sync)?;
     if compressor.total_in() < bytes.len() as u64 || blocks.len() == blocks.capacity() {
         return Err(io::Error::other("deflate needs more space than its bound"));
