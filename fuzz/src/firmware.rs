@@ -34,7 +34,7 @@ pub fn run(input: &[u8]) {
     let repairs = search(&file);
     for (position, bytes) in &repairs {
         let field = file.get_mut(*position as usize..).and_then(|it| it.get_mut(..bytes.len()));
-field.into_iter().for_each(|field| field.copy_from_slice(bytes));
+        field.into_iter().for_each(|field| field.copy_from_slice(bytes));
     }
     if !repairs.is_empty() {
         search(&file);
@@ -79,7 +79,8 @@ fn rewrap(firmware: &Firmware<'_>, old: &Image<'_>, filesystem: &[u8]) {
     let image = crate::options().select(old.selector()).open_source(&output).unwrap();
     assert_eq!(image.read("f").unwrap(), new.read("f").unwrap());
     let again = Firmware::new(&image).unwrap();
-    let ids = |firmware: &Firmware<'_>| firmware.layers().iter().map(|it| it.id).collect::<Vec<_>>();
+    let ids =
+        |firmware: &Firmware<'_>| firmware.layers().iter().map(|it| it.id).collect::<Vec<_>>();
     assert_eq!(ids(&again), ids(firmware));
     if firmware.warnings().unwrap().is_empty() {
         assert_eq!(again.warnings().unwrap(), [""; 0]);

@@ -6,9 +6,16 @@ mod model;
 pub mod read;
 pub mod seeds;
 mod steps;
+// The library's tests have a builder for every wrapper, and their files are seeds here.
+#[allow(dead_code, unexpected_cfgs, reason = "only the builders are used")]
+#[path = "../../backhand/tests/api/support.rs"]
+mod support;
 pub mod tar;
 pub mod text;
 pub mod verify;
+#[allow(dead_code, unexpected_cfgs, unused_imports, reason = "only the builders are used")]
+#[path = "../../backhand/tests/api/wrappers/mod.rs"]
+mod wrappers;
 pub mod write;
 
 use backhand::{BackhandError, Image, Limits, OpenOptions, Parallelism};

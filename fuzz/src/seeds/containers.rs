@@ -72,5 +72,8 @@ pub fn containers() -> Vec<Vec<u8>> {
         [padded(&[&[1; 256], image], 256, 0), b"\x23\xde\x53\xc4sum!".into()].concat(),
         with(elf.concat(), le, &sections),
     ];
-    files.iter().map(|file| shortened(file)).collect()
+    let styles = crate::wrappers::styles()
+        .chain(crate::wrappers::compressed::STREAMS)
+        .map(|style| (style.build)(image));
+    files.into_iter().chain(styles).map(|file| shortened(&file)).collect()
 }

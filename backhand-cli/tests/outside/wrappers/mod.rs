@@ -5,4 +5,5 @@ mod disks;
 mod fit;
 mod guest;
 mod linux_boot;
+mod samples;
 mod ubi;

@@ -61,7 +61,7 @@ fn a_changed_or_cut_file_is_refused_or_rewritten_whole() {
 }
 
 /// A filesystem whose length follows `content_len` byte for byte.
-fn filesystem_with(content_len: usize) -> Vec<u8> {
+pub fn filesystem_with(content_len: usize) -> Vec<u8> {
     let mut writer = writer_with(Compressor::Lz4, 4096);
     writer.set_no_padding();
     writer.push_file(&noise(1, content_len)[..], "file", FILE).unwrap();

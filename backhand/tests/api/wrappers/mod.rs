@@ -1,22 +1,23 @@
 //! The wrappers around a filesystem, a file each.
 
 mod archives;
-mod compressed;
+pub mod compressed;
 mod disk_support;
 mod disks;
 mod every_style;
 mod fit;
 mod fwtool;
 mod iso;
+mod nesting;
 mod older;
 mod own;
 mod sealed;
-mod support;
+pub mod support;
 mod tplink;
 mod ubi;
 mod vendors;
 
-fn styles() -> impl Iterator<Item = &'static support::Style> {
+pub fn styles() -> impl Iterator<Item = &'static support::Style> {
     #[rustfmt::skip]
     let lists = [
         fit::STYLES,
