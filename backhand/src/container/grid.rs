@@ -10,6 +10,8 @@ pub(super) struct Grid {
 impl Grid {
     /// What filesystems are usually padded to.
     pub const PAGE: u64 = 4 << 10;
+    /// Its first boundary lies beyond the end of any file.
+    pub const NEVER: Self = Self { unit: 1 << 62, origin: 0 };
     pub const NONE: Self = Self { unit: 1, origin: 0 };
 
     /// How far `position` lies behind a boundary.

@@ -64,7 +64,12 @@ impl Padding {
         let zeros_to = match page {
             _ if zeros_end == start => Grid::NONE,
             Some(grid) => grid,
-            None => Grid { unit: Grid::PAGE, origin: zeros_end },
+            // Broadcom's builds have zeros up to the first marker, and `ff` only between the markers.
+            None if found.first() == Some(&zeros_end) => Grid::NEVER,
+            None => Grid {
+                unit: (zeros_end - start + 1).next_power_of_two().max(Grid::PAGE),
+                origin: zeros_end,
+            },
         };
         let [_, flash_origin] = origins;
         let rounding_behind_markers = markers_end

@@ -206,7 +206,6 @@ impl<'a> Search<'a> {
     /// Moves the innermost search to its start, or else to its next magic before `until`, and opens
     /// the layer that begins there, if one does. Returns false if there is no such place.
     fn advance(&mut self, until: u64) -> Result<bool> {
-        let may_go_deeper = self.open_slots.len() <= MAX_LAYERS;
         let Some(current) = self.open_slots.last_mut() else { return Ok(false) };
         let Slot { is_in_file, offset, .. } = current.step.slot;
         let mut unwanted = if is_in_file { self.reached.saturating_sub(offset) } else { 0 };
@@ -216,22 +215,51 @@ impl<'a> Search<'a> {
             unwanted = unwanted.max(self.claimed.end - offset);
         }
         let is_expected = current.position.is_none();
-        let start = match current.position {
+        let found = match current.position {
             None => 0,
             Some(from) => match current.find(&self.all_magics, from.max(unwanted), until)? {
-                Some(start) => start,
+                Some(found) => found,
                 None => return Ok(false),
             },
         };
-        current.step.start = start;
-        current.position = Some(start + 1);
+        current.step.start = found;
+        current.position = Some(found + 1);
         let is_flooded =
             self.stray_magics > MAX_STRAY_MAGICS || self.stray_faults > MAX_STRAY_FAULTS;
-        if start < current.layer_end || !is_expected && is_flooded {
+        if found < current.layer_end || !is_expected && is_flooded {
             return Ok(true);
         }
+        self.stray_magics += u32::from(!is_expected);
 
+        // The start of a slot has been offered already.
+        let earliest = current.layer_end.max(unwanted).max(1);
+        let bytes = current.lookahead.at(&current.step.slot.region, found)?;
+        let start_of = |wrapper: &dyn Wrapper| match wrapper.magic() {
+            _ if is_expected => Some(0),
+            Some(magic) if bytes.starts_with(magic) => {
+                found.checked_sub(wrapper.magic_offset()).filter(|start| *start >= earliest)
+            }
+            _ => None,
+        };
+        let asked: Vec<_> = self
+            .wrappers
+            .iter()
+            .filter_map(|it| Some((Arc::clone(it), start_of(&**it)?)))
+            .collect();
+        for (wrapper, start) in asked {
+            if self.offer(wrapper, start, is_expected)? {
+                break;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Offers the innermost slot from `start` on to `wrapper`, and tells whether that knew the format.
+    fn offer(&mut self, wrapper: Arc<dyn Wrapper>, start: u64, is_expected: bool) -> Result<bool> {
+        let may_go_deeper = self.open_slots.len() <= MAX_LAYERS;
+        let Some(current) = self.open_slots.last_mut() else { return Ok(false) };
         let slot = &current.step.slot;
+        let offset = slot.offset + start;
         let head = current.lookahead.at(&slot.region, start)?;
         let offer = Offer {
             region: slot.region.slice(start..),
@@ -242,14 +270,8 @@ impl<'a> Search<'a> {
             head,
             is_expected,
         };
-        let has_magic = |it: &dyn Wrapper| it.magic().is_some_and(|magic| head.starts_with(magic));
-        self.stray_magics += u32::from(!is_expected);
-        let mut wrappers = self.wrappers.iter().filter(|it| is_expected || has_magic(&***it));
-        let Some((wrapper, opened)) =
-            wrappers.find_map(|it| Some((it, it.open(&offer).transpose()?)))
-        else {
-            return Ok(true);
-        };
+        let Some(opened) = wrapper.open(&offer).transpose() else { return Ok(false) };
+        current.step.start = start;
         let available = offer.region.len();
         let too_deep = || {
             BackhandError::Unsupported(format!(
@@ -260,8 +282,8 @@ impl<'a> Search<'a> {
             .and_then(|layer| if may_go_deeper { Ok(layer) } else { Err(too_deep()) })
         {
             Ok(layer) if layer.len <= available => {
-                tracing::debug!(layer.id, layer.len, offset = offset + start, "opened a layer");
-                let wrapper = Arc::clone(wrapper);
+                tracing::debug!(layer.id, layer.len, offset, "opened a layer");
+
                 current.step.entered =
                     Some(EnteredLayer { wrapper, layer: layer.into(), payload_index: 0 });
                 return Ok(true);
@@ -273,7 +295,7 @@ impl<'a> Search<'a> {
                 error
             }
         };
-        tracing::debug!(offset = offset + start, %fault, "passed over a layer");
+        tracing::debug!(offset, %fault, "passed over a layer");
         self.stray_faults += u32::from(!is_expected);
         self.fault.get_or_insert(fault);
         Ok(true)

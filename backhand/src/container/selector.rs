@@ -8,10 +8,10 @@ impl EnteredLayer<'_> {
         let payloads = &self.layer.payloads;
         let number = self.payload_index + 1;
         let Some(name) = self.payload().names.first() else {
-            return (payloads.len() > 1).then(|| format!("#{number}"));
+            return (payloads.len() > 1).then(|| format!("part{number}"));
         };
         let is_repeated = payloads.iter().filter(|it| it.names.first() == Some(name)).count() > 1;
-        Some(if is_repeated { format!("{name}#{number}") } else { name.clone() })
+        Some(if is_repeated { format!("{name}~{number}") } else { name.clone() })
     }
 }
 

@@ -14,16 +14,22 @@ use crate::source::{Region, Scratch};
 /// Each nested layer has its own, beside the decoded layers and the new filesystem.
 const ENCODED_MEMORY_LEN: usize = 2 << 20;
 const MAX_SUPERBLOCK_LEN: u64 = 128;
+const MAX_STREAM_HEADER_LEN: usize = 500;
 
 /// A format that holds a filesystem, or holds another wrapper that does.
 /// [`OpenOptions::wrapper`](crate::OpenOptions::wrapper) adds one; see [the module](super).
 ///
 /// It keeps no state of a file: each method gets the layer's bytes.
 pub trait Wrapper: Send + Sync {
-    /// Bytes that it begins with, if it should be found among unknown bytes too, as behind a boot
+    /// Bytes that it is known by, if it should be found among unknown bytes too, as behind a boot
     /// loader. Without them it is offered only the start of a file or of a payload.
     fn magic(&self) -> Option<&[u8]> {
         None
+    }
+
+    /// How far behind its start the [magic](Self::magic) stands.
+    fn magic_offset(&self) -> u64 {
+        0
     }
 
     /// Describes the layer with which the offered bytes begin; `None` if they are not this format.
@@ -109,8 +115,16 @@ impl<'a> Offer<'_, 'a> {
     /// magic is short. So one that lies in a kernel or among unknown bytes is opened only in a second
     /// search, after the first has found no filesystem.
     pub(super) fn may_decode(&self) -> bool {
-        self.has_deferred.set(self.has_deferred.get() || !self.is_worth_decoding);
-        self.is_worth_decoding
+        // A stream stores what does not shrink as it is, so a small filesystem could be read without it.
+        let shows_filesystem = || {
+            self.head
+                .windows(4)
+                .take(MAX_STREAM_HEADER_LEN)
+                .any(|it| self.filesystems.magics.iter().any(|magic| magic == it))
+        };
+        let may_decode = self.is_worth_decoding || shows_filesystem();
+        self.has_deferred.set(self.has_deferred.get() || !may_decode);
+        may_decode
     }
 
     /// The length of the filesystem that begins at `position` by its own account, if one does.

@@ -11,7 +11,7 @@ const MAX_LISTED: usize = 8;
 
 impl Image<'_> {
     /// What [selects](OpenOptions::select) this filesystem and no other in its file: the names of the
-    /// partitions, volumes and members on the way, joined by `:`. `#2` stands for a second part that has no
+    /// partitions, volumes and members on the way, joined by `:`. `part2` stands for a second part that has no
     /// name of its own, and `@512` for a position within a part. An image that was opened by its offset
     /// has only that.
     pub fn selector(&self) -> String {

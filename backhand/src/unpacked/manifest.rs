@@ -73,7 +73,8 @@ impl ManifestSettings {
              time {time}\n"
         )?;
         if let Some(selector) = &self.selector {
-            writeln!(output, "select {}", escape(selector.as_bytes()))?;
+            // A word that begins with `#` would be a comment.
+            writeln!(output, "select {}", escape(selector.as_bytes()).replace('#', r"\x23"))?;
         }
         if self.execute_bits != 0 {
             writeln!(output, "execute-bits {:04o}", self.execute_bits)?;

@@ -7,6 +7,7 @@ mod chk;
 mod compressed;
 mod disk;
 mod dni;
+mod findable;
 mod fit;
 mod fwtool;
 mod iso;
@@ -25,6 +26,7 @@ mod verity;
 use std::sync::Arc;
 
 use super::Wrapper;
+use findable::findable;
 
 /// In the order in which they are asked. A trailer covers the headers before it, so trailers come
 /// first, and formats without a telling magic last.
@@ -37,8 +39,8 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(rauc::Rauc),
         Arc::new(verity::Verity),
         // Archives and compressed streams.
-        Arc::new(archive::Tar),
-        Arc::new(archive::Cpio),
+        findable(archive::Tar, b"ustar", 257),
+        findable(archive::Cpio, b"07070", 0),
         Arc::new(archive::Zip),
         Arc::new(compressed::Gzip),
         Arc::new(compressed::Xz),
@@ -47,21 +49,21 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
         Arc::new(fit::Fit),
-        Arc::new(chk::Chk),
+        findable(chk::Chk, b"*#$^", 0),
         Arc::new(dni::Dni),
         Arc::new(seama::Seama),
-        Arc::new(ubiquiti::Ubiquiti),
-        Arc::new(tplink::Safeloader),
+        findable(ubiquiti::Ubiquiti, b"PART", 268),
+        findable(tplink::Safeloader, b"fwup-ptn ", 0x1014),
         Arc::new(tplink::TpLinkKernel),
         Arc::new(tplink::TpLinkVersion2::V2),
         Arc::new(tplink::TpLinkVersion2::V3),
         Arc::new(appimage::AppImage),
-        Arc::new(sif::Sif),
+        findable(sif::Sif, b"SIF_MAGIC", 32),
         // Flash and disks.
         Arc::new(ubi::Ubi),
         // A hybrid ISO has partition tables too.
-        Arc::new(iso::Iso),
-        Arc::new(disk::GptDisk),
+        findable(iso::Iso, b"\x01CD001", 0x8000),
+        findable(disk::GptDisk, b"EFI PART", 512),
         Arc::new(disk::MbrDisk),
         // No telling magic.
         Arc::new(tplink::TpLinkVersion1),

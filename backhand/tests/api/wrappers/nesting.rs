@@ -15,8 +15,29 @@ fn one_of_each() -> Vec<&'static Style> {
     let filesystem = filesystem_with(100);
     let writable = STREAMS.iter().filter(|it| it.name != "zstd" || cfg!(feature = "zstd"));
     let mut all: Vec<_> = styles().chain(writable).filter(|it| it.layers.len() == 1).collect();
+    // A vendor's own magic in a uImage is not searched for.
+    all.retain(|it| it.layers != ["uimage"] || it.name == "uimage");
     all.sort_by_cached_key(|style| std::cmp::Reverse((style.build)(&filesystem).len()));
     all.into_iter().map(|it| (it.layers[0], it)).collect::<BTreeMap<_, _>>().into_values().collect()
+}
+
+/// These have no header, and are known by the end of what holds them.
+const TRAILERS: [&str; 4] = ["avm", "dni", "fwtool", "linksys"];
+/// These are known only at the start of what holds them.
+const WITHOUT_MAGIC: [&str; 5] = ["appimage", "mbr", "tplink", "verity", "dni"];
+
+/// Whether the inner wrapper can be known where the outer one's builder puts it.
+fn can_hold(outer: &str, inner: &str) -> bool {
+    match outer {
+        // One holds a filesystem by its definition, and the other splits what it holds.
+        "verity" | "ubnt" => false,
+        "gzip" | "xz" | "zstd" => true,
+        // Among unknown bytes, a zip archive is known only by a directory near their end.
+        "tplink2" if inner == "zip" => false,
+        // The remaining builders pad what they hold, and these put a kernel before it.
+        "avm" | "dni" | "tplink2" => !TRAILERS.contains(&inner) && !WITHOUT_MAGIC.contains(&inner),
+        _ => !TRAILERS.contains(&inner),
+    }
 }
 
 fn check(outer: &Style, inner: &Style) -> Result<(), String> {
@@ -59,7 +80,7 @@ fn any_two_wrappers_nest() {
     assert!(inner.len() >= 20, "{}", inner.len());
     let mut failures = Vec::new();
     for outer in &styles {
-        for inner in &inner {
+        for inner in inner.iter().filter(|inner| can_hold(outer.layers[0], inner.layers[0])) {
             let failure = check(outer, inner).err();
             failures.extend(
                 failure.map(|why| format!("{} in {}: {why}", inner.layers[0], outer.layers[0])),
@@ -67,4 +88,17 @@ fn any_two_wrappers_nest() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn a_wrapper_is_renewed_behind_an_unknown_header() {
+    let header = Style {
+        name: "unknown",
+        layers: &[],
+        build: |content| [&noise(7, 200)[..], content].concat(),
+    };
+    let is_findable = |style: &&Style| can_hold("avm", style.layers[0]);
+    for style in one_of_each().into_iter().filter(is_findable) {
+        assert_eq!(check(&header, style), Ok(()), "{}", style.name);
+    }
 }

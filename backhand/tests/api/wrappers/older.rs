@@ -253,6 +253,19 @@ fn each_erase_block_size_keeps_its_marker() {
 }
 
 #[test]
+fn zeros_reach_a_run_of_markers_with_erased_flash_between() {
+    let build = |filesystem: &[u8]| {
+        let mut file = marked(filesystem.to_vec(), 64 << 10, 0);
+        for _ in 0..2 {
+            file = marked(file, 4096, 0xff);
+        }
+        file
+    };
+    let [small, _, large] = filesystems();
+    assert!(wrap(&open(&build(&small)), &large).unwrap().0 == build(&large));
+}
+
+#[test]
 fn unknown_bytes_within_a_known_wrapper_are_kept_and_named() {
     let [small, ..] = filesystems();
     let file = uimage(&join(&[b"vendor header", &paged(&small), b"vendor sum"]), 7);
