@@ -97,7 +97,7 @@ def make_iso(image: Path, target: Path) -> None:
 
 def root_of_iso(file: Path) -> bytes:
     root = file.with_name("root-of-iso")
-    run("xorriso", "-osirrox", "on", "-indev", file, "-extract", ISO_ROOT, root)
+    run("xorriso", "-osirrox", "on", "-indev", f"stdio:{file}", "-extract", ISO_ROOT, root)
     content = root.read_bytes()
     root.unlink()
     return content

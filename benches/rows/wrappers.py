@@ -22,9 +22,9 @@ REPACK_DISK = (
     ' gzip < disk > "$out"'
 )
 REPACK_ISO = (
-    f'{ARGUMENTS}; xorriso -osirrox on -indev "$image" -extract {wrapped.ISO_ROOT} old;'
+    f'{ARGUMENTS}; xorriso -osirrox on -indev "stdio:$image" -extract {wrapped.ISO_ROOT} old;'
     f' "$bin/unsquashfs" -d tree old; {REPACK};'
-    f' xorriso -indev "$image" -outdev "$out" -joliet on -map root {wrapped.ISO_ROOT}'
+    f' xorriso -indev "stdio:$image" -outdev "stdio:$out" -joliet on -map root {wrapped.ISO_ROOT}'
 )
 
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::error::Result;
 use crate::limits::Budget;
-use crate::source::{ReadAt, Region, Scratch};
+use crate::source::{ReadAt, Region, Scratch, fill};
 use crate::sync::lock;
 
 const CHUNK_LEN: u64 = 64 << 10;
@@ -83,7 +83,7 @@ impl DecodedCollector<'_> {
     pub fn add(&mut self, mut decoder: impl Read) -> Result<()> {
         self.chunk.resize(CHUNK_LEN as usize, 0);
         loop {
-            let len = fill(&mut decoder, &mut self.chunk)?;
+            let len = fill(&mut self.chunk, 0, |rest, _| decoder.read(rest))?;
             self.store.spend(len as u64)?;
             if len < self.chunk.len() || !self.note_run() {
                 self.scratch.write_all(&self.chunk[..len])?;
@@ -127,20 +127,6 @@ impl DecodedCollector<'_> {
         parts.push(stored.slice(between.end..));
         Ok(Region::join(parts))
     }
-}
-
-/// Reads until `buffer` is full or `decoder` ends, and returns the length.
-fn fill(decoder: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut len = 0;
-    while len < buffer.len() {
-        match decoder.read(&mut buffer[len..]) {
-            Ok(0) => break,
-            Ok(count) => len += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(len)
 }
 
 /// Gives its share of the memory back when it is dropped.

@@ -9,6 +9,7 @@ mod scratch;
 mod status;
 
 pub use input_file::InputFile;
+pub(crate) use positional::fill;
 pub(crate) use read_at::{Bytes, read_exact_at, read_up_to};
 pub use read_at::{ReadAt, SeekSource};
 pub use region::Region;

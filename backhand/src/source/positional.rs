@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io;
 
 /// Calls `read` until `buffer` is full or the input ends, and returns how far it got.
-pub(super) fn fill(
+pub(crate) fn fill(
     buffer: &mut [u8],
     offset: u64,
-    read: impl Fn(&mut [u8], u64) -> io::Result<usize>,
+    mut read: impl FnMut(&mut [u8], u64) -> io::Result<usize>,
 ) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() {

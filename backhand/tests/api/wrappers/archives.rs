@@ -299,7 +299,8 @@ fn a_deflated_zip_member_and_its_digest_list_are_deflated_again() {
 fn a_zip_is_found_behind_unknown_bytes_and_before_long_padding() {
     let [small, _, large] = filesystems();
     let archive = |it: &[u8]| zip(&[("root", &paged(it))], PLAIN);
-    let builds: [&dyn Fn(&[u8]) -> Vec<u8>; 2] =
+    type Build<'b> = &'b dyn Fn(&[u8]) -> Vec<u8>;
+    let builds: [Build; 2] =
         [&|it| join(&[&KERNEL, &archive(it)]), &|it| pad(archive(it), 1 << 20, 0xff)];
     for build in builds {
         assert!(wrap(&open(&build(&small)), &large).unwrap().0 == build(&large));
