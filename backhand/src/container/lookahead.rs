@@ -1,14 +1,16 @@
 //! Finding magics in a region, a chunk at a time.
 
-use aho_corasick::{AhoCorasick, Input};
+use aho_corasick::AhoCorasick;
 
 use crate::error::Result;
 use crate::source::{Region, read_exact_at};
+use crate::stream::sole_byte;
 
 /// How many bytes are at hand behind a magic, unless the region ends first.
 const HEAD_LEN: usize = 512;
 /// Most things lie at the very start, so the first read is short.
 const FIRST_CHUNK_LEN: u64 = 4 << 10;
+const PIECE_LEN: usize = 16 << 10;
 const CHUNK_LEN: u64 = 256 << 10;
 
 /// The chunk of a region that was read last.
@@ -52,11 +54,16 @@ impl Lookahead {
             let is_last = from + bytes.len() as u64 == region.len();
             let settled = if is_last { bytes.len() } else { bytes.len() - HEAD_LEN };
             let settled = (settled as u64).min(until - from) as usize;
-            let searched = Input::new(bytes).range(..bytes.len().min(settled + HEAD_LEN));
-            match magics.find(searched).filter(|hit| hit.start() < settled) {
-                Some(hit) => return Ok(Some(from + hit.start() as u64)),
-                None => from += settled as u64,
+            for start in (0..settled).step_by(PIECE_LEN) {
+                let end = settled.min(start + PIECE_LEN);
+                let piece = &bytes[start..bytes.len().min(end + HEAD_LEN)];
+                // Flash is mostly zeros or `ff`, on which the search for magics is at its slowest.
+                let hit = sole_byte(piece).is_none().then(|| magics.find(piece)).flatten();
+                if let Some(hit) = hit.map(|it| start + it.start()).filter(|hit| *hit < end) {
+                    return Ok(Some(from + hit as u64));
+                }
             }
+            from += settled as u64;
         }
         Ok(None)
     }

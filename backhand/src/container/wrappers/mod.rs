@@ -42,9 +42,9 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         findable(archive::Tar, b"ustar", 257),
         findable(archive::Cpio, b"07070", 0),
         Arc::new(archive::Zip),
-        Arc::new(compressed::Gzip),
-        Arc::new(compressed::Xz),
-        Arc::new(compressed::Zstd),
+        Arc::new(compressed::GzipStream),
+        Arc::new(compressed::XzStream),
+        Arc::new(compressed::ZstdStream),
         // Headers.
         Arc::new(trx::Trx),
         Arc::new(uimage::UImage),
@@ -55,8 +55,7 @@ pub(super) fn built_in() -> Vec<Arc<dyn Wrapper>> {
         findable(ubiquiti::Ubiquiti, b"PART", 268),
         findable(tplink::Safeloader, b"fwup-ptn ", 0x1014),
         Arc::new(tplink::TpLinkKernel),
-        Arc::new(tplink::TpLinkVersion2::V2),
-        Arc::new(tplink::TpLinkVersion2::V3),
+        Arc::new(tplink::TpLinkVersion2),
         Arc::new(appimage::AppImage),
         findable(sif::Sif, b"SIF_MAGIC", 32),
         // Flash and disks.

@@ -23,9 +23,9 @@ const RESERVED_FLAGS: u8 = 0xe0;
 /// The extra fields of bgzip and dictzip, which list the lengths of compressed blocks.
 const INDEX_FIELDS: [&[u8]; 2] = [b"BC", b"RA"];
 
-pub(in crate::container::wrappers) struct Gzip;
+pub(in crate::container::wrappers) struct GzipStream;
 
-impl Wrapper for Gzip {
+impl Wrapper for GzipStream {
     fn magic(&self) -> Option<&[u8]> {
         Some(&MAGIC)
     }

@@ -6,6 +6,6 @@ mod run;
 mod xz;
 mod zstd;
 
-pub(super) use self::gzip::Gzip;
-pub(super) use self::xz::Xz;
-pub(super) use self::zstd::Zstd;
+pub(super) use self::gzip::GzipStream;
+pub(super) use self::xz::XzStream;
+pub(super) use self::zstd::ZstdStream;

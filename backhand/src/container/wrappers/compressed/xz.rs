@@ -13,9 +13,9 @@ const MAX_BLOCK_HEADER_LEN: usize = 1024;
 const LZMA2: u64 = 0x21;
 const MIN_DICTIONARY_LEN: u64 = 4 << 10;
 
-pub(in crate::container::wrappers) struct Xz;
+pub(in crate::container::wrappers) struct XzStream;
 
-impl Wrapper for Xz {
+impl Wrapper for XzStream {
     fn magic(&self) -> Option<&[u8]> {
         Some(&MAGIC)
     }

@@ -19,9 +19,9 @@ const MAX_LEADING_SKIPPABLE: usize = 16;
 /// pzstd puts such a skippable frame, with the length of the next, before each frame.
 const PZSTD_HEADER: [u8; 8] = [0x50, 0x2a, 0x4d, 0x18, 4, 0, 0, 0];
 
-pub(in crate::container::wrappers) struct Zstd;
+pub(in crate::container::wrappers) struct ZstdStream;
 
-impl Wrapper for Zstd {
+impl Wrapper for ZstdStream {
     fn magic(&self) -> Option<&[u8]> {
         Some(&MAGIC)
     }

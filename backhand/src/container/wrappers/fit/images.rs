@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::tree::{DeviceTree, NAME, TreeNode, WORD};
+use super::tree::{DeviceTree, DeviceTreeNode, NAME, WORD};
 use crate::container::checksum::{crc32, feed};
 use crate::container::digest::DigestAlgorithm;
 use crate::container::fields::{big_endian, damaged};
@@ -102,7 +102,7 @@ pub(super) fn end(tree: &DeviceTree<'_>, images: &[FitImage]) -> u64 {
     images.iter().map(|image| image.data.end).fold(tree.len(), u64::max)
 }
 
-fn read_image(tree: &DeviceTree<'_>, node: &TreeNode) -> Result<Option<FitImage>> {
+fn read_image(tree: &DeviceTree<'_>, node: &DeviceTreeNode) -> Result<Option<FitImage>> {
     let fault =
         |what: &str| damaged(NAME, format!("image {} {what}", escape(node.name.as_bytes())));
     let number = |name: &str| match tree.value(node, name) {
@@ -148,7 +148,10 @@ fn read_image(tree: &DeviceTree<'_>, node: &TreeNode) -> Result<Option<FitImage>
 }
 
 /// A signature's node has no value until it has been signed.
-fn signatures<'t>(tree: &'t DeviceTree<'_>, node: &TreeNode) -> impl Iterator<Item = &'t TreeNode> {
+fn signatures<'t>(
+    tree: &'t DeviceTree<'_>,
+    node: &DeviceTreeNode,
+) -> impl Iterator<Item = &'t DeviceTreeNode> {
     tree.children(node, "signature").filter(|it| tree.value(it, "value").is_some())
 }
 

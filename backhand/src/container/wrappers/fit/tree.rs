@@ -60,7 +60,7 @@ impl TreeHeader {
 }
 
 #[derive(Default)]
-pub(super) struct TreeNode {
+pub(super) struct DeviceTreeNode {
     pub name: String,
     /// The offset of each property's name among the strings, and where its value lies.
     properties: Vec<(u64, Range<u64>)>,
@@ -71,7 +71,7 @@ pub(super) struct DeviceTree<'a> {
     pub region: Region<'a>,
     pub header: TreeHeader,
     /// The root first.
-    nodes: Vec<TreeNode>,
+    nodes: Vec<DeviceTreeNode>,
     strings: Vec<u8>,
 }
 
@@ -130,7 +130,7 @@ impl<'a> DeviceTree<'a> {
                     parent.into_iter().for_each(|it| self.nodes[it].children.push(index));
                     open.push(index);
                     let name = String::from_utf8_lossy(&name[..len]).into_owned();
-                    self.nodes.push(TreeNode { name, ..TreeNode::default() });
+                    self.nodes.push(DeviceTreeNode { name, ..DeviceTreeNode::default() });
                     position += WORD + (len as u64 + 1).next_multiple_of(WORD);
                 }
                 (Some(END_NODE), Some(0)) => return Ok(None),
@@ -156,18 +156,22 @@ impl<'a> DeviceTree<'a> {
         self.header.field(TOTAL_SIZE)
     }
 
-    pub fn top_level(&self, name: &str) -> Option<&TreeNode> {
+    pub fn top_level(&self, name: &str) -> Option<&DeviceTreeNode> {
         self.children(self.nodes.first()?, name).find(|node| node.name == name)
     }
 
     /// The children whose names begin with `prefix`, as in `hash-1` and `hash@2`.
-    pub fn children(&self, node: &TreeNode, prefix: &str) -> impl Iterator<Item = &TreeNode> {
+    pub fn children(
+        &self,
+        node: &DeviceTreeNode,
+        prefix: &str,
+    ) -> impl Iterator<Item = &DeviceTreeNode> {
         let children = node.children.iter().map(|index| &self.nodes[*index]);
         children.filter(move |child| child.name.starts_with(prefix))
     }
 
     /// Where the value of a property lies.
-    pub fn value(&self, node: &TreeNode, name: &str) -> Option<Range<u64>> {
+    pub fn value(&self, node: &DeviceTreeNode, name: &str) -> Option<Range<u64>> {
         let has_name = |offset: u64| {
             let rest = self.strings.get(offset as usize..)?.strip_prefix(name.as_bytes())?;
             Some(rest.starts_with(&[0]))
@@ -176,14 +180,14 @@ impl<'a> DeviceTree<'a> {
     }
 
     /// The first string in a property; empty if there is none.
-    pub fn text(&self, node: &TreeNode, name: &str) -> Result<String> {
+    pub fn text(&self, node: &DeviceTreeNode, name: &str) -> Result<String> {
         let value = self.region.slice(self.value(node, name).unwrap_or_default());
         let bytes = value.slice(..MAX_NAME_LEN as u64).to_vec()?;
         Ok(String::from_utf8_lossy(bytes.split(|it| *it == 0).next().unwrap_or(&[])).into_owned())
     }
 
     /// The bytes of a property that is a list of strings, unless it is missing or too long to read.
-    pub fn list(&self, node: &TreeNode, name: &str) -> Result<Option<Vec<u8>>> {
+    pub fn list(&self, node: &DeviceTreeNode, name: &str) -> Result<Option<Vec<u8>>> {
         let value = self.value(node, name).filter(|it| it.end - it.start <= MAX_TEXT_LEN);
         Ok(value.map(|it| self.region.slice(it).to_vec()).transpose()?)
     }

@@ -61,7 +61,7 @@ struct RockRidge {
     is_link: bool,
 }
 
-struct TreeWalk<'w, 'a> {
+struct IsoTreeWalk<'w, 'a> {
     image: &'w Region<'a>,
     found: IsoDirectories,
     visited: HashSet<u64>,
@@ -86,7 +86,7 @@ impl IsoDirectories {
             ranked.push(((!has_rock_ridge, !tree.is_joliet), tree));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        let mut walk = TreeWalk {
+        let mut walk = IsoTreeWalk {
             image,
             found: Self::default(),
             visited: HashSet::new(),
@@ -110,7 +110,7 @@ impl IsoDirectories {
     }
 }
 
-impl TreeWalk<'_, '_> {
+impl IsoTreeWalk<'_, '_> {
     fn charge(&mut self, len: u64) -> Result<()> {
         self.table_bytes += len;
         if self.table_bytes > MAX_TABLE_BYTES || self.found.files.len() > MAX_FILES {

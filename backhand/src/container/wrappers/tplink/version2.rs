@@ -15,18 +15,16 @@ const NAME: &str = "TP-Link v2 or v3 image";
 /// Where stock files may have a second digest and an RSA signature. Unused, they are zeros or `ff`.
 const SEALS: [Range<usize>; 2] = [0x54..0x64, 0xd0..0x1d0];
 
-/// It holds the first bytes of one version, by which a header is found behind the zeros of a TFTP
-/// recovery file.
-pub(in crate::container) struct TpLinkVersion2(&'static [u8]);
-
-impl TpLinkVersion2 {
-    pub const V2: Self = Self(b"\x02\0\0\0ver. ");
-    pub const V3: Self = Self(b"\x03\0\0\0ver. ");
-}
+pub(in crate::container) struct TpLinkVersion2;
 
 impl Wrapper for TpLinkVersion2 {
+    /// The text that follows the version. By it a header is found behind the zeros of a TFTP recovery file.
     fn magic(&self) -> Option<&[u8]> {
-        Some(self.0)
+        Some(b"ver. ")
+    }
+
+    fn magic_offset(&self) -> u64 {
+        4
     }
 
     fn open<'a>(&self, offer: &Offer<'_, 'a>) -> Result<Option<Layer<'a>>> {
