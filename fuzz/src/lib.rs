@@ -29,7 +29,7 @@ pub const TARGETS: [Target; 7] = [
     ("verify", verify::run, seeds::images),
     ("edit", edit::run, seeds::edits),
     ("write", write::run, seeds::choices),
-    ("tar", tar::run, seeds::archives),
+    ("archive", tar::run, seeds::archives),
     ("text", text::run, seeds::texts),
 ];
 

@@ -39,7 +39,11 @@ impl FirmwareArgs {
         let firmware = self.reserve.into_iter().fold(firmware, Firmware::reserve);
         let firmware = if self.strict { firmware.strict() } else { firmware };
         match firmware.check() {
-            Err(error) if error.damage().is_some() => Err(format!("{error}; {BARE_ADVICE}").into()),
+            Err(error @ (BackhandError::Corrupt { .. } | BackhandError::Unsupported(_)))
+                if !error.to_string().contains("--bare") =>
+            {
+                Err(format!("{error}; {BARE_ADVICE}").into())
+            }
             checked => Ok(checked.map(|()| firmware)?),
         }
     }

@@ -149,6 +149,11 @@ impl<'m, 'a> DigestLists<'m, 'a> {
         Ok(renewed)
     }
 
+    /// The decoded bytes of any member.
+    pub fn member(&self, number: usize) -> Result<Region<'a>> {
+        (self.content)(number)
+    }
+
     fn read(&self, list: usize) -> Result<(Vec<u8>, Vec<ListedDigest>)> {
         self.parse(list, &(self.content)(list)?)
     }

@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
             return Ok(());
         };
         let Some(payload) = entered.layer.payloads.get(entered.payload_index) else {
-            current.leave_layer();
+            current.leave_layer(false);
             return Ok(());
         };
         // An offset does not reach into what has to be decoded.
@@ -185,7 +185,8 @@ impl<'a> Search<'a> {
                 let Some(payload_index) =
                     layer.payloads.iter().position(|it| it.range().is_some_and(holds_it))
                 else {
-                    current.leave_layer();
+                    let mut ranges = layer.payloads.iter().filter_map(|it| it.range());
+                    current.leave_layer(ranges.any(|range| range.contains(&in_layer)));
                     continue;
                 };
                 let slot =

@@ -49,7 +49,8 @@ impl<'a> SlotSearch<'a> {
     }
 
     /// Goes on behind the open layer's start. A filesystem may lie where its table has no payload.
-    pub fn leave_layer(&mut self) {
+    /// `is_overrun` says that one is known to begin in a payload and to end beyond it.
+    pub fn leave_layer(&mut self, is_overrun: bool) {
         let Some(EnteredLayer { layer, .. }) = self.step.entered.take() else { return };
         let start = self.step.start;
         self.layer_end = start + layer.len;
@@ -64,9 +65,18 @@ impl<'a> SlotSearch<'a> {
         if self.step.passed.len() < MAX_PASSED && layer.missing_proof.is_none() {
             self.step.passed.push(start..self.layer_end);
         }
-        let fault =
-            format!("the filesystem lies in the {}, but fits none of its parts", layer.name);
-        self.add_obstacle(&layer, BackhandError::damaged(Damage::Wrapper, fault), false);
+        let name = layer.name;
+        let error = if is_overrun {
+            BackhandError::damaged(
+                Damage::Wrapper,
+                format!("the filesystem overruns its part of the {name}"),
+            )
+        } else {
+            BackhandError::Unsupported(format!(
+                "the filesystem lies in a part of the {name} that cannot be rewritten, such as a sparse member"
+            ))
+        };
+        self.add_obstacle(&layer, error, false);
     }
 
     /// Notes a layer that reaches `missing` bytes beyond the slot, and returns that as an error.

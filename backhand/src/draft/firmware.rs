@@ -135,7 +135,7 @@ impl<'a> Firmware<'a> {
         Self { reserve: bytes, ..self }
     }
 
-    /// Refuses to write if there is any [warning](Self::warnings).
+    /// Refuses to write if there is any [warning](Self::warnings), or would be a [note](Self::notes).
     #[must_use]
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
@@ -154,9 +154,11 @@ impl<'a> Firmware<'a> {
                 "the file does not state its room, so none can be reserved: give it with --room";
             return Err(BackhandError::invalid(fault));
         }
-        if self.is_strict
-            && let warnings @ [_, ..] = &self.warnings()?[..]
-        {
+        if self.is_strict { self.refuse_if_strict(&self.warnings()?) } else { Ok(()) }
+    }
+
+    pub(super) fn refuse_if_strict(&self, warnings: &[String]) -> Result<()> {
+        if self.is_strict && !warnings.is_empty() {
             return Err(BackhandError::invalid(format!(
                 "refused as strict: {}",
                 warnings.join("; ")

@@ -161,7 +161,9 @@ impl<'a> Firmware<'a> {
             return Err(BackhandError::TooLarge { what: "filesystem", limit, excess: len - limit });
         }
         let file = self.stack.rebuild(filesystem, context)?;
-        *lock(&self.notes) = context.notes.take();
+        let notes = context.notes.take();
+        self.refuse_if_strict(&notes)?;
+        *lock(&self.notes) = notes;
         if let excess @ 1.. = file.len().saturating_sub(self.max_size) {
             return Err(BackhandError::TooLarge { what: "file", limit: self.max_size, excess });
         }

@@ -16,7 +16,12 @@ const SMALLEST_DEVICE_BLOCK: u64 = 1024;
 
 pub(super) fn check_container(image: &Image<'_>, findings: &mut Findings) -> Result<()> {
     let Some(stack) = findings.note_damage(image.stack())? else { return Ok(()) };
-    findings.note_damage(stack.check_layers())?;
+    // A layer that we cannot rebuild need not be damaged.
+    if let Err(error) = stack.check_layers()
+        && error.damage().is_some()
+    {
+        findings.note_damage::<()>(Err(error))?;
+    }
     if let missing @ 1.. = stack.missing_bytes {
         let fault = format!("the file is {missing} bytes shorter than its container's header says");
         findings.push(CHECKSUM, None, fault);

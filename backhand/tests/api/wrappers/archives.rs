@@ -306,3 +306,30 @@ fn a_zip_is_found_behind_unknown_bytes_and_before_long_padding() {
         assert!(wrap(&open(&build(&small)), &large).unwrap().0 == build(&large));
     }
 }
+
+#[test]
+fn a_manifest_with_a_digest_of_the_old_member_is_named() {
+    let [small, _, large] = filesystems();
+    let root = paged(&small);
+    let stale = format!(r#"{{"sha256": "{}"}}"#, hex::encode(sha2::Sha256::digest(&root)));
+    let other = format!("sha256 = {}", hex::encode(sha2::Sha256::digest(b"kernel")));
+    for archiver in ARCHIVERS {
+        let file = archiver(&[
+            ("manifest.json", stale.as_bytes()),
+            ("notes", other.as_bytes()),
+            ("root", &root),
+        ]);
+        let firmware = open(&file);
+        wrap(&firmware, &small).unwrap();
+        assert_eq!(firmware.notes(), [""; 0]);
+        wrap(&firmware, &large).unwrap();
+        let notes = firmware.notes();
+        assert!(
+            notes.len() == 1 && notes[0].starts_with("manifest.json still has the SHA-256"),
+            "{notes:?}"
+        );
+        assert!(
+            wrap(&firmware.strict(), &large).unwrap_err().to_string().contains("manifest.json")
+        );
+    }
+}

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::manifests::tell_of_stale_digests;
 use super::members::{
     DetachedSignatures, IndexBudget, MIN_PAYLOAD_LEN, Replacements, telling_checksums,
 };
@@ -117,6 +118,13 @@ impl Wrapper for Cpio {
         };
         let changed = (number, change.payload().clone());
         let lists = index.digest_lists(old).renewed([changed.clone()])?;
+        let members = index.files.iter().map(|it| (&it.path[..], it.data.end - it.data.start));
+        tell_of_stale_digests(
+            change,
+            members,
+            |it| Ok(old.slice(index.files[it].data.clone())),
+            &lists,
+        )?;
         let mut replacements = Replacements::default();
         for (number, content) in lists.into_iter().chain([changed]) {
             let file = &index.files[number];

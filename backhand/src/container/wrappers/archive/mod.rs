@@ -1,6 +1,7 @@
 //! Archives, whose members are payloads.
 
 mod cpio;
+mod manifests;
 mod members;
 mod tar;
 mod tar_index;

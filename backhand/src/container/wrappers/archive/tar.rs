@@ -1,5 +1,6 @@
 //! tar, as in OpenWrt's sysupgrade files for NAND flash. `ustar` describes its headers.
 
+use super::manifests::tell_of_stale_digests;
 use super::members::{DetachedSignatures, MIN_PAYLOAD_LEN, Replacements, file_name};
 use super::tar_index::{BLOCK, END_MARK_LEN, NAME, TarFile, TarIndex};
 use crate::container::digest_list::DigestLists;
@@ -77,6 +78,13 @@ impl Wrapper for Tar {
 
         let changed = (number, change.payload().clone());
         let lists = digest_lists(&index, &old).renewed([changed.clone()])?;
+        let members = index.files.iter().map(|it| (&it.path[..], it.data.end - it.data.start));
+        tell_of_stale_digests(
+            change,
+            members,
+            |it| Ok(old.slice(index.files[it].data.clone())),
+            &lists,
+        )?;
         let mut replacements = Replacements::default();
         for (number, content) in lists.into_iter().chain([changed]) {
             replace_file(&old, &index.files[number], content, &mut replacements)?;

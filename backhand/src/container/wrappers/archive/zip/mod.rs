@@ -11,6 +11,7 @@ use std::sync::Arc;
 use self::content::MemberCoding;
 use self::directory::{LOCAL_MAGIC, NAME, ZipMember};
 use self::end::ZipEnd;
+use super::manifests::tell_of_stale_digests;
 use super::members::{DetachedSignatures, MIN_PAYLOAD_LEN, Replacements, telling_checksums};
 use crate::container::checksum::crc32;
 use crate::container::decoding::DecodedStore;
@@ -83,7 +84,10 @@ impl Wrapper for Zip {
             edited.and_then(|edited| listed.iter().position(|it| std::ptr::eq(*it, edited)));
         let number = number.ok_or_else(|| damaged(NAME, "the member is gone"))?;
         let changed = (number, change.payload().clone());
-        let mut contents = digest_lists(&listed, old).renewed([changed.clone()])?;
+        let lists = digest_lists(&listed, old);
+        let mut contents = lists.renewed([changed.clone()])?;
+        let members = listed.iter().map(|it| (&it.path[..], it.central.len.value));
+        tell_of_stale_digests(change, members, |it| lists.member(it), &contents)?;
         contents.extend([changed]);
 
         let mut replacements = Replacements::default();
@@ -110,7 +114,9 @@ impl Wrapper for Zip {
             moves.push((member.data.end, moves.last().map_or(0, |it| it.1) + growth));
             replacements.replace(member.data.clone(), data);
         }
-        for offset in index.members.iter().map(|it| it.local_offset).chain(index.end.offsets) {
+        for offset in
+            index.members.iter().map(|it| it.local_offset).chain(index.end.offsets.iter().copied())
+        {
             let (_, distance) = moves[moves.partition_point(|(end, _)| *end <= offset.value) - 1];
             offset.set(offset.value.saturating_add_signed(distance), &mut replacements)?;
         }
