@@ -131,6 +131,21 @@ impl<'a> Region<'a> {
         Self::join([self.slice(..range.start), new, self.slice(range.end..)])
     }
 
+    /// As [`replaced`](Self::replaced) for many ranges, which ascend, in one pass.
+    pub(crate) fn replaced_all(
+        &self,
+        replacements: impl IntoIterator<Item = (Range<u64>, Self)>,
+    ) -> Self {
+        let mut parts = Vec::new();
+        let mut kept_from = 0;
+        for (range, new) in replacements {
+            parts.extend([self.slice(kept_from..range.start), new]);
+            kept_from = range.end;
+        }
+        parts.push(self.slice(kept_from..));
+        Self::join(parts)
+    }
+
     /// This region with `bytes` written over it at `position`.
     #[must_use]
     pub fn patched(&self, position: u64, bytes: &[u8]) -> Self {

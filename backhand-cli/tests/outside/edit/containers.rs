@@ -79,8 +79,15 @@ fn every_firmware_file_grows_and_shrinks_with_its_checksums_right() {
             let new = desk.read(output);
             let end = end_of_filesystem(&desk, output);
             check(&new);
-            // Two digests and a length at most.
-            assert!(old[..offset].iter().zip(&new).filter(|(a, b)| a != b).count() <= 32, "{name}");
+            let changed = old[..offset].iter().zip(&new).filter(|(was, is)| was != is);
+            let changed: Vec<_> = changed.map(|(_, is)| *is).collect();
+            if container == "AppImage" {
+                // Its digest, its signature and its key are zeroed.
+                assert!(changed.len() > 16 && changed.iter().all(|byte| *byte == 0));
+            } else {
+                // Two digests and a length at most.
+                assert!(changed.len() <= 32, "{name}");
+            }
             let boundary = first_marker(&desk, "in").map(|_| end.next_multiple_of(64 << 10));
             assert_eq!(first_marker(&desk, output), boundary, "{name}");
             let is_padding = |byte: &u8| [0, 0xff].contains(byte) || MARKER.contains(byte);
@@ -100,8 +107,11 @@ fn every_firmware_file_grows_and_shrinks_with_its_checksums_right() {
 #[test]
 fn an_unknown_wrapper_keeps_every_byte_in_its_place() {
     let desk = Desk::with(shared("images/v4.0-le-gzip-busybox-sif.bin"));
+    // Without its magic it is no SIF.
+    let mut old = desk.read("in");
+    old[32..41].copy_from_slice(b"NOT_KNOWN");
+    desk.write("in", &old);
     desk.backhand("edit in -o out --rm /bin").succeeds().says("unknown wrapper");
-    let old = desk.read("in");
     let new = desk.read("out");
     assert!(old[..0x9000] == new[..0x9000] && old[0xb5000..] == new[0xb5000..]);
     assert!(!describe(Mount::image_at(&desk.at("out"), 0x9000).path()).contains_key("bin"));

@@ -121,13 +121,6 @@ impl<'a> Replacements<'a> {
     /// No two of them may overlap.
     pub fn apply(mut self, old: &Region<'a>) -> Region<'a> {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));
-        let mut parts = Vec::new();
-        let mut kept_from = 0;
-        for (range, new) in self.0 {
-            parts.extend([old.slice(kept_from..range.start), new]);
-            kept_from = range.end;
-        }
-        parts.push(old.slice(kept_from..));
-        Region::join(parts)
+        old.replaced_all(self.0)
     }
 }

@@ -20,7 +20,7 @@ use self::directories::{IsoDirectories, IsoFile};
 use self::fields::{FieldOrder, NAME, SECTOR};
 use self::hybrid::HybridTables;
 use self::implanted::ApplicationText;
-use self::shift::{SectorShift, replace_all};
+use self::shift::SectorShift;
 use crate::container::digest_list::{DigestLists, is_list_name};
 use crate::container::fields::damaged;
 use crate::container::{Checksum, Layer, Offer, Payload, Rebuild, Wrapper};
@@ -243,5 +243,5 @@ fn with_new_content<'a>(
         )
     };
     replacements.insert(replacement.0.start, replacement);
-    Ok(replace_all(&image, replacements.into_values()))
+    Ok(image.replaced_all(replacements.into_values()))
 }

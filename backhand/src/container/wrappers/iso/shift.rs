@@ -86,21 +86,6 @@ impl<'a> SectorShift<'a> {
         let patch = |(start, sector): (u64, Vec<u8>)| {
             (start..start + sector.len() as u64, Region::from_bytes(sector))
         };
-        replace_all(&self.image, self.patched.into_iter().map(patch))
+        self.image.replaced_all(self.patched.into_iter().map(patch))
     }
-}
-
-/// `image` with new bytes for each range. The ranges ascend.
-pub fn replace_all<'a>(
-    image: &Region<'a>,
-    replacements: impl IntoIterator<Item = (Range<u64>, Region<'a>)>,
-) -> Region<'a> {
-    let mut parts = Vec::new();
-    let mut kept_from = 0;
-    for (range, new) in replacements {
-        parts.extend([image.slice(kept_from..range.start), new]);
-        kept_from = range.end;
-    }
-    parts.push(image.slice(kept_from..));
-    Region::join(parts)
 }
