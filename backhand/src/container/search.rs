@@ -2,10 +2,10 @@
 //!
 //! Each byte is looked at once, as part of the innermost payload that holds it.
 
-use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
@@ -60,7 +60,7 @@ pub(crate) struct Search<'a> {
     /// Whether every compressed stream is opened; see [`Offer::may_decode`].
     pub is_thorough: bool,
     /// Whether a thorough search would open more.
-    pub has_deferred: Cell<bool>,
+    pub has_deferred: AtomicBool,
     /// Why the first layer that is damaged could not be opened.
     pub fault: Option<BackhandError>,
 }
@@ -87,7 +87,7 @@ impl<'a> Search<'a> {
             open_slots: vec![SlotSearch::new(Slot::of_file(file))],
             claimed: 0..0,
             is_thorough: false,
-            has_deferred: Cell::new(false),
+            has_deferred: AtomicBool::new(false),
             stray_magics: 0,
             stray_faults: 0,
             reached: start,

@@ -1,9 +1,10 @@
 //! The one trait that every wrapper implements.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::decoding::DecodedStore;
 use super::{Checksum, Layer};
@@ -71,7 +72,7 @@ pub struct Offer<'o, 'a> {
     /// Whether a compressed stream here is likely to hold the filesystem, or none was found elsewhere.
     pub(super) is_worth_decoding: bool,
     /// Set when a stream is left for a second search.
-    pub(super) has_deferred: &'o Cell<bool>,
+    pub(super) has_deferred: &'o AtomicBool,
     pub(super) filesystems: &'o FilesystemSigns,
 }
 
@@ -123,7 +124,7 @@ impl<'a> Offer<'_, 'a> {
                 .any(|it| self.filesystems.magics.iter().any(|magic| magic == it))
         };
         let may_decode = self.is_worth_decoding || shows_filesystem();
-        self.has_deferred.set(self.has_deferred.get() || !may_decode);
+        self.has_deferred.fetch_or(!may_decode, Ordering::Relaxed);
         may_decode
     }
 

@@ -149,7 +149,7 @@ impl<'a> Scan<'a> {
         let mut found = self.search_on(&input)?;
 
         let is_fruitless = found.is_none() && !self.has_found;
-        if is_fruitless && self.search.as_ref().is_some_and(|it| it.has_deferred.get()) {
+        if is_fruitless && self.search.as_mut().is_some_and(|it| *it.has_deferred.get_mut()) {
             let mut search =
                 Search::new(file, &self.options.search, self.options.filesystem_signs(), start)?;
             search.is_thorough = true;

@@ -219,23 +219,23 @@ impl<'a> Region<'a> {
 
     /// Where the run of `byte` that begins at `start` ends.
     pub(crate) fn run_end(&self, byte: u8, start: u64) -> io::Result<u64> {
-        let mut buffer = [0; 4096];
-        let run = [byte; 4096];
+        let mut buffer = Vec::new();
         let mut position = start;
         while position < self.len {
             if let Some((_, end)) = self.fill_at(position).filter(|(fill, _)| *fill == byte) {
                 position = end;
                 continue;
             }
-            let chunk = &mut buffer[..(self.len - position).min(4096) as usize];
-            read_exact_at(self, chunk, position)?;
+            // Most runs are short, so the reads grow with the run.
+            let len = (position - start).clamp(4096, CHUNK_LEN).min(self.len - position);
+            buffer.resize(len as usize, 0);
+            read_exact_at(self, &mut buffer, position)?;
             // Comparing slices is many times as fast as a loop over bytes.
-            if *chunk != run[..chunk.len()]
-                && let Some(at) = chunk.iter().position(|other| *other != byte)
-            {
+            let is_uniform = buffer[0] == byte && buffer[1..] == buffer[..buffer.len() - 1];
+            if !is_uniform && let Some(at) = buffer.iter().position(|other| *other != byte) {
                 return Ok(position + at as u64);
             }
-            position += chunk.len() as u64;
+            position += len;
         }
         Ok(self.len.max(start))
     }

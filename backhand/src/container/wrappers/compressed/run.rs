@@ -54,7 +54,7 @@ impl StreamRun {
             )));
         }
         let region = offer.region();
-        let source = WatchedInput { input: region.reader(), position: 0, has_failed: false };
+        let source = WatchedInput { input: region.reader(), position: 0, failure: None };
         let mut input = BufReader::with_capacity(BUFFER_LEN, source);
         let mut collector = offer.store.collector();
         loop {
@@ -63,12 +63,13 @@ impl StreamRun {
                 format.decode_one(&mut input, max_window).and_then(|it| collector.add(it));
             let end = input.get_ref().position - input.buffer().len() as u64;
             if let Err(error) = outcome {
+                if let Some(failure) = input.get_mut().failure.take() {
+                    return Err(failure.into());
+                }
                 // Otherwise each of many magics could have the whole file read for nothing.
                 offer.store.spend(end)?;
                 return Err(match error {
-                    BackhandError::Io(error) if !input.get_ref().has_failed => {
-                        self.fault(&error, end == region.len())
-                    }
+                    BackhandError::Io(error) => self.fault(&error, end == region.len()),
                     other => other,
                 });
             }
@@ -89,16 +90,20 @@ impl StreamRun {
     }
 }
 
-/// Tells a failure of the input from one of the decoder.
+/// Keeps a failure of the input, which a decoder may report as a fault of the stream.
 struct WatchedInput<R> {
     input: R,
     position: u64,
-    has_failed: bool,
+    failure: Option<io::Error>,
 }
 
 impl<R: Read> Read for WatchedInput<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.input.read(buffer).inspect_err(|_| self.has_failed = true)?;
+        let len = self.input.read(buffer).map_err(|error| {
+            let kind = error.kind();
+            self.failure = Some(error);
+            kind
+        })?;
         self.position += len as u64;
         Ok(len)
     }
