@@ -102,13 +102,6 @@ impl Resize {
         }
 
         changes.sort_by_key(|(range, _)| range.start);
-        let mut parts = Vec::new();
-        let mut position = 0;
-        for (range, new) in changes {
-            parts.extend([tree.region.slice(position..range.start), new]);
-            position = range.end;
-        }
-        parts.push(tree.region.slice(position..));
-        Ok(Region::join(parts))
+        Ok(tree.region.replaced_all(changes))
     }
 }
