@@ -1,6 +1,7 @@
 //! An image in the making: the one implementation behind [`Editor`](crate::Editor) and
 //! [`FilesystemWriter`](crate::FilesystemWriter), and the one way out to a file.
 
+mod archives;
 mod entries;
 mod file_content;
 mod firmware;

@@ -2,6 +2,7 @@
 
 mod changes;
 mod editor;
+mod editor_archives;
 mod editor_changes;
 #[cfg(unix)]
 mod editor_host;

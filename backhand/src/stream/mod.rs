@@ -19,5 +19,5 @@ mod rust_zstd;
 mod uniform;
 
 pub(crate) use encode::{XzSettings, ZstdSettings, deflate, inflate};
-pub(crate) use open::{StreamFormat, plain_tar};
+pub(crate) use open::{StreamFormat, open_tar, plain_tar};
 pub(crate) use uniform::sole_byte;

@@ -128,16 +128,23 @@ impl StreamFormat {
 }
 
 /// A tar archive without whatever compression lies around it.
-pub(crate) fn plain_tar<'r>(mut input: &'r mut dyn Read) -> Result<Box<dyn Read + 'r>> {
+pub(crate) fn plain_tar<'r>(input: &'r mut dyn Read) -> Result<Box<dyn Read + 'r>> {
+    open_tar(input).map(|(plain, _)| plain)
+}
+
+/// As [`plain_tar`], with the compression that was found.
+pub(crate) fn open_tar<'r>(
+    mut input: &'r mut dyn Read,
+) -> Result<(Box<dyn Read + 'r>, Option<StreamFormat>)> {
     let mut start = Vec::new();
     (&mut input).take(512).read_to_end(&mut start)?;
     // A plain archive starts with a member's name, which could begin like any of the magic numbers.
     let is_plain = start.get(257..262) == Some(b"ustar");
     let format = StreamFormat::detect(&start).filter(|_| !is_plain);
     let input = Cursor::new(start).chain(input);
-    let Some(format) = format else { return Ok(Box::new(input)) };
+    let Some(format) = format else { return Ok((Box::new(input), None)) };
     tracing::debug!(?format, "the archive is compressed");
-    format.decode(BufReader::with_capacity(BUFFER_BYTES, input))
+    Ok((format.decode(BufReader::with_capacity(BUFFER_BYTES, input))?, Some(format)))
 }
 
 #[cfg(test)]

@@ -46,12 +46,13 @@ impl<'m, 'a> Merger<'m, 'a> {
         policy: MergePolicy<'m>,
         parallelism: &'m Parallelism,
     ) -> Self {
+        let linked = policy.archive().into_iter().flat_map(|archive| &archive.linked).copied();
         Self {
             directories: Vec::new(),
             pending: Vec::new(),
             leaves: Vec::new(),
-            results: HashMap::new(),
-            claimed: HashSet::new(),
+            results: linked.clone().map(|node| (node, vec![node])).collect(),
+            claimed: linked.collect(),
             tree,
             policy,
             parallelism,
@@ -214,35 +215,9 @@ impl<'m, 'a> Merger<'m, 'a> {
     }
 
     fn update_directory(&mut self, old: NodeId, source: NodeId, path: &[u8]) {
-        let wanted = self.attributes(Attributes::of(&self.tree[old]), source, true);
+        let wanted =
+            self.policy.attributes(self.tree, Attributes::of(&self.tree[old]), source, true);
         self.tree.set_attributes(old, path, wanted);
-    }
-
-    /// The attributes for a name that had `old`. `is_equal` tells whether its content stays.
-    fn attributes(&mut self, old: Attributes, source: NodeId, is_equal: bool) -> Attributes {
-        let tree = &mut *self.tree;
-        let mut new = Attributes::of(&tree[source]);
-        if matches!(self.policy, MergePolicy::Exact(_)) && new.xattrs != old.xattrs {
-            // No source can name the xattrs of unknown namespaces, so those stay.
-            let visible = tree.xattr_sets.get(new.xattrs).to_vec();
-            new.xattrs = tree.xattr_sets.replaced(old.xattrs, visible);
-        }
-        let node = &tree[source];
-        let mut kept = if is_equal { old } else { old.with_time(new.header.mtime) };
-        match self.policy {
-            MergePolicy::Exact(times) if !is_equal && new.header.mtime == old.header.mtime => {
-                times.get(&source).map_or(new, |time| new.with_time(*time))
-            }
-            MergePolicy::Exact(_) | MergePolicy::Overwrite => new,
-            MergePolicy::Sync if node.kind.file_type() != FileType::Symlink => {
-                // An ordinary user's copy of a file has lost its setuid bit, not given it up.
-                let was = old.header.permissions;
-                let is = new.header.permissions;
-                kept.header.permissions = if (was ^ is) & 0o777 == 0 { was | is } else { is };
-                kept
-            }
-            _ => kept,
-        }
     }
 
     fn settle_leaves(&mut self) -> Result<()> {
@@ -258,6 +233,9 @@ impl<'m, 'a> Merger<'m, 'a> {
             _ if pairs.is_empty() => Vec::new(),
             _ => are_equal(self.tree, self.parallelism, &pairs)?,
         };
+        if matches!(self.policy, MergePolicy::Layer(_)) && !pairs.is_empty() {
+            self.spare_other_names(&pairs);
+        }
         // Unchanged names have the first claim on an inode that several share.
         for is_equal in [true, false] {
             for (leaf, _) in existing.iter().zip(&equal).filter(|(_, it)| **it == is_equal) {
@@ -265,6 +243,19 @@ impl<'m, 'a> Merger<'m, 'a> {
             }
         }
         new.iter().try_for_each(|leaf| self.settle(leaf, false))
+    }
+
+    /// Keeps each old inode of `pairs` as it is, if it has a name that the source does not replace.
+    fn spare_other_names(&mut self, pairs: &[(NodeId, NodeId)]) {
+        let mut replaced_names = HashMap::<NodeId, usize>::new();
+        pairs.iter().for_each(|(old, _)| *replaced_names.entry(*old).or_default() += 1);
+        for node in self.tree.walk(NodeId::ROOT, b"/") {
+            match replaced_names.get_mut(&node) {
+                Some(0) => drop(self.claimed.insert(node)),
+                Some(count) => *count -= 1,
+                None => {}
+            }
+        }
     }
 
     /// Through a link, two directories of the source can lead to one of the image.
@@ -316,10 +307,11 @@ impl<'m, 'a> Merger<'m, 'a> {
         was: Attributes,
         is_equal: bool,
     ) -> Result<(NodeId, Option<(ChangeKind, String)>)> {
-        let wanted = self.attributes(was, source, is_equal);
-        let is_exact = matches!(self.policy, MergePolicy::Exact(_));
+        let wanted = self.policy.attributes(self.tree, was, source, is_equal);
+        let is_exact = matches!(self.policy, MergePolicy::Exact(_) | MergePolicy::Layer(_));
         let tree = &mut *self.tree;
-        let keeps_all_links = matches!(self.policy, MergePolicy::KeepAttributes);
+        let keeps_all_links =
+            matches!(self.policy, MergePolicy::KeepAttributes) || self.policy.archive().is_some();
         let suits = |node: NodeId| Attributes::of(&tree[node]).with_time(0) == wanted.with_time(0);
         let results = self.results.entry(source).or_default();
         // Names that are linked in the source stay linked, unless that would cost one its owner or xattrs.

@@ -36,7 +36,7 @@ pub use journal::{Change, ChangeKind};
 pub use losses::Loss;
 pub(crate) use losses::{LossKind, Losses};
 pub(crate) use merge::Merger;
-pub(crate) use merge_policy::MergePolicy;
+pub(crate) use merge_policy::{ArchiveNodes, MergePolicy};
 pub(crate) use name::Name;
 #[cfg(all(unix, feature = "tools"))]
 pub(crate) use node::Entries;

@@ -1,6 +1,11 @@
 //! One entry of an archive that is being read.
 
-use crate::model::{Device, Xattr};
+use std::io::Read;
+
+use crate::error::{BackhandError, Result};
+use crate::escape::escape;
+use crate::model::{Device, FileType, Xattr, name};
+use crate::tree::{Content, ImportEntry, NodeKind, Tree};
 
 /// A header, with the extensions before it applied.
 pub(super) struct Member {
@@ -33,4 +38,55 @@ pub(super) enum MemberKind {
 pub(super) struct SparseExtent {
     pub offset: u64,
     pub len: u64,
+}
+
+/// What a member stands for, once its data has been read.
+pub(super) enum MemberBody {
+    HardLink(Vec<u8>),
+    Inode(NodeKind),
+}
+
+impl MemberKind {
+    /// Keeps a file's `data` in the spool of `tree`.
+    pub fn read(self, tree: &mut Tree<'_>, data: &mut dyn Read) -> Result<MemberBody> {
+        Ok(MemberBody::Inode(match self {
+            Self::HardLink(target) => return Ok(MemberBody::HardLink(target)),
+            Self::File { len, extents } => {
+                let mut file = tree.spool.begin(&tree.cancellation);
+                let mut end = 0;
+                for extent in extents {
+                    file.skip(extent.offset - end)?;
+                    end = extent.offset + file.append(&mut data.take(extent.len))?;
+                }
+                file.skip(len - end)?;
+                NodeKind::File(Content::Spooled(file.finish()))
+            }
+            Self::Symlink(target) => NodeKind::symlink(&target)?,
+            Self::CharDevice(device) => NodeKind::CharDevice(device),
+            Self::BlockDevice(device) => NodeKind::BlockDevice(device),
+            Self::Directory => NodeKind::empty_dir(),
+            Self::Fifo => NodeKind::Fifo,
+        }))
+    }
+}
+
+/// A member's name below the absolute path `base`. Like `tar -x`, this drops a leading `/` or `../`,
+/// and refuses `..` further on.
+pub(super) fn path_below(base: &[u8], member: &[u8]) -> Result<Vec<u8>> {
+    let mut path = base.to_vec();
+    for name in name::components(member).skip_while(|name| name == b"..") {
+        if name == b".." {
+            return Err(BackhandError::invalid("a name in the archive has '..' in it"));
+        }
+        name::push(&mut path, name);
+    }
+    Ok(path)
+}
+
+pub(super) fn entry(path: &[u8], file_type: Option<FileType>) -> ImportEntry<'_> {
+    ImportEntry { path, file_type, host_id: None, crosses_mount: false, is_implied: false }
+}
+
+pub(super) fn no_link_target(target: &[u8]) -> BackhandError {
+    BackhandError::invalid(format!("a hard link to {}, which is no earlier file", escape(target)))
 }

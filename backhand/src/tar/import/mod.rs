@@ -1,24 +1,27 @@
 //! A tar archive, read once from start to end.
 
+mod listing;
 mod member;
 mod reader;
+mod staging;
+mod union;
+mod whiteouts;
 
 use std::collections::HashMap;
-use std::io::{BufReader, Read};
+use std::io::Read;
 
 use crate::error::{BackhandError, Result};
-use crate::escape::escape;
 use crate::model::name::{self, Namespace};
 use crate::model::{FileType, NodeHeader};
 use crate::parallel::Parallelism;
 use crate::tree::SourceAttributes;
-use crate::tree::{Content, NodeId, NodeKind, Tree};
 use crate::tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
 use crate::tree::{Merger, TreeNode};
-use member::{Member, MemberKind, SparseExtent};
+use crate::tree::{NodeId, NodeKind, Tree};
+pub(crate) use listing::Listing;
+use member::{Member, MemberBody, entry, no_link_target, path_below};
 use reader::ArchiveReader;
-
-const BUFFER_LEN: usize = 64 << 10;
+pub(crate) use staging::{ArchiveRole, merge};
 
 /// A member that the filter rejected, kept because a later one may be a hard link to it.
 enum RejectedMember {
@@ -52,8 +55,7 @@ pub(crate) fn import(
     base: &[u8],
     options: &ImportOptions<'_>,
 ) -> Result<ImportReport> {
-    let mut reader =
-        ArchiveReader::new(BufReader::with_capacity(BUFFER_LEN, input), options.ignore_zeros);
+    let mut reader = ArchiveReader::new(input, options.ignore_zeros);
     let _span = tracing::debug_span!("import_tar").entered();
     // No policy of an import compares content, so no thread is wanted.
     let one_thread = Parallelism::threads(1);
@@ -77,33 +79,12 @@ pub(crate) fn import(
     Ok(importer.report)
 }
 
-fn entry(path: &[u8], file_type: Option<FileType>) -> ImportEntry<'_> {
-    ImportEntry { path, file_type, host_id: None, crosses_mount: false, is_implied: false }
-}
-
 impl TarImporter<'_, '_, '_> {
-    /// Like `tar -x`, this drops a leading `/` or `../`, and refuses `..` further on.
-    fn path_in_image(&self, member: &[u8]) -> Result<Vec<u8>> {
-        let mut path = self.base.clone();
-        for name in name::components(member).skip_while(|name| name == b"..") {
-            if name == b".." {
-                return Err(BackhandError::invalid("a name in the archive has '..' in it"));
-            }
-            name::push(&mut path, name);
-        }
-        Ok(path)
-    }
-
     fn add(&mut self, name: &[u8], member: Member, data: &mut dyn Read) -> Result<()> {
-        let path = self.path_in_image(name)?;
-        let kind = match member.kind {
-            MemberKind::HardLink(target) => return self.add_link(&path, &target),
-            MemberKind::File { len, extents } => NodeKind::File(self.keep(len, &extents, data)?),
-            MemberKind::Symlink(target) => NodeKind::symlink(&target)?,
-            MemberKind::CharDevice(device) => NodeKind::CharDevice(device),
-            MemberKind::BlockDevice(device) => NodeKind::BlockDevice(device),
-            MemberKind::Directory => NodeKind::empty_dir(),
-            MemberKind::Fifo => NodeKind::Fifo,
+        let path = path_below(&self.base, name)?;
+        let kind = match member.kind.read(self.merger.tree, data)? {
+            MemberBody::HardLink(target) => return self.add_link(&path, &target),
+            MemberBody::Inode(kind) => kind,
         };
         let found = SourceAttributes {
             mode: member.mode,
@@ -123,7 +104,7 @@ impl TarImporter<'_, '_, '_> {
 
     fn add_link(&mut self, path: &[u8], target: &[u8]) -> Result<()> {
         let Some(slot) = self.slot(&entry(path, None))? else { return Ok(()) };
-        let target_path = self.path_in_image(target)?;
+        let target_path = path_below(&self.base, target)?;
         let (mut node, was_rejected) = match self.rejected.remove(&target_path) {
             Some(RejectedMember::LinkedTo(node)) => (Some(node), true),
             Some(RejectedMember::Waiting(kind, found)) => {
@@ -132,28 +113,14 @@ impl TarImporter<'_, '_, '_> {
             }
             None => (self.merger.tree.find(&target_path, false).ok(), false),
         };
-        let node = node.take_if(|node| !self.merger.tree.is_directory(node)).ok_or_else(|| {
-            let target = escape(target).to_string();
-            BackhandError::invalid(format!("a hard link to {target}, which is no earlier file"))
-        })?;
+        let node = node.take_if(|node| !self.merger.tree.is_directory(node));
+        let node = node.ok_or_else(|| no_link_target(target))?;
         if was_rejected {
             self.rejected.insert(target_path, RejectedMember::LinkedTo(node));
         }
         let tree = &mut *self.merger.tree;
         let node = if self.options.no_hard_links { tree.add(tree[node].clone())? } else { node };
         self.merger.link(slot.parent, node, slot.path)
-    }
-
-    fn keep(&mut self, len: u64, extents: &[SparseExtent], data: &mut dyn Read) -> Result<Content> {
-        let tree = &mut *self.merger.tree;
-        let mut file = tree.spool.begin(&tree.cancellation);
-        let mut end = 0;
-        for extent in extents {
-            file.skip(extent.offset - end)?;
-            end = extent.offset + file.append(&mut data.take(extent.len))?;
-        }
-        file.skip(len - end)?;
-        Ok(Content::Spooled(file.finish()))
     }
 
     /// `table` is 0 for users and 1 for groups.

@@ -1,6 +1,6 @@
 //! A stream of bytes as a series of members.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use super::member::{Member, MemberKind, SparseExtent};
 use crate::error::{BackhandError, Result};
@@ -9,6 +9,8 @@ use crate::tree::is_zero;
 use crate::ustar::field::{self, number, until_nul};
 use crate::ustar::pax::{PaxFields, decimal};
 use crate::ustar::{BLOCK_LEN, TarHeader, damaged, type_flag};
+
+const BUFFER_LEN: usize = 64 << 10;
 
 /// Bounds what the records, long names and sparse map of one member may take in memory.
 const MAX_EXTENSION_LEN: u64 = 16 << 20;
@@ -25,19 +27,23 @@ const DESCRIBES_OTHERS: [u8; 6] = [
 
 /// Steps from member to member. As a [`Read`], it yields the data of the current one.
 pub(super) struct ArchiveReader<R> {
-    input: R,
+    input: BufReader<R>,
     position: u64,
     /// Where the current member's data ends.
     data_end: u64,
     globals: PaxFields,
     ignore_zeros: bool,
+    /// Whether the input may stop right behind a member, with no padding and no block of zeros.
+    pub may_stop_short: bool,
+    /// Whether it has.
+    pub has_stopped_short: bool,
 }
 
 fn truncated() -> BackhandError {
     BackhandError::invalid("the tar archive is truncated")
 }
 
-impl<R: BufRead> Read for ArchiveReader<R> {
+impl<R: Read> Read for ArchiveReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.data_end - self.position).min(buffer.len() as u64) as usize;
         if wanted == 0 {
@@ -49,9 +55,17 @@ impl<R: BufRead> Read for ArchiveReader<R> {
     }
 }
 
-impl<R: BufRead> ArchiveReader<R> {
+impl<R: Read> ArchiveReader<R> {
     pub fn new(input: R, ignore_zeros: bool) -> Self {
-        Self { input, position: 0, data_end: 0, globals: PaxFields::default(), ignore_zeros }
+        Self {
+            input: BufReader::with_capacity(BUFFER_LEN, input),
+            position: 0,
+            data_end: 0,
+            globals: PaxFields::default(),
+            ignore_zeros,
+            may_stop_short: false,
+            has_stopped_short: false,
+        }
     }
 
     pub fn next_member(&mut self) -> Result<Option<Member>> {
@@ -88,19 +102,28 @@ impl<R: BufRead> ArchiveReader<R> {
 
     /// Passes over what is left of the current member's data.
     fn skip_data(&mut self) -> Result<()> {
+        let unpadded_end = self.data_end;
         self.data_end = self.data_end.next_multiple_of(BLOCK_LEN as u64);
         while self.position < self.data_end {
-            let available = match self.input.fill_buf() {
-                Ok([]) => return Err(truncated()),
-                Ok(bytes) => bytes.len() as u64,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
-                Err(error) => return Err(error.into()),
-            };
-            let len = available.min(self.data_end - self.position);
+            let len = self.available()?.min(self.data_end - self.position);
+            if len == 0 {
+                let is_whole = self.may_stop_short && self.position == unpadded_end;
+                return if is_whole { Ok(()) } else { Err(truncated()) };
+            }
             self.input.consume(len as usize);
             self.position += len;
         }
         Ok(())
+    }
+
+    /// How many bytes are in the buffer, which is 0 only at the end of the input.
+    fn available(&mut self) -> Result<u64> {
+        loop {
+            match self.input.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                filled => return Ok(filled?.len() as u64),
+            }
+        }
     }
 
     /// Reads to the end, so that a writer is not cut off and a decompressor checks its checksum.
@@ -131,6 +154,10 @@ impl<R: BufRead> ArchiveReader<R> {
     /// An archive that stops without a block of zeros may have lost members, so that is an error.
     fn next_header(&mut self) -> Result<Option<TarHeader>> {
         self.skip_data()?;
+        if self.may_stop_short && self.available()? == 0 {
+            self.has_stopped_short = true;
+            return Ok(None);
+        }
         let not_tar = || BackhandError::invalid("the input is not a tar archive");
         let mut has_ended = false;
         loop {
