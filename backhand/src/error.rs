@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::conflict::Conflict;
 use crate::escape::escape_path;
 
 pub(crate) type Result<T, E = BackhandError> = std::result::Result<T, E>;
@@ -108,6 +109,10 @@ pub enum BackhandError {
         /// How many more it has.
         excess: u64,
     },
+
+    /// A patch or a change set does not fit the image. There is at least one, in order of their paths.
+    #[error("{}", .0.iter().map(Conflict::to_string).collect::<Vec<_>>().join(" "))]
+    Conflicts(Vec<Conflict>),
 
     /// The file that holds the image was written to while it was being read.
     #[error("{} changed while it was being read", path.as_deref().map_or("the input".into(), escape_path))]

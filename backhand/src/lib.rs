@@ -11,6 +11,7 @@
 //! | edit an image or a firmware file, or build a new image | [`Editor`] |
 //! | choose the settings, import in bulk, write to any sink | [`FilesystemWriter`], the other face of an editor |
 //! | parse, print and apply the operations of `backhand edit` | [`edit`] |
+//! | save the difference of two images, and apply it to a later release | [`edit::ChangeSet`] |
 //! | do what `mksquashfs` and `sqfstar` do: pseudo files, excludes, appending | [`build`] |
 //! | choose entries by globs and patterns | [`select`] |
 //! | work on an image as a plain directory, without root | [`Unpacked`] |
@@ -29,6 +30,7 @@ mod cache;
 mod cancel;
 mod codec;
 pub mod compression;
+mod conflict;
 pub mod container;
 mod draft;
 #[cfg(all(unix, feature = "tools"))]
@@ -49,6 +51,8 @@ mod model;
 mod output;
 mod pack;
 mod parallel;
+#[cfg(feature = "text-diff")]
+mod patch;
 #[cfg(feature = "tools")]
 pub mod select;
 mod source;
@@ -65,6 +69,7 @@ mod ustar;
 
 pub use cancel::Cancellation;
 pub use compression::FilesystemCompressor;
+pub use conflict::Conflict;
 pub use container::{Checksum, Container};
 pub use draft::{FileContent, Firmware, FirmwareSizes, Saved};
 pub use error::{BackhandError, Damage};

@@ -1,5 +1,6 @@
 //! The bodies of the fuzz targets: each module's `run` takes one input and panics on a finding.
 
+pub mod changes;
 pub mod edit;
 pub mod firmware;
 mod model;
@@ -23,7 +24,7 @@ use backhand::{BackhandError, Image, Limits, OpenOptions, Parallelism};
 /// A target's name, its body and its seeds.
 pub type Target = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
-pub const TARGETS: [Target; 7] = [
+pub const TARGETS: [Target; 8] = [
     ("read", read::run, seeds::images),
     ("firmware", firmware::run, seeds::containers),
     ("verify", verify::run, seeds::images),
@@ -31,6 +32,7 @@ pub const TARGETS: [Target; 7] = [
     ("write", write::run, seeds::choices),
     ("archive", tar::run, seeds::archives),
     ("text", text::run, seeds::texts),
+    ("changes", changes::run, seeds::changes),
 ];
 
 /// The most content that one input may make a target handle.

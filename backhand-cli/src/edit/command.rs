@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use backhand::BackhandError;
 use backhand::text::parse_owner;
 use clap::{ArgGroup, Args};
 
 use super::job::{InputArgs, WriteArgs};
 use super::steps::StepArgs;
 use crate::failure::{Failure, Result};
+use crate::terminal::notice;
 use crate::values::parse_time;
 
 #[derive(Args)]
@@ -55,7 +57,7 @@ pub struct Edit {
 #[derive(Clone)]
 struct NewOwner(Option<(u32, u32)>);
 
-fn parse_new_owner(text: &str) -> Result<NewOwner, backhand::BackhandError> {
+fn parse_new_owner(text: &str) -> Result<NewOwner, BackhandError> {
     let owner = (text != "host").then(|| parse_owner(text)).transpose()?;
     Ok(NewOwner(owner.map(|(uid, gid)| (uid.unwrap_or(0), gid.unwrap_or(0)))))
 }
@@ -65,13 +67,28 @@ impl Edit {
         if self.in_place && self.input == Path::new("-") {
             return Err(Failure::usage("standard input cannot be edited in place"));
         }
-        let script = self.steps.parse()?;
+        let script = self.steps.parse(&self.input)?;
         let output = self.output.as_deref().or(self.in_place.then_some(&self.input));
         self.write.edit(program, (&self.source, &self.input), output, |editor| {
             editor.set_new_owner(self.owner.0);
             editor.set_host_xattrs(!self.no_xattrs);
             self.mtime.inspect(|time| editor.set_new_time(*time));
-            Ok(editor.run(&script)?)
+            editor.run(&script).map_err(|error| {
+                editor.warnings().for_each(|it| notice(program, format_args!("warning: {it}")));
+                list_conflicts(program, error)
+            })
         })
     }
+}
+
+/// Gives each conflict a line of its own.
+fn list_conflicts(program: &str, error: BackhandError) -> Failure {
+    let (BackhandError::Located { place, .. }, BackhandError::Conflicts(conflicts)) =
+        (&error, error.cause())
+    else {
+        return error.into();
+    };
+    conflicts.iter().for_each(|conflict| notice(program, format_args!("conflict: {conflict}")));
+    let plural = if conflicts.len() == 1 { "" } else { "s" };
+    format!("{place}: {} conflict{plural}, so nothing is written", conflicts.len()).into()
 }

@@ -38,11 +38,21 @@ impl<'a> Draft<'a> {
         if self.tree.find(path, true).is_ok_and(|node| self.tree[node].is_dir()) {
             return Ok(());
         }
-        self.at(path, |draft| draft.make_parents(path))?;
-        self.create(path, self.new_header(0o755), |_| Ok(NodeKind::empty_dir()))
+        self.create_with_parents(path, 0o755, NodeKind::empty_dir())
     }
 
-    /// Makes the missing parents of `path`, which belong to root, and returns its absolute form.
+    /// Adds an entry with the defaults of new ones, and its missing parents.
+    pub fn create_with_parents(&mut self, path: &[u8], mode: u16, kind: NodeKind) -> Result<()> {
+        self.ensure_parents(path)?;
+        self.create(path, self.new_header(mode), |_| Ok(kind))
+    }
+
+    /// Makes the missing parents of `path`, which belong to root.
+    pub fn ensure_parents(&mut self, path: &[u8]) -> Result<()> {
+        self.at(path, |draft| draft.make_parents(path).map(drop))
+    }
+
+    /// As [`ensure_parents`](Self::ensure_parents), and returns the absolute form of `path`.
     fn make_parents(&mut self, path: &[u8]) -> Result<Vec<u8>> {
         let (parent, _) = name::split_last(path).ok_or(BackhandError::AlreadyExists)?;
         self.tree.make_dirs(parent, NodeHeader { uid: 0, gid: 0, ..self.new_header(0o755) })?;
@@ -93,11 +103,13 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// As [`rename`](Self::rename), but into a `to` that ends in `/`.
+    /// As [`rename`](Self::rename), but into a `to` that ends in `/`, and with missing parents made.
     pub fn move_to(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
         let (found, _) = self.at(from, |draft| draft.tree.locate(from, false))?;
         let own_name = name::components(&found).next_back().filter(|_| to.ends_with(b"/"));
-        self.rename(from, &[to, own_name.unwrap_or_default()].concat())
+        let to = [to, own_name.unwrap_or_default()].concat();
+        self.ensure_parents(&to)?;
+        self.rename(from, &to)
     }
 
     pub fn change_header(
@@ -144,10 +156,14 @@ impl<'a> Draft<'a> {
 
     /// Makes or replaces a file, as putting one from the host would.
     pub fn write_file(&mut self, path: &[u8], content: FileContent<'a>) -> Result<()> {
+        let content = self.at(path, |draft| draft.adopt(content))?;
+        self.put_kind(path, NodeKind::File(content))
+    }
+
+    /// Gives an inode new content, a new target or a new device number, or makes one of mode 644.
+    pub fn put_kind(&mut self, path: &[u8], kind: NodeKind) -> Result<()> {
         self.merge_new(path, false, MergePolicy::Put, |draft, _| {
-            let node =
-                TreeNode::new(draft.new_header(0o644), NodeKind::File(draft.adopt(content)?));
-            draft.tree.add(node)
+            draft.tree.add(TreeNode::new(draft.new_header(0o644), kind))
         })
     }
 

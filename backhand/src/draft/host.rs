@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Draft;
+use super::exclusions::ExcludedPaths;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::host::import::HostImporter;
@@ -21,14 +22,26 @@ impl Draft<'_> {
         if !metadata.is_dir() && path.ends_with(b"/") {
             path.extend(source.file_name().unwrap_or_default().as_encoded_bytes());
         }
-        self.merge_new(&path, metadata.is_dir(), policy, |draft, place| {
+        let exclusions = self.exclusions.clone();
+        let mut aside = Vec::new();
+        let merged = self.merge_new(&path, metadata.is_dir(), policy, |draft, place| {
             if metadata.is_dir() || metadata.is_file() {
-                return draft.stage(source, place, draft.import_options());
+                let excluded = ExcludedPaths { exclusions: &exclusions, place, typed: &path };
+                if matches!(policy, MergePolicy::Sync) {
+                    aside = excluded.set_aside(&mut draft.tree);
+                }
+                let options: ImportOptions<'_> = draft.import_options();
+                let options = options.filter(|entry| !excluded.contains(entry.path_bytes()));
+                return draft.stage(source, place, options);
             }
             // A pipe or a device stands for what can be read from it.
             let content = draft.tree.content_at(source)?;
             draft.tree.add(TreeNode::new(draft.new_header(0o644), NodeKind::File(content)))
-        })
+        });
+        aside
+            .into_iter()
+            .try_for_each(|(parent, name, node)| self.tree.link(parent, &name, node))?;
+        merged
     }
 
     /// Puts `source` at `path` only if that is a regular file.

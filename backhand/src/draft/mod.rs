@@ -2,7 +2,11 @@
 //! [`FilesystemWriter`](crate::FilesystemWriter), and the one way out to a file.
 
 mod archives;
+#[cfg(all(unix, feature = "tools"))]
+pub(crate) mod content;
 mod entries;
+#[cfg(unix)]
+pub(crate) mod exclusions;
 mod file_content;
 mod firmware;
 #[cfg(unix)]

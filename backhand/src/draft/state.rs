@@ -20,6 +20,8 @@ pub(crate) struct Draft<'a> {
     pub tree: Tree<'a>,
     pub settings: WriteSettings,
     pub new_entries: NewEntryDefaults,
+    #[cfg(unix)]
+    pub exclusions: super::exclusions::Exclusions,
     /// What could not be taken from the host, as sentences for the user.
     pub warnings: Vec<String>,
     pub progress: Option<Box<ProgressCallback<'a>>>,
@@ -80,6 +82,23 @@ impl<'a> Draft<'a> {
         });
         let options = FilesystemCompressor::new(compressor, None)?.options();
         self.settings.compression = (!stays).then_some(options);
+        Ok(())
+    }
+
+    #[cfg(all(unix, feature = "tools"))]
+    pub fn block_size(&self) -> u32 {
+        let own = self.original().map(Image::block_size);
+        self.settings.block_size.or(own).unwrap_or(crate::model::DEFAULT_BLOCK_SIZE)
+    }
+
+    #[cfg(all(unix, feature = "tools"))]
+    pub fn set_creation_time(&mut self, seconds: u32) -> Result<()> {
+        let kind = self.settings.kind.clone().or_else(|| self.original().map(Image::kind));
+        if kind.is_some_and(|kind| kind.dialect.size_in_time) {
+            let fault = "AVM's dialect has no creation time: it keeps the size in that field";
+            return Err(BackhandError::Unrepresentable(fault.into()));
+        }
+        self.settings.time = seconds;
         Ok(())
     }
 

@@ -1,8 +1,10 @@
 //! The entries that a glob stands for in an image that is being edited.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::error::{BackhandError, Result};
+use super::failure::{StepFailure, StepResult};
+use crate::error::Result;
 use crate::facade::Editor;
 use crate::model::FileType;
 use crate::model::name::path_of;
@@ -10,7 +12,7 @@ use crate::select::Glob;
 use crate::select::expand::Listable;
 
 /// The paths that `glob` matches: at least one, and each directory before what is in it.
-pub(super) fn paths(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
+pub(super) fn paths(editor: &Editor<'_>, glob: &Glob) -> StepResult<Vec<PathBuf>> {
     let literal = path_of(glob.as_bytes());
     let mut paths = match editor.writer().entry(&literal) {
         Ok(_) => vec![literal.into_owned()],
@@ -20,8 +22,8 @@ pub(super) fn paths(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
             let paths = in_order(found.map(|path| path_of(&path).into_owned()));
             match (paths.is_empty(), glob.has_wildcard()) {
                 (false, _) => paths,
-                (true, true) => return Err(BackhandError::invalid("nothing in the image matches")),
-                (true, false) => return Err(missing),
+                (true, true) => return Err(StepFailure::no_match("nothing in the image matches")),
+                (true, false) => return Err(StepFailure::of_lookup(missing)),
             }
         }
     };
@@ -31,16 +33,24 @@ pub(super) fn paths(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
     at_least_one(paths, "only a directory can match, and none does")
 }
 
-/// The paths whose mode `chmod` sets. A link has none: as in `chmod -R`, one that is named outright
-/// is followed, and one that a wildcard meets is passed over.
-pub(super) fn paths_with_modes(editor: &Editor<'_>, glob: &Glob) -> Result<Vec<PathBuf>> {
-    let literal = path_of(glob.as_bytes());
-    if editor.writer().entry(&literal).is_ok() && !wants_directory(glob) {
-        return Ok(vec![editor.canonicalize(literal)?]);
+/// One path for each inode whose mode or content `glob` stands for. A link has neither: as in
+/// `chmod -R`, one that is named outright is followed, and one that a wildcard meets is passed over.
+pub(super) fn paths_through_links(editor: &Editor<'_>, glob: &Glob) -> StepResult<Vec<PathBuf>> {
+    if is_named_outright(editor, glob) {
+        let path = editor.canonicalize(path_of(glob.as_bytes()));
+        return Ok(vec![path.map_err(StepFailure::of_lookup)?]);
     }
     let mut paths = paths(editor, glob)?;
-    paths.retain(|path| file_type(editor, path) != Some(FileType::Symlink));
+    let mut inodes = HashSet::new();
+    paths.retain(|path| {
+        let entry = editor.writer().entry(path);
+        entry.is_ok_and(|it| it.file_type() != FileType::Symlink && inodes.insert(it.id()))
+    });
     at_least_one(paths, "only symbolic links match")
+}
+
+pub(super) fn is_named_outright(editor: &Editor<'_>, glob: &Glob) -> bool {
+    editor.writer().entry(path_of(glob.as_bytes())).is_ok() && !wants_directory(glob)
 }
 
 fn wants_directory(glob: &Glob) -> bool {
@@ -51,8 +61,8 @@ fn file_type(editor: &Editor<'_>, path: &Path) -> Option<FileType> {
     editor.writer().entry(path).ok().map(|entry| entry.file_type())
 }
 
-fn at_least_one(paths: Vec<PathBuf>, fault: &str) -> Result<Vec<PathBuf>> {
-    if paths.is_empty() { Err(BackhandError::invalid(fault)) } else { Ok(paths) }
+fn at_least_one(paths: Vec<PathBuf>, fault: &str) -> StepResult<Vec<PathBuf>> {
+    if paths.is_empty() { Err(StepFailure::no_match(fault)) } else { Ok(paths) }
 }
 
 /// Paths sort name by name, so a directory comes directly before what is in it.

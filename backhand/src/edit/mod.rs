@@ -17,14 +17,24 @@
 //! # Ok::<(), backhand::BackhandError>(())
 //! ```
 // A new operation needs a variant and its words in `operation.rs`, a row in `syntax.rs`, and an arm in
-// `apply.rs`. Scripts, the command line and the help then have it.
+// `apply.rs` and in `change_set/rebase.rs`. Scripts, change sets, the command line and the help then have it.
 
 mod apply;
+mod change_set;
+mod content;
+mod failure;
 mod matches;
 mod operation;
+mod owner;
+mod patching;
 mod script;
+mod substitution;
 mod syntax;
+mod values;
 
+pub use change_set::ChangeSet;
 pub use operation::Operation;
+pub use owner::OwnerChange;
 pub use script::{Script, ScriptStep};
+pub use substitution::Substitution;
 pub use syntax::{OperationArgument, OperationSyntax};

@@ -1,13 +1,15 @@
 //! One change to an image, and how it is printed.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::owner::OwnerChange;
+use super::substitution::Substitution;
 use crate::facade::SpecialFile;
-use crate::model::{Compressor, Device, ImagePath, Xattr};
+use crate::model::{Device, ImagePath, Xattr};
 use crate::select::Glob;
 use crate::text::words::quote_for_script;
-use crate::text::{Time, xattr};
+use crate::text::{CompressorChoice, ModeChange, Time, xattr};
 
 /// One change to an image, for [`Editor::apply`](crate::Editor::apply).
 ///
@@ -15,7 +17,8 @@ use crate::text::{Time, xattr};
 /// bytes its paths have. Only what no script can say does not, such as an empty path.
 ///
 /// A [`Glob`] that is the path of an entry stands for that entry alone, so that a name such as `[`
-/// needs no escape. With a final `/`, it matches only directories.
+/// needs no escape. With a final `/`, it matches only directories. A patch or an archive at the path `-`
+/// is read from standard input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operation {
@@ -32,6 +35,51 @@ pub enum Operation {
         source: PathBuf,
         /// In the image.
         destination: ImagePath<'static>,
+    },
+    /// `exclude`: [keeps entries out](crate::Editor::exclude) of each later `put` and `sync`.
+    Exclude {
+        /// The entries. Parsing makes a [filter](Glob::filter).
+        glob: Glob,
+    },
+    /// `write`: makes or replaces a file.
+    Write {
+        /// The file.
+        path: ImagePath<'static>,
+        /// Its content, which a newline will follow.
+        text: Vec<u8>,
+    },
+    /// `append`: adds a line to a text file that lacks it, or makes the file. A link is followed.
+    Append {
+        /// The file.
+        path: ImagePath<'static>,
+        /// Without an ending: it gets that of the file's other lines.
+        line: Vec<u8>,
+    },
+    /// `sub`: replaces text in lines, of which at least one must match. A link or a binary file
+    /// counts if it is named outright, and is else passed over.
+    Substitute {
+        /// The files.
+        glob: Glob,
+        /// What is replaced, and by what.
+        substitution: Substitution,
+    },
+    /// `patch`: applies what `git diff` or `diff -ru` writes, as `-p1`. Hunks may have moved, but
+    /// their context must match.
+    Patch {
+        /// On the host.
+        file: PathBuf,
+    },
+    /// `changes`: applies a [`ChangeSet`](super::ChangeSet).
+    Changes {
+        /// On the host.
+        directory: PathBuf,
+    },
+    /// `expect`: fails unless a file has a certain content. A link is followed.
+    Expect {
+        /// The file.
+        path: ImagePath<'static>,
+        /// The digest of that content.
+        sha256: [u8; 32],
     },
     /// `rm`: removes entries, with all that is in them.
     Remove {
@@ -73,17 +121,15 @@ pub enum Operation {
     },
     /// `chmod`: sets modes. A link is followed if it is named outright, and else passed over.
     Chmod {
-        /// The twelve permission bits.
-        mode: u16,
+        /// In octal or in symbols.
+        mode: ModeChange,
         /// The entries.
         glob: Glob,
     },
     /// `chown`: sets owners, groups or both.
     Chown {
-        /// The owner, unless that stays.
-        uid: Option<u32>,
-        /// The group, unless that stays.
-        gid: Option<u32>,
+        /// By number or by name.
+        owner: OwnerChange,
         /// The entries.
         glob: Glob,
     },
@@ -108,10 +154,42 @@ pub enum Operation {
         /// The entries.
         glob: Glob,
     },
-    /// `comp`: recompresses with another codec.
-    Compressor(Compressor),
+    /// `comp`: recompresses with another codec, or other options.
+    Compressor(CompressorChoice),
     /// `block-size`: recompresses in blocks of this many bytes.
     BlockSize(u32),
+    /// `created`: sets the creation time of the image.
+    Created(Time),
+    /// `optional`: an operation that may match nothing. Any other failure still counts.
+    Optional(Box<Operation>),
+}
+
+impl Operation {
+    /// The patch or the archive that it reads from the host.
+    pub fn input_file(&self) -> Option<&Path> {
+        match self {
+            Self::Patch { file } => Some(file),
+            Self::Optional(operation) => operation.input_file(),
+            _ => None,
+        }
+    }
+
+    /// The path or the glob that must match something, or else the root.
+    pub(super) fn subject(&self) -> &[u8] {
+        match self {
+            Self::Substitute { glob, .. }
+            | Self::Remove { glob }
+            | Self::Chmod { glob, .. }
+            | Self::Chown { glob, .. }
+            | Self::Touch { glob, .. }
+            | Self::SetXattr { glob, .. }
+            | Self::RemoveXattr { glob, .. } => glob.as_bytes(),
+            Self::Expect { path, .. }
+            | Self::Move { from: path, .. }
+            | Self::Link { existing: path, .. } => path.as_bytes(),
+            _ => b"/",
+        }
+    }
 }
 
 impl fmt::Display for Operation {
@@ -127,6 +205,22 @@ impl fmt::Display for Operation {
             Self::Sync { source, destination } => {
                 line("sync", &[source.as_os_str().as_encoded_bytes(), destination.as_bytes()])
             }
+            Self::Exclude { glob } => line("exclude", &[glob.as_bytes()]),
+            Self::Write { path, text } => line("write", &[path.as_bytes(), text]),
+            Self::Append { path, line: text } => line("append", &[path.as_bytes(), text]),
+            Self::Substitute { glob, substitution } => {
+                let [pattern, replacement] = substitution.words();
+                line("sub", &[glob.as_bytes(), pattern, replacement])
+            }
+            Self::Patch { file } => line("patch", &[file.as_os_str().as_encoded_bytes()]),
+            Self::Changes { directory } => {
+                line("changes", &[directory.as_os_str().as_encoded_bytes()])
+            }
+            Self::Expect { path, sha256 } => {
+                line("expect", &[path.as_bytes(), hex::encode(sha256).as_bytes()])
+            }
+            Self::Created(time) => line("created", &[time.to_string().as_bytes()]),
+            Self::Optional(operation) => write!(f, "optional {operation}"),
             Self::Remove { glob } => line("rm", &[glob.as_bytes()]),
             Self::Move { from, to } => line("mv", &[from.as_bytes(), to.as_bytes()]),
             Self::MakeDirectory { path } => line("mkdir", &[path.as_bytes()]),
@@ -144,11 +238,9 @@ impl fmt::Display for Operation {
                     SpecialFile::Socket => f.write_str(" s"),
                 }
             }
-            Self::Chmod { mode, glob } => line(&format!("chmod {mode:o}"), &[glob.as_bytes()]),
-            Self::Chown { uid, gid, glob } => {
-                let uid = uid.map(|id| id.to_string()).unwrap_or_default();
-                let gid = gid.map(|id| format!(":{id}")).unwrap_or_default();
-                line(&format!("chown {uid}{gid}"), &[glob.as_bytes()])
+            Self::Chmod { mode, glob } => line(&format!("chmod {mode}"), &[glob.as_bytes()]),
+            Self::Chown { owner, glob } => {
+                line("chown", &[owner.to_string().as_bytes(), glob.as_bytes()])
             }
             Self::Touch { time: None, glob } => line("touch", &[glob.as_bytes()]),
             Self::Touch { time: Some(time), glob } => {
@@ -159,7 +251,7 @@ impl fmt::Display for Operation {
                 line("set-xattr", &[&xattr.name, value.as_bytes(), glob.as_bytes()])
             }
             Self::RemoveXattr { name, glob } => line("rm-xattr", &[name, glob.as_bytes()]),
-            Self::Compressor(compressor) => line("comp", &[compressor.name().as_bytes()]),
+            Self::Compressor(choice) => line("comp", &[choice.to_string().as_bytes()]),
             Self::BlockSize(size) => write!(f, "block-size {size}"),
         }
     }

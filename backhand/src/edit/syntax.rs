@@ -3,12 +3,12 @@
 use std::ops::RangeInclusive;
 
 use super::operation::Operation;
+use super::substitution::Substitution;
+use super::values::{node, path, sha256, text, xattr};
 use crate::error::{BackhandError, Result};
-use crate::facade::SpecialFile;
 use crate::model::name::path_of;
-use crate::model::{Device, ImagePath, Xattr};
 use crate::select::Glob;
-use crate::text::{self, parse_block_size, parse_in_range, parse_mode, parse_owner};
+use crate::text::parse_block_size;
 
 /// How an [`Operation`] is written, for a program that offers the operations in its own interface.
 #[derive(Debug)]
@@ -32,16 +32,26 @@ pub struct OperationArgument {
     pub name: &'static str,
     /// Whether it may be left out.
     pub is_optional: bool,
+    /// Whether it is text in which a first `-` is usual, and must not be taken for an option.
+    pub may_start_with_dash: bool,
     /// Most may not: an unset shell variable must not come to mean the root.
     may_be_empty: bool,
 }
 
 const fn required(name: &'static str) -> OperationArgument {
-    OperationArgument { name, is_optional: false, may_be_empty: false }
+    OperationArgument { name, is_optional: false, may_start_with_dash: false, may_be_empty: false }
 }
 
 const fn optional(name: &'static str) -> OperationArgument {
     OperationArgument { is_optional: true, ..required(name) }
+}
+
+const fn dashed(name: &'static str) -> OperationArgument {
+    OperationArgument { may_start_with_dash: true, ..required(name) }
+}
+
+const fn any_text(name: &'static str) -> OperationArgument {
+    OperationArgument { may_be_empty: true, ..dashed(name) }
 }
 
 const VALUE: OperationArgument = OperationArgument { may_be_empty: true, ..required("VALUE") };
@@ -62,6 +72,51 @@ const OPERATIONS: &[OperationSyntax] = &[
         parse: |words| {
             Ok(Operation::Sync { source: path_of(words[0]).into(), destination: path(words[1]) })
         },
+    },
+    OperationSyntax {
+        name: "exclude",
+        arguments: &[required("GLOB")],
+        help: "Keep such entries as .git out of each put and sync; a sync leaves them in the image",
+        parse: |words| Ok(Operation::Exclude { glob: Glob::filter(words[0])? }),
+    },
+    OperationSyntax {
+        name: "write",
+        arguments: &[required("PATH"), any_text("TEXT")],
+        help: "Make or replace a file, with TEXT and a newline",
+        parse: |words| Ok(Operation::Write { path: path(words[0]), text: words[1].to_vec() }),
+    },
+    OperationSyntax {
+        name: "append",
+        arguments: &[required("PATH"), dashed("LINE")],
+        help: "Add the line, unless the file has it",
+        parse: |words| Ok(Operation::Append { path: path(words[0]), line: words[1].to_vec() }),
+    },
+    OperationSyntax {
+        name: "sub",
+        arguments: &[required("GLOB"), dashed("REGEX"), any_text("REPLACEMENT")],
+        help: "Replace every match in every line; ${1} is the first group",
+        parse: |words| {
+            let substitution = Substitution::new(text(words[1])?, words[2])?;
+            Ok(Operation::Substitute { glob: Glob::new(words[0])?, substitution })
+        },
+    },
+    OperationSyntax {
+        name: "patch",
+        arguments: &[required("FILE")],
+        help: "Apply what git diff or diff -ruN writes, as -p1",
+        parse: |words| Ok(Operation::Patch { file: path_of(words[0]).into() }),
+    },
+    OperationSyntax {
+        name: "changes",
+        arguments: &[required("DIR")],
+        help: "Apply a change set that diff --save wrote, or list all its conflicts",
+        parse: |words| Ok(Operation::Changes { directory: path_of(words[0]).into() }),
+    },
+    OperationSyntax {
+        name: "expect",
+        arguments: &[required("PATH"), required("SHA256")],
+        help: "Fail unless the file has this content",
+        parse: |words| Ok(Operation::Expect { path: path(words[0]), sha256: sha256(words[1])? }),
     },
     OperationSyntax {
         name: "rm",
@@ -101,19 +156,18 @@ const OPERATIONS: &[OperationSyntax] = &[
     },
     OperationSyntax {
         name: "chmod",
-        arguments: &[required("MODE"), required("GLOB")],
-        help: "Set the mode, in octal",
+        arguments: &[dashed("MODE"), required("GLOB")],
+        help: "Set the mode, in octal or as in u+x,go-w",
         parse: |words| {
-            Ok(Operation::Chmod { mode: parse_mode(text(words[0])?)?, glob: Glob::new(words[1])? })
+            Ok(Operation::Chmod { mode: text(words[0])?.parse()?, glob: Glob::new(words[1])? })
         },
     },
     OperationSyntax {
         name: "chown",
-        arguments: &[required("UID:GID"), required("GLOB")],
-        help: "Set the owner, the group or both, by number",
+        arguments: &[required("USER:GROUP"), required("GLOB")],
+        help: "Set the owner, the group or both, by number or by a name in the image",
         parse: |words| {
-            let (uid, gid) = parse_owner(text(words[0])?)?;
-            Ok(Operation::Chown { uid, gid, glob: Glob::new(words[1])? })
+            Ok(Operation::Chown { owner: text(words[0])?.parse()?, glob: Glob::new(words[1])? })
         },
     },
     OperationSyntax {
@@ -151,7 +205,7 @@ const OPERATIONS: &[OperationSyntax] = &[
     OperationSyntax {
         name: "comp",
         arguments: &[required("CODEC")],
-        help: "Recompress with gzip, lzma, lzo, xz, lz4 or zstd",
+        help: "Recompress with gzip, lzma, lzo, xz, lz4 or zstd; options follow as in zstd:level=19",
         parse: |words| text(words[0])?.parse().map(Operation::Compressor),
     },
     OperationSyntax {
@@ -159,6 +213,12 @@ const OPERATIONS: &[OperationSyntax] = &[
         arguments: &[required("SIZE")],
         help: "Recompress in blocks of this size, from 4K to 1M",
         parse: |words| parse_block_size(text(words[0])?).map(Operation::BlockSize),
+    },
+    OperationSyntax {
+        name: "created",
+        arguments: &[required("TIME")],
+        help: "Set the creation time of the image",
+        parse: |words| text(words[0])?.parse().map(Operation::Created),
     },
 ];
 
@@ -202,14 +262,18 @@ impl OperationSyntax {
 }
 
 impl Operation {
-    /// Reads an operation from its name, with or without `--`, and the words that follow.
+    /// Reads an operation from its name, with or without `--`, and the words that follow. The word
+    /// `optional` may stand before it.
     ///
     /// # Errors
     ///
     /// If there is no such operation, and as for [`OperationSyntax::parse`].
     pub fn from_words(words: &[impl AsRef<[u8]>]) -> Result<Self> {
-        let (first, arguments) =
-            words.split_first().ok_or_else(|| BackhandError::invalid("expected an operation"))?;
+        let is_optional =
+            words.first().is_some_and(|it| matches!(it.as_ref(), b"optional" | b"--optional"));
+        let (first, arguments) = words[usize::from(is_optional)..]
+            .split_first()
+            .ok_or_else(|| BackhandError::invalid("expected an operation"))?;
         let first = String::from_utf8_lossy(first.as_ref());
         let name = first.strip_prefix("--").unwrap_or(&first);
         let Some(syntax) = OPERATIONS.iter().find(|syntax| syntax.name == name) else {
@@ -217,38 +281,6 @@ impl Operation {
             let fault = format!("'{first}' is not an operation: choose from {}", names.join(", "));
             return Err(BackhandError::invalid(fault));
         };
-        syntax.parse(arguments)
+        syntax.parse(arguments).map(|it| if is_optional { Self::Optional(it.into()) } else { it })
     }
-}
-
-fn path(word: &[u8]) -> ImagePath<'static> {
-    word.to_vec().into()
-}
-
-fn text(word: &[u8]) -> Result<&str> {
-    str::from_utf8(word).map_err(|_| {
-        BackhandError::invalid(format!("'{}' is not UTF-8", String::from_utf8_lossy(word)))
-    })
-}
-
-fn node(words: &[&[u8]]) -> Result<SpecialFile> {
-    let number = |word| parse_in_range(text(word)?, 0..=u32::MAX);
-    let device = |major, minor| Device::new(number(major)?, number(minor)?);
-    match *words {
-        [b"c" | b"u", major, minor] => device(major, minor).map(SpecialFile::CharacterDevice),
-        [b"b", major, minor] => device(major, minor).map(SpecialFile::BlockDevice),
-        [b"p"] => Ok(SpecialFile::NamedPipe),
-        [b"s"] => Ok(SpecialFile::Socket),
-        _ => Err(BackhandError::invalid(
-            "after the path, expected 'c MAJOR MINOR', 'b MAJOR MINOR', 'p' or 's'",
-        )),
-    }
-}
-
-fn xattr(name: &[u8], value: &[u8]) -> Result<Xattr> {
-    if name.contains(&b'=') {
-        let advice = "give the xattr's name and its value as two words, without '='";
-        return Err(BackhandError::invalid(advice));
-    }
-    text::xattr::from_parts(name, value)
 }

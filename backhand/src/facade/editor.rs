@@ -95,9 +95,14 @@ impl<'a> Editor<'a> {
         self.writer.draft.tree.changes_through_links()
     }
 
-    /// What could not be taken from the host, as sentences for the user.
+    /// What could not be taken from the host or was passed over, as sentences for the user.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         self.writer.draft.warnings.iter().map(String::as_str)
+    }
+
+    #[cfg(all(unix, feature = "tools"))]
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.writer.draft.warnings.push(warning);
     }
 
     /// Sets the uid and gid of new entries; with `None`, files of the host keep theirs. The default

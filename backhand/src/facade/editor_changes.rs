@@ -6,7 +6,7 @@ use super::Editor;
 use crate::draft::FileContent;
 use crate::error::Result;
 use crate::image::Image;
-use crate::model::{AsImagePath, Device, NodeHeader, Xattr, name};
+use crate::model::{AsImagePath, Device, ImagePath, NodeHeader, Xattr, name};
 use crate::tree::NodeKind;
 
 /// What [`Editor::make_node`] makes.
@@ -22,7 +22,8 @@ pub enum SpecialFile {
     Socket,
 }
 
-/// None of these follows a link in the last component of a path.
+/// None of these follows a link in the last component of a path. Those that make or move an entry
+/// make its missing parents, of mode 755 and owned by root.
 impl<'a> Editor<'a> {
     /// The absolute path that `path` leads to now, without links, `.` or `..`. This one follows all.
     ///
@@ -96,7 +97,7 @@ impl<'a> Editor<'a> {
     ///
     /// # Errors
     ///
-    /// As for [`FilesystemWriter::rename`](crate::FilesystemWriter::rename).
+    /// If `from` is missing, what is at `to` cannot be replaced, or a directory would go into itself.
     pub fn rename(&mut self, from: impl AsImagePath, to: impl AsImagePath) -> Result<()> {
         self.listed(|draft| draft.move_to(from.image_path_bytes(), to.image_path_bytes()))
     }
@@ -114,28 +115,31 @@ impl<'a> Editor<'a> {
     ///
     /// # Errors
     ///
-    /// If the parent is missing, the name is taken or invalid, or Linux would reject the target.
+    /// If the name is taken or invalid, or Linux would reject the target.
     pub fn symlink(&mut self, target: impl AsImagePath, path: impl AsImagePath) -> Result<()> {
-        let kind = NodeKind::symlink(target.image_path_bytes());
-        self.listed(|draft| {
-            draft.create(path.image_path_bytes(), draft.new_header(0o777), |_| kind)
-        })
+        let path = path.image_path_bytes();
+        let kind = NodeKind::symlink(target.image_path_bytes()).map_err(|it| it.for_entry(path))?;
+        self.listed(|draft| draft.create_with_parents(path, 0o777, kind))
     }
 
     /// Makes `path` another name of `existing`.
     ///
     /// # Errors
     ///
-    /// If `existing` is missing or a directory, the parent is missing, or the name is taken or invalid.
+    /// If `existing` is missing or a directory, or the name is taken or invalid.
     pub fn hard_link(&mut self, existing: impl AsImagePath, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.hard_link(existing.image_path_bytes(), path.image_path_bytes()))
+        self.writer().entry(ImagePath::new(existing.image_path_bytes()))?;
+        self.listed(|draft| {
+            draft.ensure_parents(path.image_path_bytes())?;
+            draft.hard_link(existing.image_path_bytes(), path.image_path_bytes())
+        })
     }
 
     /// Makes a device, a named pipe or a socket.
     ///
     /// # Errors
     ///
-    /// If the parent is missing, or the name is taken or invalid.
+    /// If the name is taken or invalid.
     pub fn make_node(&mut self, path: impl AsImagePath, node: SpecialFile) -> Result<()> {
         let (mode, kind) = match node {
             SpecialFile::CharacterDevice(device) => (0o600, NodeKind::CharDevice(device)),
@@ -143,9 +147,7 @@ impl<'a> Editor<'a> {
             SpecialFile::NamedPipe => (0o644, NodeKind::Fifo),
             SpecialFile::Socket => (0o644, NodeKind::Socket),
         };
-        self.listed(|draft| {
-            draft.create(path.image_path_bytes(), draft.new_header(mode), |_| Ok(kind))
-        })
+        self.listed(|draft| draft.create_with_parents(path.image_path_bytes(), mode, kind))
     }
 
     /// Lets `change` set the mode, owner or time of an entry.

@@ -10,6 +10,21 @@ use crate::tree::MergePolicy;
 /// Each of these makes missing parents. A `source` that is a link is followed, and links below it
 /// are stored as links. Files are read again when writing, and must not change until then.
 impl Editor<'_> {
+    /// Keeps what `glob` selects out of the trees that are added, put or synced from now on. A sync
+    /// leaves such entries of the image as they are.
+    ///
+    /// A glob that starts with `/` is a path in the image. Any other counts from the top of the source,
+    /// so [`Glob::filter(".git")`](crate::select::Glob::filter) finds that name at any depth.
+    #[cfg(feature = "tools")]
+    pub fn exclude(&mut self, glob: crate::select::Glob) {
+        let exclusions = &mut self.writer_mut().draft.exclusions;
+        let tests = match glob.as_bytes() {
+            [b'/', ..] => &mut exclusions.in_image,
+            _ => &mut exclusions.in_source,
+        };
+        tests.push(std::sync::Arc::new(move |path| glob.selects(crate::ImagePath::new(path))));
+    }
+
     /// Adds a file or a tree at `path`. Directories merge; any other name must be free.
     ///
     /// # Errors

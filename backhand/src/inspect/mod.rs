@@ -46,6 +46,8 @@ pub use info::Info;
 pub use list::{ListOptions, ListedEntry};
 pub use overview::{FilesystemSummary, Overview, Whereabouts};
 pub use size::Size;
+#[cfg(all(unix, feature = "tools"))]
+pub(crate) use unified::text_of;
 pub use usage::{Usage, UsageEntry};
 pub use verify::{
     FileVerdict, FilesystemVerdict, Finding, Severity, Target, VerifyOptions, VerifyReport,

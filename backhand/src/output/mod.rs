@@ -7,10 +7,14 @@ mod atomic_file;
 mod attributes;
 mod destination;
 mod held_file;
+#[cfg(unix)]
+mod new_directory;
 mod overwrite;
 mod target;
 mod temporary;
 
 pub use atomic_file::AtomicFile;
 pub use destination::Destination;
+#[cfg(unix)]
+pub(crate) use new_directory::fill_new_directory;
 pub(crate) use target::overtaken;

@@ -68,6 +68,12 @@ impl TextFile {
         &self.name
     }
 
+    /// The text in UTF-8, with its line endings as they were saved.
+    #[cfg(all(unix, feature = "tools"))]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Every line, blank ones too.
     pub fn all_lines(&self) -> impl Iterator<Item = TextLine<'_>> {
         let ending = if self.bytes.contains(&b'\n') { b'\n' } else { b'\r' };

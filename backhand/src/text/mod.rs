@@ -13,7 +13,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compressor;
 mod file;
+#[cfg(feature = "text-diff")]
+#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+mod lines;
 mod mode;
 mod numbers;
 #[cfg(all(unix, feature = "tools"))]
@@ -28,9 +32,14 @@ pub(crate) mod words;
 pub(crate) mod xattr;
 
 pub use crate::escape::{escape, escape_path};
+pub use compressor::CompressorChoice;
 #[cfg(all(unix, feature = "tools"))]
 pub(crate) use file::Locate;
 pub use file::{TextFile, TextLine};
+#[cfg(feature = "text-diff")]
+pub(crate) use lines::split_lines;
+#[cfg(all(unix, feature = "tools"))]
+pub(crate) use lines::without_ending;
 pub use mode::ModeChange;
 pub use numbers::{
     parse_block_size, parse_id, parse_in_range, parse_mode, parse_owner, parse_size,

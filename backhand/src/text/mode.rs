@@ -1,5 +1,6 @@
 //! Modes as `chmod` takes them.
 
+use std::fmt;
 use std::str::FromStr;
 
 use super::numbers::parse_mode;
@@ -15,11 +16,14 @@ const ALL_BITS: u16 = 0o7777;
 /// assert_eq!(change.apply(0o500, false), 0o755);
 /// # Ok::<(), backhand::BackhandError>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct ModeChange(Vec<ModeStep>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModeChange {
+    text: String,
+    steps: Vec<ModeStep>,
+}
 
 /// One operator with its letters, such as the `+w` of `u+w-x`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct ModeStep {
     /// The bits of the classes (user, group, others) that the step is about.
     who: u16,
@@ -37,20 +41,32 @@ impl FromStr for ModeChange {
 
     fn from_str(text: &str) -> Result<Self> {
         if text.starts_with(|first: char| first.is_ascii_digit()) {
-            return Ok(Self(vec![ModeStep {
-                bits: parse_mode(text)?,
-                ..ModeStep::new(ALL_BITS, b'=')
-            }]));
+            return parse_mode(text).map(Self::from);
         }
         let mut steps = Vec::new();
         text.split(',')
             .try_for_each(|clause| parse_clause(clause.as_bytes(), &mut steps))
-            .map(|()| Self(steps))
+            .map(|()| Self { text: text.to_owned(), steps })
             .ok_or_else(|| {
                 BackhandError::invalid(format!(
                     "'{text}' is not a mode: write it as 755 or u=rwx,go=rx"
                 ))
             })
+    }
+}
+
+/// Sets exactly the twelve low bits.
+impl From<u16> for ModeChange {
+    fn from(mode: u16) -> Self {
+        let bits = mode & ALL_BITS;
+        let step = ModeStep { bits, ..ModeStep::new(ALL_BITS, b'=') };
+        Self { text: format!("{bits:o}"), steps: vec![step] }
+    }
+}
+
+impl fmt::Display for ModeChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
     }
 }
 
@@ -97,7 +113,7 @@ impl ModeStep {
 impl ModeChange {
     /// The changed `mode`. `X` depends on whether it is that of a directory.
     pub fn apply(&self, mode: u16, is_dir: bool) -> u16 {
-        self.0.iter().fold(mode, |mode, step| {
+        self.steps.iter().fold(mode, |mode, step| {
             let copied = step.copy_from.map_or(0, |shift| (mode >> shift & 7) * 0o111);
             let search = if step.search && (is_dir || mode & 0o111 != 0) { 0o111 } else { 0 };
             let bits = (step.bits | copied | search) & step.who;

@@ -5,6 +5,8 @@ mod awkward_images;
 mod building;
 mod by_inode;
 mod cancelling;
+#[cfg(all(unix, feature = "tools"))]
+mod changes;
 mod codecs;
 mod compatibility;
 mod content;

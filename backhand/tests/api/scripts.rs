@@ -5,7 +5,7 @@ use std::io::Cursor;
 use std::os::unix::ffi::OsStringExt;
 
 use backhand::compression::Compressor;
-use backhand::edit::{Operation, OperationSyntax, Script};
+use backhand::edit::{Operation, OperationSyntax, OwnerChange, Script, Substitution};
 use backhand::select::Glob;
 use backhand::text::Time;
 use backhand::{
@@ -40,11 +40,25 @@ fn operations(a: &[u8], b: &[u8], value: &[u8], number: u32) -> Vec<Operation> {
         Operation::MakeDirectory { path: path() },
         Operation::Symlink { target: first(), path: path() },
         Operation::Link { existing: first(), path: path() },
-        Operation::Chmod { mode: number as u16 & 0o7777, glob: glob() },
+        Operation::Chmod { mode: (number as u16).into(), glob: glob() },
+        Operation::Chmod { mode: "-x,go=u".parse().unwrap(), glob: glob() },
+        Operation::Exclude { glob: Glob::filter(b).unwrap() },
+        Operation::Write { path: path(), text: value.to_vec() },
+        Operation::Append { path: path(), line: a.to_vec() },
+        Operation::Substitute {
+            glob: glob(),
+            substitution: Substitution::new(r#"(\d) '"#, "${1} \\").unwrap(),
+        },
+        Operation::Patch { file: source() },
+        Operation::Changes { directory: source() },
+        Operation::Expect { path: path(), sha256: [number as u8; 32] },
+        Operation::Created(Time::Seconds(number)),
+        Operation::Optional(Operation::Remove { glob: glob() }.into()),
+        Operation::Compressor("xz:bcj=x86,arm,extreme".parse().unwrap()),
         Operation::RemoveXattr { name: a.to_vec(), glob: glob() },
         Operation::BlockSize(4096 << (number % 9)),
     ];
-    all.extend(Compressor::ALL.map(Operation::Compressor));
+    all.extend(Compressor::ALL.map(|it| Operation::Compressor(it.into())));
     let nodes = [
         SpecialFile::CharacterDevice(device),
         SpecialFile::BlockDevice(device),
@@ -53,7 +67,11 @@ fn operations(a: &[u8], b: &[u8], value: &[u8], number: u32) -> Vec<Operation> {
     ];
     all.extend(nodes.map(|node| Operation::MakeNode { path: path(), node }));
     let owners = [(Some(number), None), (None, Some(number)), (Some(0), Some(number))];
-    all.extend(owners.map(|(uid, gid)| Operation::Chown { uid, gid, glob: glob() }));
+    let owners = owners.map(|(uid, gid)| OwnerChange::from_ids(uid, gid));
+    let names = ["a b:c", "a:", ":a"].map(|text| text.parse().unwrap());
+    all.extend(
+        owners.into_iter().chain(names).map(|owner| Operation::Chown { owner, glob: glob() }),
+    );
     let times = [None, Some(Time::Seconds(number)), Some(Time::Now), "2 days ago".parse().ok()];
     all.extend(times.map(|time| Operation::Touch { time, glob: glob() }));
     let names = [name.collect(), b"security.capability".to_vec()];

@@ -173,3 +173,9 @@ pub fn texts() -> Vec<Vec<u8>> {
     let texts = include_str!("texts.txt").split("\n---\n");
     (0..).zip(texts).map(|(choice, text)| [&[choice], text.as_bytes()].concat()).collect()
 }
+
+/// One input for each job of the target `changes`, behind the byte that picks it.
+pub fn changes() -> Vec<Vec<u8>> {
+    let texts = include_str!("changes.txt").split("====\n");
+    (0..).zip(texts).map(|(choice, text)| [&[choice], text.as_bytes()].concat()).collect()
+}

@@ -1,4 +1,5 @@
 mod add_replace;
+mod changes;
 mod copies;
 mod layers;
 mod operations;

@@ -1,6 +1,4 @@
-//! Runs the job in `docs/ci-recipe.md` as it stands there.
-
-use std::path::Path;
+//! Runs the scripts in `docs/ci-recipe.md` as they stand there.
 
 use crate::support::*;
 
@@ -14,33 +12,42 @@ fn listing(file: &str) -> &'static str {
 
 fn project() -> Desk {
     let desk = Desk::with(asset("firmware.bin"));
-    for file in ["firmware.edits", "expected.diff", "patch-firmware.sh"] {
+    for file in ["capture.sh", "patch-firmware.sh", "rebase.sh"] {
         desk.write(file, listing(file));
     }
-    desk.write("overlay/etc/hostname", "gateway\n");
+    desk.shell("mv in vendor-1.bin; sh capture.sh").succeeds();
     desk
-}
-
-fn job(desk: &Desk) -> Run {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_backhand")).parent().unwrap().display();
-    let path = format!("{binaries}:{}", std::env::var("PATH").unwrap());
-    desk.run(Run::new("sh").env("PATH", path), "patch-firmware.sh in out")
 }
 
 #[test]
 fn the_recipe_patches_the_firmware() {
     let desk = project();
-    let outcome = job(&desk).output();
-    assert_eq!(outcome.status, Some(0), "{}{}", outcome.text(), outcome.stderr);
-    assert_eq!(desk.image("out").read("/etc/hostname").unwrap(), b"gateway\n");
+    assert_eq!(String::from_utf8(desk.read("changes/changes.edits")).unwrap(), listing("changes/changes.edits"));
+    desk.shell("sh patch-firmware.sh vendor-1.bin out").succeeds();
+    assert_eq!(desk.tree("out"), desk.tree("ours.bin"));
     assert!(desk.read("sizes.svg").windows(7).any(|it| it == b"busybox"));
 }
 
 #[test]
-fn the_recipe_fails_on_a_surprise_and_over_the_budget() {
+fn the_recipe_carries_the_changes_to_the_next_release() {
     let desk = project();
-    desk.write("overlay/etc/stray", "stray\n");
-    assert!(job(&desk).exits(1).text().contains("/etc/stray"));
-    desk.write("overlay/etc/stray", noise(60_000, 1));
-    job(&desk).exits(1).says("bytes too large");
+    desk.backhand("edit vendor-1.bin -o vendor-2.bin --append /etc/passwd ntp:x:9:9::/:/bin/false --write /usr/sbin/dropbear 2")
+        .succeeds();
+    let job = || desk.shell("sh patch-firmware.sh vendor-2.bin out");
+    assert_eq!(job().exits(1).stderr, listing("conflicts.txt"));
+    assert!(!desk.at("out").exists());
+
+    desk.shell("sh rebase.sh").succeeds();
+    job().succeeds();
+    let passwd = desk.image("out").read_to_string("/etc/passwd").unwrap();
+    assert!(passwd.lines().next().unwrap().ends_with(":/bin/false") && passwd.contains("\nntp:"));
+    assert!(!desk.tree("out").contains_key("usr/sbin/dropbear"));
+}
+
+#[test]
+fn the_recipe_fails_over_the_budget() {
+    let desk = project();
+    desk.write("large", noise(60_000, 1));
+    desk.backhand("edit vendor-1.bin -o vendor-2.bin --bare --put large /large").succeeds();
+    desk.shell("sh patch-firmware.sh vendor-2.bin out").exits(1).says("bytes too large");
 }

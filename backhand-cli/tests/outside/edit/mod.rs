@@ -1,3 +1,4 @@
 mod containers;
 mod corpus;
+mod git;
 mod rootless;

@@ -1,0 +1,14 @@
+//! The difference between two images as a directory, which also applies to a later release of the
+//! first. `docs/change-sets.md` defines the format.
+
+mod body;
+mod directory;
+mod file_names;
+mod guarded;
+mod patch_file;
+mod plan;
+mod rebase;
+mod save;
+mod statement;
+
+pub use directory::ChangeSet;

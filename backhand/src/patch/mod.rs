@@ -1,0 +1,24 @@
+//! Unified diffs: writing them, reading them, and applying them to bytes.
+//!
+//! A line is a slice that includes its ending, so that CRLF and a missing last newline need no
+//! special case.
+
+#[cfg(all(unix, feature = "tools"))]
+mod hunk;
+#[cfg(all(unix, feature = "tools"))]
+mod merge;
+#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+mod names;
+#[cfg(all(unix, feature = "tools"))]
+mod parse;
+#[cfg(all(unix, feature = "tools"))]
+mod place;
+mod write;
+
+pub(crate) use write::{MAX_TEXT_LEN, PatchWriter, is_text};
+#[cfg(all(unix, feature = "tools"))]
+pub(crate) use {
+    merge::{LineHashes, merge},
+    parse::{FileAction, FilePatch, Patch},
+    place::{Misfit, apply},
+};
