@@ -65,6 +65,10 @@ impl Editor<'_> {
                 .and_then(|bytes| TextFile::new(&input_name(file), bytes))?;
                 self.listed(|draft| patching::apply(draft, &file))?;
             }
+            Operation::PutTar { archive, destination } => {
+                with_input(archive, |input| self.put_tar(input, destination))?
+            }
+            Operation::Layer { archive } => with_input(archive, |input| self.put_layer(input))?,
             Operation::Changes { directory } => self.apply_changes(&ChangeSet::open(directory)?)?,
             Operation::Move { from, to } => {
                 self.writer().entry(from).map_err(StepFailure::of_lookup)?;

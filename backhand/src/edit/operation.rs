@@ -69,6 +69,18 @@ pub enum Operation {
         /// On the host.
         file: PathBuf,
     },
+    /// `put-tar`: [merges an archive](crate::Editor::put_tar).
+    PutTar {
+        /// On the host.
+        archive: PathBuf,
+        /// In the image.
+        destination: ImagePath<'static>,
+    },
+    /// `layer`: [applies an OCI or Docker layer](crate::Editor::put_layer).
+    Layer {
+        /// On the host.
+        archive: PathBuf,
+    },
     /// `changes`: applies a [`ChangeSet`](super::ChangeSet).
     Changes {
         /// On the host.
@@ -168,7 +180,9 @@ impl Operation {
     /// The patch or the archive that it reads from the host.
     pub fn input_file(&self) -> Option<&Path> {
         match self {
-            Self::Patch { file } => Some(file),
+            Self::Patch { file }
+            | Self::PutTar { archive: file, .. }
+            | Self::Layer { archive: file } => Some(file),
             Self::Optional(operation) => operation.input_file(),
             _ => None,
         }
@@ -213,6 +227,10 @@ impl fmt::Display for Operation {
                 line("sub", &[glob.as_bytes(), pattern, replacement])
             }
             Self::Patch { file } => line("patch", &[file.as_os_str().as_encoded_bytes()]),
+            Self::PutTar { archive, destination } => {
+                line("put-tar", &[archive.as_os_str().as_encoded_bytes(), destination.as_bytes()])
+            }
+            Self::Layer { archive } => line("layer", &[archive.as_os_str().as_encoded_bytes()]),
             Self::Changes { directory } => {
                 line("changes", &[directory.as_os_str().as_encoded_bytes()])
             }

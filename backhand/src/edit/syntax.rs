@@ -80,6 +80,20 @@ const OPERATIONS: &[OperationSyntax] = &[
         parse: |words| Ok(Operation::Exclude { glob: Glob::filter(words[0])? }),
     },
     OperationSyntax {
+        name: "put-tar",
+        arguments: &[required("ARCHIVE"), required("DEST")],
+        help: "Merge a tar archive, compressed or not, with its owners, devices and xattrs",
+        parse: |words| {
+            Ok(Operation::PutTar { archive: path_of(words[0]).into(), destination: path(words[1]) })
+        },
+    },
+    OperationSyntax {
+        name: "layer",
+        arguments: &[required("ARCHIVE")],
+        help: "Apply an OCI or Docker layer, with its whiteouts and opaque directories",
+        parse: |words| Ok(Operation::Layer { archive: path_of(words[0]).into() }),
+    },
+    OperationSyntax {
         name: "write",
         arguments: &[required("PATH"), any_text("TEXT")],
         help: "Make or replace a file, with TEXT and a newline",

@@ -50,6 +50,8 @@ fn operations(a: &[u8], b: &[u8], value: &[u8], number: u32) -> Vec<Operation> {
             substitution: Substitution::new(r#"(\d) '"#, "${1} \\").unwrap(),
         },
         Operation::Patch { file: source() },
+        Operation::PutTar { archive: source(), destination: path() },
+        Operation::Layer { archive: source() },
         Operation::Changes { directory: source() },
         Operation::Expect { path: path(), sha256: [number as u8; 32] },
         Operation::Created(Time::Seconds(number)),

@@ -22,7 +22,10 @@ fn project() -> Desk {
 #[test]
 fn the_recipe_patches_the_firmware() {
     let desk = project();
-    assert_eq!(String::from_utf8(desk.read("changes/changes.edits")).unwrap(), listing("changes/changes.edits"));
+    assert_eq!(
+        String::from_utf8(desk.read("changes/changes.edits")).unwrap(),
+        listing("changes/changes.edits")
+    );
     desk.shell("sh patch-firmware.sh vendor-1.bin out").succeeds();
     assert_eq!(desk.tree("out"), desk.tree("ours.bin"));
     assert!(desk.read("sizes.svg").windows(7).any(|it| it == b"busybox"));

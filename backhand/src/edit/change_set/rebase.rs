@@ -74,7 +74,9 @@ fn confined(mut operation: Operation, changes: &ChangeSet) -> Result<Operation> 
         Operation::Put { source, .. } | Operation::Sync { source, .. } => {
             *source = changes.member(source)?
         }
-        Operation::Patch { file } => *file = changes.file(file)?,
+        Operation::Patch { file }
+        | Operation::PutTar { archive: file, .. }
+        | Operation::Layer { archive: file } => *file = changes.file(file)?,
         // These name no file of the host. Each is listed, so that a new operation is not overlooked.
         Operation::Exclude { .. }
         | Operation::Write { .. }

@@ -68,6 +68,8 @@ fn no_path_leaves_the_directory() {
             "put @ /x",
             "sync @ /x",
             "optional patch @",
+            "put-tar @ /",
+            "layer @",
             "add /x 644 0:0 file @",
             "merge /etc/conf @",
         ] {
