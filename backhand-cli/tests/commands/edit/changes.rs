@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn desk() -> Desk {
-    Desk::with(asset("firmware.bin"))
+    Desk::with(asset("sysupgrade.bin"))
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn listing(file: &str) -> &'static str {
 }
 
 fn project() -> Desk {
-    let desk = Desk::with(asset("firmware.bin"));
+    let desk = Desk::with(asset("sysupgrade.bin"));
     for file in ["capture.sh", "patch-firmware.sh", "rebase.sh"] {
         desk.write(file, listing(file));
     }

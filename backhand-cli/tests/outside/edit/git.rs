@@ -91,6 +91,7 @@ fn files(mut tree: Tree) -> Tree {
 /// Returns whether git could apply the patch to the tree with moved lines.
 fn agrees_with_git(seed: u64, make_patch: &str, has_git_features: bool) -> bool {
     let desk = Desk::with(asset("firmware.bin"));
+    desk.shell("rm new; mkdir old new moved").succeeds();
     make_trees(&desk, seed, has_git_features);
     let pack = "for tree in old new moved; do mksquashfs $tree $tree.img -quiet -comp lz4; done";
     desk.shell(&format!("{GIT}{pack}\n{make_patch}")).succeeds();
