@@ -95,5 +95,7 @@ pub use parallel::Parallelism;
 pub use source::{InputFile, ReadAt, Region, SeekSource};
 pub use tree::{Change, ChangeKind, Loss};
 pub use tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
+#[cfg(all(unix, feature = "tools"))]
+pub use unpacked::{DirectoryImage, DirectoryOptions, DirectoryOrigin};
 #[cfg(unix)]
 pub use unpacked::{Manifest, Unpacked};

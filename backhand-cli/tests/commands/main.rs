@@ -8,6 +8,7 @@ mod mksquashfs;
 mod outputs;
 mod races;
 mod released;
+mod review;
 #[path = "../support/mod.rs"]
 mod support;
 mod unsquashfs;

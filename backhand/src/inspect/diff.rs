@@ -3,80 +3,19 @@
 use std::cmp::Ordering;
 use std::iter::Peekable;
 
-use super::difference::{Change, Difference};
+use super::diff_options::DiffOptions;
+use super::difference::Difference;
 use super::list::{BATCH_BYTES, BATCH_ENTRIES, EntryCompleter, ListedEntry};
+use super::renames::pair_renames;
 use super::same_content::{ContentComparer, StoredPair};
 #[cfg(feature = "text-diff")]
 use super::unified::UnifiedDiffer;
 use crate::error::Result;
-use crate::image::{Image, Walk};
-use crate::parallel::{InOrder, Parallelism};
-
-/// How [`Image::diff`] compares.
-#[derive(Debug, Clone, Default)]
-pub struct DiffOptions {
-    ignore_times: bool,
-    #[cfg(feature = "text-diff")]
-    text: bool,
-    parallelism: Parallelism,
-}
-
-impl DiffOptions {
-    /// Compares everything, on all processors.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Leaves modification times out of the comparison.
-    #[must_use]
-    pub fn ignore_times(self, ignore_times: bool) -> Self {
-        Self { ignore_times, ..self }
-    }
-
-    /// Fills in [`Difference::patch`] for each file of up to 4 MiB without a NUL byte. It needs the
-    /// Cargo feature `text-diff`.
-    ///
-    /// ```
-    /// use backhand::{Image, inspect::DiffOptions};
-    ///
-    /// # let asset = |name| format!("{}/test-assets/{name}", env!("CARGO_MANIFEST_DIR"));
-    /// let old = Image::open(asset("xz.sqfs"))?;
-    /// let new = Image::open(asset("firmware.bin"))?;
-    /// let differences = old.diff(&new, &DiffOptions::new().text(true))?;
-    /// let patch: Vec<u8> = differences.into_iter().filter_map(|it| it.patch).flatten().collect();
-    /// assert!(String::from_utf8_lossy(&patch).contains("\n+router\n"));
-    /// # Ok::<(), backhand::BackhandError>(())
-    /// ```
-    #[cfg(feature = "text-diff")]
-    #[must_use]
-    pub fn text(self, text: bool) -> Self {
-        Self { text, ..self }
-    }
-
-    /// Sets the threads that compare content.
-    #[must_use]
-    pub fn parallelism(self, parallelism: Parallelism) -> Self {
-        Self { parallelism, ..self }
-    }
-
-    /// Every change but that of content.
-    fn changes(&self, old: &ListedEntry, new: &ListedEntry) -> Vec<Change> {
-        let a = &old.entry.metadata;
-        let b = &new.entry.metadata;
-        let same_type = a.file_type() == b.file_type();
-        let differs = [
-            (Change::Type, !same_type),
-            (Change::Target, same_type && a.link_target_bytes() != b.link_target_bytes()),
-            (Change::Device, same_type && a.device() != b.device()),
-            (Change::Mode, a.header.permissions != b.header.permissions),
-            (Change::Owner, (a.header.uid, a.header.gid) != (b.header.uid, b.header.gid)),
-            (Change::Time, !self.ignore_times && a.header.mtime != b.header.mtime),
-            (Change::HardLink, old.hard_link_to != new.hard_link_to),
-            (Change::Xattrs, old.xattrs != new.xattrs),
-        ];
-        differs.into_iter().filter_map(|(change, differs)| differs.then_some(change)).collect()
-    }
-}
+use crate::image::{DirEntry, Image, Walk};
+#[cfg(feature = "tools")]
+use crate::model::ImagePath;
+use crate::model::Metadata;
+use crate::parallel::InOrder;
 
 impl Image<'_> {
     /// Compares this image's tree with that of `new`. Codec, block size and dialect play no part.
@@ -131,34 +70,45 @@ impl Image<'_> {
         };
         let comparer = &ContentComparer::new(self, new);
         let mut pairs = MergedWalks {
-            old: ListedWalk::new(self),
-            new: ListedWalk::new(new),
+            old: ListedWalk::new(self, options),
+            new: ListedWalk::new(new, options),
             comparer,
             options,
         };
-        options.parallelism.run(|pool| {
+        let mut held = Vec::new();
+        options.parallelism.run(|pool| -> Result<()> {
             let mut tasks = InOrder::new(pool, 4 * pool.threads());
-            let mut next_task =
-                || Ok(pairs.next_batch()?.map(|batch| move || compare_content(comparer, batch)));
+            let mut next_task = || {
+                let batch = pairs.next_batch()?;
+                Ok(batch.map(|batch| move || read_content(comparer, batch, options)))
+            };
             while let Some(differences) = tasks.take_after_refill(&mut next_task)? {
-                differences.into_iter().try_for_each(&mut each)?;
+                if options.renames {
+                    held.extend(differences);
+                } else {
+                    differences.into_iter().try_for_each(&mut each)?;
+                }
             }
             Ok(())
-        })
+        })?;
+        pair_renames(held, comparer, options)?.into_iter().try_for_each(each)
     }
 }
 
-/// Adds the changes of content, and drops the pairs that have turned out equal.
-fn compare_content(
+/// Adds the changes of content and the digests, and drops the pairs that have turned out equal.
+fn read_content(
     comparer: &ContentComparer<'_, '_, '_>,
     mut batch: Vec<Difference>,
+    options: &DiffOptions,
 ) -> Result<Vec<Difference>> {
     let mut scratch = StoredPair::default();
     for pair in &mut batch {
-        if let Some((old, new)) = pair.files() {
-            let equal = comparer.equal(&old.metadata, &new.metadata, &mut scratch);
-            if !equal.map_err(|error| error.for_entry(&old.path))? {
-                pair.changes.insert(0, Change::Content);
+        comparer.note_content(pair, &mut scratch)?;
+        if options.sha256 && !pair.is_empty() {
+            for (listed, side) in [(&mut pair.old, &comparer.old), (&mut pair.new, &comparer.new)] {
+                if let Some(listed) = listed.as_mut().filter(|it| it.entry.metadata.is_file()) {
+                    listed.sha256 = Some(side.sha256(&listed.entry)?);
+                }
             }
         }
     }
@@ -166,15 +116,47 @@ fn compare_content(
     Ok(batch)
 }
 
+/// The entries of one image that are compared.
+struct ScopedWalk<'o, 'a> {
+    walk: Walk<'a>,
+    #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "only globs narrow a walk"))]
+    options: &'o DiffOptions,
+}
+
+impl Iterator for ScopedWalk<'_, '_> {
+    type Item = Result<DirEntry>;
+
+    #[cfg(not(feature = "tools"))]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.walk.next()
+    }
+
+    #[cfg(feature = "tools")]
+    fn next(&mut self) -> Option<Self::Item> {
+        let scope = &self.options.scope;
+        loop {
+            match self.walk.next()? {
+                Ok(entry) if !scope.contains(ImagePath::new(&entry.path)) => {
+                    if !scope.needs(&entry.path, entry.metadata.is_dir()) {
+                        self.walk.skip_children();
+                    }
+                }
+                other => return Some(other),
+            }
+        }
+    }
+}
+
 /// The walk of one image, whose next path can be seen before it is taken.
 struct ListedWalk<'i, 'a> {
-    walk: Peekable<Walk<'a>>,
+    walk: Peekable<ScopedWalk<'i, 'a>>,
     completer: EntryCompleter<'i, 'a>,
 }
 
 impl<'i, 'a> ListedWalk<'i, 'a> {
-    fn new(image: &'i Image<'a>) -> Self {
-        Self { walk: image.walk().peekable(), completer: EntryCompleter::new(image) }
+    fn new(image: &'i Image<'a>, options: &'i DiffOptions) -> Self {
+        let walk = ScopedWalk { walk: image.walk(), options };
+        Self { walk: walk.peekable(), completer: EntryCompleter::new(image) }
     }
 
     fn next_if(&mut self, is_due: bool) -> Result<Option<ListedEntry>> {
@@ -199,8 +181,10 @@ impl MergedWalks<'_, '_, '_, '_> {
             && bytes < BATCH_BYTES
             && let Some(pair) = self.next()?
         {
-            let size =
-                pair.files().map_or(0, |(old, new)| old.metadata.len().max(new.metadata.len()));
+            let is_read = self.options.sha256 || pair.files().is_some();
+            let sides = pair.old.iter().chain(&pair.new).map(|it| &it.entry.metadata);
+            let size = sides.filter(|it| is_read && it.is_file()).map(Metadata::len).max();
+            let size = size.unwrap_or(0);
             if size > 0 || !pair.is_empty() {
                 bytes = bytes.saturating_add(size);
                 batch.push(pair);
@@ -221,7 +205,7 @@ impl MergedWalks<'_, '_, '_, '_> {
         let new = self.new.next_if(order.is_ge()).map_err(|it| self.comparer.new.blame(it))?;
         let both = old.as_ref().zip(new.as_ref());
         let changes = both.map(|(old, new)| self.options.changes(old, new)).unwrap_or_default();
-        Ok(Some(Difference { old, new, changes, patch: None }))
+        Ok(Some(Difference { old, new, changes, patch: None, follows_directory: false }))
     }
 }
 

@@ -56,20 +56,24 @@ pub enum DiffStatus {
     Removed,
     /// Both, with entries that differ.
     Changed,
+    /// The new one, and the old one has the entry under [another path](Difference::renamed_from). Only
+    /// on [request](super::DiffOptions::renames).
+    Renamed,
 }
 
 impl DiffStatus {
-    /// `added`, `removed` or `changed`.
+    /// `added`, `removed`, `changed` or `renamed`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Added => "added",
             Self::Removed => "removed",
             Self::Changed => "changed",
+            Self::Renamed => "renamed",
         }
     }
 }
 
-/// A path that was added, removed or changed.
+/// A path that was added, removed, changed or renamed.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Difference {
@@ -77,23 +81,31 @@ pub struct Difference {
     pub old: Option<ListedEntry>,
     /// The entry in the new image; `None` if it was removed.
     pub new: Option<ListedEntry>,
-    /// What differs, if both images have the path.
+    /// What differs, if both images have the entry.
     pub changes: Vec<Change>,
     /// A unified diff as `patch -p1` takes it, if `DiffOptions::text` asked for one and the file is text.
     pub patch: Option<Vec<u8>>,
+    /// Whether it is renamed only in that its directory is.
+    pub follows_directory: bool,
 }
 
 impl Difference {
-    /// The path as stored.
+    /// The path as stored; after a rename, the new one.
     pub fn path_bytes(&self) -> &[u8] {
-        self.old.as_ref().or(self.new.as_ref()).map_or(&[], |listed| listed.entry.path_bytes())
+        self.new.as_ref().or(self.old.as_ref()).map_or(&[], |listed| listed.entry.path_bytes())
     }
 
-    /// Whether the path was added, removed or changed.
+    /// The old path, if the entry was renamed.
+    pub fn renamed_from(&self) -> Option<&[u8]> {
+        self.old.as_ref().map(|it| it.entry.path_bytes()).filter(|old| *old != self.path_bytes())
+    }
+
+    /// Whether the path was added, removed, changed or renamed.
     pub fn status(&self) -> DiffStatus {
         match (&self.old, &self.new) {
             (None, _) => DiffStatus::Added,
             (_, None) => DiffStatus::Removed,
+            _ if self.renamed_from().is_some() => DiffStatus::Renamed,
             _ => DiffStatus::Changed,
         }
     }
@@ -107,6 +119,6 @@ impl Difference {
 
     /// Whether both images have the path, and no change has been found.
     pub(super) fn is_empty(&self) -> bool {
-        self.old.is_some() && self.new.is_some() && self.changes.is_empty()
+        self.changes.is_empty() && self.status() == DiffStatus::Changed
     }
 }

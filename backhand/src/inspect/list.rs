@@ -148,16 +148,21 @@ impl Image<'_> {
 
     fn digest_all(&self, mut batch: Vec<ListedEntry>) -> Result<Vec<ListedEntry>> {
         for listed in batch.iter_mut().filter(|listed| listed.has_own_content()) {
-            let mut reader = self.reader_of(&listed.entry.metadata)?.named(listed.entry.path());
-            let mut digest = Sha256::new();
-            while let bytes @ [_, ..] = reader.fill_buf()? {
-                let len = bytes.len();
-                digest.update(bytes);
-                reader.consume(len);
-            }
-            listed.sha256 = Some(digest.finalize().into());
+            listed.sha256 = Some(self.sha256_of(&listed.entry)?);
         }
         Ok(batch)
+    }
+
+    /// The digest of a regular file. The caller holds it to the limits.
+    pub(super) fn sha256_of(&self, file: &DirEntry) -> Result<[u8; 32]> {
+        let mut reader = self.reader_of(&file.metadata)?.named(file.path());
+        let mut digest = Sha256::new();
+        while let bytes @ [_, ..] = reader.fill_buf()? {
+            let len = bytes.len();
+            digest.update(bytes);
+            reader.consume(len);
+        }
+        Ok(digest.finalize().into())
     }
 }
 

@@ -26,10 +26,12 @@
 //! ```
 
 mod diff;
+mod diff_options;
 mod difference;
 mod info;
 mod list;
 mod overview;
+mod renames;
 mod same_content;
 #[cfg(feature = "serde")]
 mod serialize;
@@ -40,7 +42,7 @@ mod usage;
 mod verify;
 
 pub use crate::tar::export::{TarOptions, TarReport};
-pub use diff::DiffOptions;
+pub use diff_options::DiffOptions;
 pub use difference::{Change, DiffStatus, Difference};
 pub use info::Info;
 pub use list::{ListOptions, ListedEntry};

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
+use super::difference::{Change, Difference};
 use crate::error::{BackhandError, Damage, Result};
-use crate::image::{Image, Meter, PieceBuffer, Pieces};
+use crate::image::{DirEntry, Image, Meter, PieceBuffer, Pieces};
 use crate::model::{Block, Metadata, Piece, Storage};
 use crate::sync::lock;
 
@@ -13,9 +14,31 @@ pub(super) struct DiffSide<'i, 'a> {
     image: &'i Image<'a>,
     name: &'static str,
     meter: Mutex<Meter>,
+    /// The digests of hard-linked inodes, so that each is read once.
+    digests: Mutex<HashMap<u64, [u8; 32]>>,
 }
 
-impl DiffSide<'_, '_> {
+impl<'i, 'a> DiffSide<'i, 'a> {
+    fn new(image: &'i Image<'a>, name: &'static str) -> Self {
+        Self { image, name, meter: Meter::new(image).into(), digests: Mutex::default() }
+    }
+
+    /// The digest of a regular file. Its holes count against the output limit.
+    pub fn sha256(&self, file: &DirEntry) -> Result<[u8; 32]> {
+        let inode = &file.metadata;
+        if let Some(known) = lock(&self.digests).get(&inode.reference) {
+            return Ok(*known);
+        }
+        let read = || {
+            lock(&self.meter).output.spend(inode.len())?;
+            inode.file().map_or(Ok(()), |body| lock(&self.meter).tail(body))?;
+            self.image.sha256_of(file)
+        };
+        let digest = read().map_err(|error| self.blame(error).for_entry(&file.path))?;
+        lock(&self.digests).extend(inode.is_linkable().then_some((inode.reference, digest)));
+        Ok(digest)
+    }
+
     /// Makes an error about damage say which of the two images has it.
     pub fn blame(&self, mut error: BackhandError) -> BackhandError {
         let mut cause = &mut error;
@@ -54,15 +77,26 @@ pub(super) type StoredPair = [Vec<u8>; 2];
 impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
     pub fn new(old: &'i Image<'a>, new: &'i Image<'b>) -> Self {
         Self {
-            old: DiffSide { image: old, name: "old", meter: Meter::new(old).into() },
-            new: DiffSide { image: new, name: "new", meter: Meter::new(new).into() },
+            old: DiffSide::new(old, "old"),
+            new: DiffSide::new(new, "new"),
             same_codec: OnceLock::new(),
             fragments: Mutex::default(),
             linked: Mutex::default(),
         }
     }
 
-    pub fn equal(&self, old: &Metadata, new: &Metadata, scratch: &mut StoredPair) -> Result<bool> {
+    /// Adds the change of content, if both sides of `pair` are files and have one.
+    pub fn note_content(&self, pair: &mut Difference, scratch: &mut StoredPair) -> Result<()> {
+        if let Some((old, new)) = pair.files() {
+            let equal = self.equal(&old.metadata, &new.metadata, scratch);
+            if !equal.map_err(|error| error.for_entry(&old.path))? {
+                pair.changes.insert(0, Change::Content);
+            }
+        }
+        Ok(())
+    }
+
+    fn equal(&self, old: &Metadata, new: &Metadata, scratch: &mut StoredPair) -> Result<bool> {
         if old.len() != new.len() {
             return Ok(false);
         }

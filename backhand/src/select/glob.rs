@@ -72,7 +72,11 @@ impl Glob {
 
     /// Whether it matches `path` or a directory above it.
     pub fn selects(&self, path: impl AsImagePath) -> bool {
-        self.matcher.reach(path.image_path_bytes(), |_| ()) == Reach::Inside
+        self.reach(path.image_path_bytes()) == Reach::Inside
+    }
+
+    pub(super) fn reach(&self, path: &[u8]) -> Reach {
+        self.matcher.reach(path, |_| ())
     }
 }
 

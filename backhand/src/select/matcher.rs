@@ -41,7 +41,7 @@ impl PatternId {
 }
 
 /// Where a path lies with respect to what the patterns match.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
     Outside,
     /// A pattern may match something below the path.

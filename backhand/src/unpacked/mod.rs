@@ -7,8 +7,12 @@
 //! A `chmod` or `rmdir` in the tree counts as an edit, but copying the directory or passing it
 //! through git also changes modes and drops empty directories. `verdicts` tells the two apart, on
 //! the evidence of `probes` and `checkout`.
+//!
+//! `comparable` turns such a directory, or any extracted tree, into an image for a diff.
 
 mod checkout;
+#[cfg(feature = "tools")]
+mod comparable;
 mod directory;
 mod layout;
 mod manifest;
@@ -20,5 +24,7 @@ mod unpack;
 mod verdicts;
 mod words;
 
+#[cfg(feature = "tools")]
+pub use comparable::{DirectoryImage, DirectoryOptions, DirectoryOrigin};
 pub use directory::Unpacked;
 pub use manifest::Manifest;

@@ -42,10 +42,15 @@ impl Unpacked {
     /// If a line of the manifest does not suit the tree, or modes differ and nothing shows whether a
     /// `chmod` or a copy has changed them; see [`ignore_modes`](Self::ignore_modes).
     pub fn apply(&self, editor: &mut Editor<'_>) -> Result<()> {
-        editor.listed(|draft| self.apply_to(draft))
+        editor.listed(|draft| self.apply_to(draft, |_, _| Ok(())))
     }
 
-    fn apply_to(&self, draft: &mut Draft<'_>) -> Result<()> {
+    /// `prune` may remove entries below the root that it is given, before their content is read.
+    pub(super) fn apply_to(
+        &self,
+        draft: &mut Draft<'_>,
+        prune: impl FnOnce(&mut Tree<'_>, NodeId) -> Result<()>,
+    ) -> Result<()> {
         let _span = tracing::debug_span!("apply_unpacked").entered();
         self.apply_settings(draft)?;
         let originals = self.originals()?;
@@ -68,6 +73,7 @@ impl Unpacked {
         };
         overlay.lay()?;
         let times = overlay.on_disk.iter().map(|(node, it)| (*node, it.header.mtime)).collect();
+        prune(&mut draft.tree, root)?;
         draft.merge(root, b"/", MergePolicy::Exact(&times))
     }
 

@@ -1,20 +1,18 @@
 //! `backhand du`.
 
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use backhand::ImagePath;
 use backhand::inspect::{Size, Usage, UsageEntry};
 use backhand::select::Glob;
 use backhand::text::escape;
-use backhand::{BackhandError, ImagePath};
 use clap::Args;
-use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use super::colour::{BLUE, BOLD, paint};
-use super::json;
 use super::status::conclude;
+use super::{globs, json};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::output_file;
@@ -41,7 +39,7 @@ pub struct Du {
 
     /// Count only what a pattern selects, such as '*.ko' or '/usr/**/lua'; may be repeated
     #[arg(long = "glob", visible_alias = "filter", value_name = "PATTERN")]
-    #[arg(value_parser = OsStringValueParser::new().try_map(glob))]
+    #[arg(value_parser = globs::filter())]
     globs: Vec<Glob>,
 
     /// Also draw a treemap; with -, print it instead of the table
@@ -58,10 +56,6 @@ pub struct Du {
 
     #[command(flatten)]
     input: ImageArgs,
-}
-
-fn glob(text: OsString) -> Result<Glob, BackhandError> {
-    Glob::filter(text.as_encoded_bytes())
 }
 
 impl Du {

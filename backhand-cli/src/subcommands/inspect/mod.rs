@@ -2,7 +2,10 @@
 
 mod colour;
 mod diff;
+mod diff_entries;
+mod diff_new;
 mod du;
+mod globs;
 mod info;
 mod json;
 mod layers;
@@ -29,7 +32,7 @@ pub enum Command {
     Ls(ls::Ls),
     /// Decode every block, and check the structure and the firmware's checksums
     Verify(verify::Verify),
-    /// Show what was added, removed and changed between two images
+    /// Show what was added, removed and changed between an image and another, or a directory
     Diff(diff::Diff),
     /// Show what each directory or file costs in the image
     Du(du::Du),

@@ -115,8 +115,14 @@ impl Serialize for ListedEntry {
 #[derive(Serialize)]
 struct DifferenceRecord<'a> {
     changes: &'a [Change],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    follows_directory: Option<bool>,
     new: Option<ListedRecord<'a>>,
     old: Option<ListedRecord<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_path: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_path_hex: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,8 +137,11 @@ impl Serialize for Difference {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         DifferenceRecord {
             changes: &self.changes,
+            follows_directory: self.renamed_from().map(|_| self.follows_directory),
             new: self.new.as_ref().map(|listed| ListedRecord::new(listed, None)),
             old: self.old.as_ref().map(|listed| ListedRecord::new(listed, None)),
+            old_path: self.renamed_from().map(text),
+            old_path_hex: self.renamed_from().and_then(hex_unless_text),
             patch: self.patch.as_deref().map(text),
             patch_hex: self.patch.as_deref().and_then(hex_unless_text),
             path: text(self.path_bytes()),

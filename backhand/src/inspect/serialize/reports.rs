@@ -103,6 +103,8 @@ struct FindingRecord<'a> {
     path_hex: Option<String>,
     message: &'a str,
     count: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    allowed: bool,
 }
 
 impl Serialize for Finding {
@@ -115,6 +117,7 @@ impl Serialize for Finding {
             path_hex: self.path_bytes().and_then(hex_unless_text),
             message: self.message(),
             count: self.count(),
+            allowed: self.is_allowed(),
         }
         .serialize(serializer)
     }

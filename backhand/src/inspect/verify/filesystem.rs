@@ -89,7 +89,7 @@ impl Image<'_> {
             }
             let BlockChecker { blocks, bytes, .. } = content;
             tracing::debug!(entries, blocks, bytes, "verified a filesystem");
-            Ok(VerifyReport { findings: findings.finish(), entries, blocks, bytes })
+            Ok(VerifyReport { findings: findings.finish(&options.allowed), entries, blocks, bytes })
         })
     }
 }

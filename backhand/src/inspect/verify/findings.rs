@@ -80,7 +80,8 @@ impl Findings {
         }
     }
 
-    pub fn finish(mut self) -> Vec<Finding> {
+    pub fn finish(mut self, allowed: &[&str]) -> Vec<Finding> {
+        self.list.iter_mut().for_each(|it| it.is_allowed = allowed.contains(&it.rule()));
         self.list.sort_by_key(Finding::severity);
         self.list
     }

@@ -19,11 +19,19 @@ pub struct Finding {
     path: Option<Vec<u8>>,
     message: String,
     pub(super) count: u64,
+    pub(super) is_allowed: bool,
 }
 
 impl Finding {
     pub(super) fn new(rule: VerifyRule, path: Option<&[u8]>, message: String) -> Self {
-        Self { rule, damage: None, path: path.map(<[u8]>::to_vec), message, count: 1 }
+        Self {
+            rule,
+            damage: None,
+            path: path.map(<[u8]>::to_vec),
+            message,
+            count: 1,
+            is_allowed: false,
+        }
     }
 
     /// The name of the rule, such as `damage` or `xz-dictionary`. Names do not change.
@@ -36,9 +44,14 @@ impl Finding {
         self.damage
     }
 
-    /// Whether the finding fails the image.
+    /// Whether the finding fails the image, unless it [is allowed](Self::is_allowed).
     pub fn severity(&self) -> Severity {
         self.rule.severity
+    }
+
+    /// Whether its rule has been [allowed](super::VerifyOptions::allow).
+    pub fn is_allowed(&self) -> bool {
+        self.is_allowed
     }
 
     /// Those of the requested targets that the finding affects. It is empty if any reader is affected.
@@ -97,13 +110,13 @@ pub struct VerifyReport {
 }
 
 impl VerifyReport {
-    /// Whether the image passes: it has no finding, or only warnings.
+    /// Whether the image passes: it has no finding, or only warnings and allowed ones.
     pub fn is_ok(&self) -> bool {
         self.errors().next().is_none()
     }
 
     /// The findings that fail the image.
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity() == Severity::Error)
+        self.findings.iter().filter(|it| it.severity() == Severity::Error && !it.is_allowed)
     }
 }

@@ -117,55 +117,65 @@ const fn warning(name: &'static str, targets: TargetSet) -> VerifyRule {
     error(name, targets).as_warning()
 }
 
-pub(super) const DAMAGE: VerifyRule = error("damage", ALWAYS);
-pub(super) const UNSUPPORTED: VerifyRule = error("unsupported", ALWAYS);
-pub(super) const CHECKSUM: VerifyRule = error("checksum", ALWAYS);
-pub(super) const INODE_COUNT: VerifyRule = error("inode-count", ALWAYS);
-pub(super) const EXPORT_ENTRY: VerifyRule = warning("export-entry", ALWAYS);
-pub(super) const DIRECTORY_INDEX: VerifyRule = error("directory-index", ALWAYS);
+/// Defines each rule as a constant, and lists them all in `RULES`.
+macro_rules! rules {
+    ($($name:ident = $rule:expr;)*) => {
+        $(pub(super) const $name: VerifyRule = $rule;)*
+        pub(super) const RULES: &[VerifyRule] = &[$($name),*];
+    };
+}
 
-pub(super) const DIALECT: VerifyRule = error("dialect", ALL);
-pub(super) const CODEC: VerifyRule = error("codec", ALL);
-pub(super) const PAGE_SIZE: VerifyRule = warning("page-size", LINUX);
-pub(super) const PADDING: VerifyRule = error("padding", LINUX);
-pub(super) const OPTIONS: VerifyRule = error("options", LINUX);
+rules! {
+    DAMAGE = error("damage", ALWAYS);
+    UNSUPPORTED = error("unsupported", ALWAYS);
+    CHECKSUM = error("checksum", ALWAYS);
+    INODE_COUNT = error("inode-count", ALWAYS);
+    EXPORT_ENTRY = warning("export-entry", ALWAYS);
+    DIRECTORY_INDEX = error("directory-index", ALWAYS);
 
-pub(super) const TABLE_ORDER: VerifyRule = error("table-order", LINUX);
-pub(super) const TABLE_INDEX: VerifyRule = error("table-index", LINUX);
-pub(super) const TABLE_GAP: VerifyRule = error("table-gap", U_BOOT);
-pub(super) const FRAGMENT_GAP: VerifyRule = warning("table-gap", GRUB);
-pub(super) const FRAGMENT_POSITION: VerifyRule = error("fragment-position", U_BOOT | GRUB);
-pub(super) const SHORT_METADATA: VerifyRule = error("short-metadata", U_BOOT | GRUB);
-pub(super) const INODE_COMPRESSION: VerifyRule = error("inode-compression", U_BOOT);
+    DIALECT = error("dialect", ALL);
+    CODEC = error("codec", ALL);
+    PAGE_SIZE = warning("page-size", LINUX);
+    PADDING = error("padding", LINUX);
+    OPTIONS = error("options", LINUX);
 
-pub(super) const INODE_ZERO: VerifyRule = error("inode-number", LINUX);
-pub(super) const INODE_REUSED: VerifyRule = error("inode-number", LINUX | U_BOOT);
-pub(super) const ROOT_NUMBER: VerifyRule = error("root-number", U_BOOT);
-pub(super) const INODE_GAP: VerifyRule = error("inode-gap", U_BOOT);
-pub(super) const MODE_BITS: VerifyRule = error("mode-bits", LINUX);
-pub(super) const LINK_COUNT: VerifyRule = warning("link-count", LINUX);
-pub(super) const SPARSE_COUNT: VerifyRule = warning("sparse-count", LINUX);
-pub(super) const PARENT_NUMBER: VerifyRule = warning("parent-number", LINUX);
-pub(super) const LINK_TARGET: VerifyRule = error("link-target", LINUX);
-pub(super) const LINK_FORM: VerifyRule = warning("link-target", U_BOOT);
-pub(super) const LINK_DEPTH: VerifyRule = warning("link-depth", U_BOOT | GRUB);
-pub(super) const LINK_XATTRS: VerifyRule = error("link-xattrs", U_BOOT);
-pub(super) const EMPTY_FILE: VerifyRule = warning("empty-file", U_BOOT);
-pub(super) const EMPTY_TAIL: VerifyRule = error("empty-tail", LINUX | U_BOOT);
-pub(super) const XATTR_NAMESPACE: VerifyRule = warning("xattr-namespace", LINUX);
+    TABLE_ORDER = error("table-order", LINUX);
+    TABLE_INDEX = error("table-index", LINUX);
+    TABLE_GAP = error("table-gap", U_BOOT);
+    FRAGMENT_GAP = warning("table-gap", GRUB);
+    FRAGMENT_POSITION = error("fragment-position", U_BOOT | GRUB);
+    SHORT_METADATA = error("short-metadata", U_BOOT | GRUB);
+    INODE_COMPRESSION = error("inode-compression", U_BOOT);
 
-pub(super) const DIRECTORY_SIZE: VerifyRule = warning("directory-size", U_BOOT | GRUB);
-pub(super) const ENTRY_NUMBER: VerifyRule = error("entry-number", LINUX | U_BOOT);
-pub(super) const ENTRY_TYPE: VerifyRule = error("entry-type", LINUX | GRUB);
-pub(super) const NAME_LENGTH: VerifyRule = warning("name-length", U_BOOT);
-pub(super) const NAME_ORDER: VerifyRule = error("name-order", LINUX);
-pub(super) const LARGE_DIRECTORY: VerifyRule = error("large-directory", U_BOOT | GRUB);
-pub(super) const EXTENDED_DIRECTORY: VerifyRule = warning("extended-directory", U_BOOT);
+    INODE_ZERO = error("inode-number", LINUX);
+    INODE_REUSED = error("inode-number", LINUX | U_BOOT);
+    ROOT_NUMBER = error("root-number", U_BOOT);
+    INODE_GAP = error("inode-gap", U_BOOT);
+    MODE_BITS = error("mode-bits", LINUX);
+    LINK_COUNT = warning("link-count", LINUX);
+    SPARSE_COUNT = warning("sparse-count", LINUX);
+    PARENT_NUMBER = warning("parent-number", LINUX);
+    LINK_TARGET = error("link-target", LINUX);
+    LINK_FORM = warning("link-target", U_BOOT);
+    LINK_DEPTH = warning("link-depth", U_BOOT | GRUB);
+    LINK_XATTRS = error("link-xattrs", U_BOOT);
+    EMPTY_FILE = warning("empty-file", U_BOOT);
+    EMPTY_TAIL = error("empty-tail", LINUX | U_BOOT);
+    XATTR_NAMESPACE = warning("xattr-namespace", LINUX);
 
-pub(super) const GROWN_BLOCK: VerifyRule = error("grown-block", LINUX);
-pub(super) const TRAILING_BYTES: VerifyRule = error("trailing-bytes", LINUX);
-pub(super) const XZ_CHECK: VerifyRule = error("xz-check", LINUX);
-pub(super) const XZ_DICTIONARY: VerifyRule = error("xz-dictionary", LINUX);
-pub(super) const XZ_FILTER: VerifyRule = error("xz-filter", LINUX | GRUB);
-pub(super) const ZSTD_WINDOW: VerifyRule = error("zstd-window", LINUX);
-pub(super) const ZSTD_TRAILER: VerifyRule = warning("zstd-trailer", LINUX);
+    DIRECTORY_SIZE = warning("directory-size", U_BOOT | GRUB);
+    ENTRY_NUMBER = error("entry-number", LINUX | U_BOOT);
+    ENTRY_TYPE = error("entry-type", LINUX | GRUB);
+    NAME_LENGTH = warning("name-length", U_BOOT);
+    NAME_ORDER = error("name-order", LINUX);
+    LARGE_DIRECTORY = error("large-directory", U_BOOT | GRUB);
+    EXTENDED_DIRECTORY = warning("extended-directory", U_BOOT);
+
+    GROWN_BLOCK = error("grown-block", LINUX);
+    TRAILING_BYTES = error("trailing-bytes", LINUX);
+    XZ_CHECK = error("xz-check", LINUX);
+    XZ_DICTIONARY = error("xz-dictionary", LINUX);
+    XZ_FILTER = error("xz-filter", LINUX | GRUB);
+    ZSTD_WINDOW = error("zstd-window", LINUX);
+    ZSTD_TRAILER = warning("zstd-trailer", LINUX);
+}

@@ -11,7 +11,7 @@ use backhand::{BackhandError, FilesystemWriter, Image, OpenOptions, Parallelism,
 use super::{assert_exceeds, limited};
 use crate::support::{DIR, FILE, asset, bytes_of, image_of, noise, text, writer_with};
 
-fn outline(differences: &[Difference]) -> Vec<String> {
+pub fn outline(differences: &[Difference]) -> Vec<String> {
     let line = |it: &Difference| {
         let sign = match (&it.old, &it.new) {
             (None, _) => "+",
@@ -19,7 +19,9 @@ fn outline(differences: &[Difference]) -> Vec<String> {
             _ => "",
         };
         let changes: String = it.changes.iter().map(|it| format!(" {}", it.name())).collect();
-        format!("{sign}{}{changes}", it.path_bytes().escape_ascii())
+        let from =
+            it.renamed_from().map(|it| format!("{}>", it.escape_ascii())).unwrap_or_default();
+        format!("{sign}{from}{}{changes}", it.path_bytes().escape_ascii())
     };
     differences.iter().map(line).collect()
 }

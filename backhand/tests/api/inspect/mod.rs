@@ -6,6 +6,7 @@ mod diff;
 mod encoded;
 mod patch;
 mod reports;
+mod review;
 mod rules;
 mod streams;
 mod tar;
