@@ -1,5 +1,6 @@
 //! The library through its public API.
 
+mod archives;
 mod awkward_images;
 #[cfg(all(unix, feature = "tools"))]
 mod building;

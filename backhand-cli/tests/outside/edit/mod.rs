@@ -1,4 +1,5 @@
 mod containers;
 mod corpus;
 mod git;
+mod oci_layers;
 mod rootless;

@@ -20,8 +20,18 @@ pub(super) struct ListedMember {
 #[derive(Clone)]
 pub(super) enum ListedInode {
     Known(NodeId),
-    /// That of this absolute path, which no earlier member has.
+    /// That of this absolute path, which no member has as it is written.
     SameAs(Vec<u8>),
+}
+
+impl ListedInode {
+    fn bind(&mut self, by_path: &HashMap<Vec<u8>, Self>) {
+        if let Self::SameAs(target) = self
+            && let Some(found) = by_path.get(target)
+        {
+            *self = found.clone();
+        }
+    }
 }
 
 pub(crate) struct Listing {
@@ -47,25 +57,24 @@ impl Listing {
         reader.may_stop_short = may_stop_short;
         let mut listing =
             Self { base, members: Vec::new(), warnings: Vec::new(), stops_short: false };
-        let mut earlier = HashMap::new();
+        let mut by_path = HashMap::new();
         while let Some(mut member) = reader.next_member()? {
             tree.cancellation.check()?;
             let name = std::mem::take(&mut member.path);
             let in_member = |error: crate::BackhandError| error.for_entry(&name);
             let path = path_below(&listing.base, &name).map_err(in_member)?;
-            let inode =
+            let mut inode =
                 listing.inode(tree, &path, member, &mut reader, options).map_err(in_member)?;
-            let inode = match &inode {
-                ListedInode::SameAs(target) => earlier.get(target).cloned().unwrap_or(inode),
-                ListedInode::Known(_) => inode,
-            };
+            inode.bind(&by_path);
             // A directory has one name, so a hard link must not find it.
             match inode {
-                ListedInode::Known(node) if tree[node].is_dir() => earlier.remove(&path),
-                _ => earlier.insert(path.clone(), inode.clone()),
+                ListedInode::Known(node) if tree[node].is_dir() => by_path.remove(&path),
+                _ => by_path.insert(path.clone(), inode.clone()),
             };
             listing.members.push(ListedMember { path, position: listing.members.len(), inode });
         }
+        // A hard link may also come before its file.
+        listing.members.iter_mut().for_each(|member| member.inode.bind(&by_path));
         listing.stops_short = reader.has_stopped_short;
         if reader.drain()? {
             listing.warnings.push(ImportWarning::TrailingData);

@@ -105,14 +105,16 @@ impl<'a> Stage<'_, 'a> {
         });
         for (member, meaning) in steps {
             self.tree.cancellation.check()?;
-            let outcome = match meaning {
-                MemberMeaning::Entry if member.path == listing.base => self.add_top(member),
-                MemberMeaning::Entry => self.add(member),
+            let in_member = |error: BackhandError| error.for_entry(&member.path);
+            match meaning {
+                MemberMeaning::Entry if member.path == listing.base => {
+                    self.add_top(member).map_err(in_member)?
+                }
+                MemberMeaning::Entry => self.add(member).map_err(in_member)?,
                 MemberMeaning::Whiteout(name) => self.hide(&member.path, Some(name)),
                 MemberMeaning::Opaque => self.hide(&member.path, None),
-                MemberMeaning::Nothing => Ok(()),
-            };
-            outcome.map_err(|error| error.for_entry(&member.path))?;
+                MemberMeaning::Nothing => {}
+            }
         }
         Ok(())
     }
@@ -226,13 +228,13 @@ impl<'a> Stage<'_, 'a> {
     }
 
     /// Hides a name of the image in the directory of the member `marker`, or with `None` all of them.
-    fn hide(&mut self, marker: &[u8], only: Option<&[u8]>) -> Result<()> {
+    fn hide(&mut self, marker: &[u8], only: Option<&[u8]>) {
         let (parent, _) = name::split_last(marker).unwrap_or_default();
         let union = Union { is_for_whiteouts: true, ..self.union() };
-        if let (path, UnionNode { old: Some(directory), .. }) = union.locate(parent, true)? {
+        // A path that leads nowhere has nothing to hide.
+        if let Ok((path, UnionNode { old: Some(directory), .. })) = union.locate(parent, true) {
             self.hide_in(directory, &path, only);
         }
-        Ok(())
     }
 
     fn hide_in(&mut self, directory: NodeId, path: &[u8], only: Option<&[u8]>) {
