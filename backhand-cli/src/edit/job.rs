@@ -8,7 +8,8 @@ use backhand::{Destination, Editor, Firmware, Image};
 use clap::Args;
 
 use super::firmware::FirmwareArgs;
-use super::summary::Summary;
+use super::json_summary;
+use super::summary::{Summary, SummaryArgs};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, LimitArgs};
 use crate::output_file;
@@ -71,9 +72,8 @@ pub struct WriteArgs {
     #[arg(short = 'n', long)]
     dry_run: bool,
 
-    /// Print no summary
-    #[arg(short, long)]
-    quiet: bool,
+    #[command(flatten)]
+    summary: SummaryArgs,
 
     /// List every change in the summary, not only the first 20
     #[arg(short, long, conflicts_with = "quiet")]
@@ -116,7 +116,9 @@ impl Output {
 impl WriteArgs {
     /// Opens the output, unless this is a dry run.
     pub fn open_output(&self, path: Option<&Path>, input: &Path) -> Result<Option<Output>> {
-        path.filter(|_| !self.dry_run).map(|path| Output::open(path, input)).transpose()
+        let output =
+            path.filter(|_| !self.dry_run).map(|path| Output::open(path, input)).transpose()?;
+        self.summary.check_output().map(|()| output)
     }
 
     /// Opens the output and then the input, and [runs](Self::run) `change`.
@@ -160,13 +162,13 @@ impl WriteArgs {
                 firmware.write_to_file(editor.writer_mut(), file).map_err(explain)
             })?,
         };
-        warnings
-            .iter()
-            .chain(&firmware.notes())
-            .for_each(|warning| notice(program, format_args!("warning: {warning}")));
+        let warnings = [warnings, firmware.notes()].concat();
+        warnings.iter().for_each(|warning| notice(program, format_args!("warning: {warning}")));
 
         let summary = Summary { image, original: &original, written: &firmware, sizes };
-        if !self.quiet {
+        if self.summary.json {
+            json_summary::print(&summary, Some(&editor), &warnings, name.as_deref())?;
+        } else if !self.summary.quiet {
             output::print_aside(summary.of_edit(&editor, self.verbose, name.as_deref()));
         }
         Ok(())

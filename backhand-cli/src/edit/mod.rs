@@ -4,6 +4,7 @@ pub mod add;
 mod command;
 mod firmware;
 mod job;
+mod json_summary;
 pub mod replace;
 mod status;
 mod steps;

@@ -5,8 +5,35 @@ use std::path::Path;
 use backhand::inspect::Size;
 use backhand::text::{escape, escape_path};
 use backhand::{Change, ChangeKind, Container, Editor, Firmware, FirmwareSizes, Image};
+use clap::Args;
+
+use crate::failure::{Failure, Result};
+use crate::terminal::output;
 
 const CHANGES_SHOWN: usize = 20;
+
+#[derive(Args)]
+pub struct SummaryArgs {
+    /// Print no summary
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Print the summary as JSON, with every change and warning
+    #[arg(long, conflicts_with = "quiet")]
+    pub json: bool,
+}
+
+impl SummaryArgs {
+    /// Call it once the output is open.
+    pub fn check_output(&self) -> Result<()> {
+        if self.json && output::is_commentary_moved() {
+            return Err(Failure::usage(
+                "--json needs standard output for itself: write the image to a file",
+            ));
+        }
+        Ok(())
+    }
+}
 
 pub struct Summary<'s> {
     pub image: &'s Image<'s>,
@@ -73,10 +100,14 @@ impl Summary<'_> {
     }
 }
 
+/// How many entries the changes of one kind concern.
+pub fn count(changes: &[&Change], kind: ChangeKind) -> u64 {
+    changes.iter().filter(|change| change.kind() == kind).map(|change| change.entries()).sum()
+}
+
 fn counts(changes: &[&Change]) -> String {
     let count = |kind: &ChangeKind| {
-        let of_kind = changes.iter().filter(|change| change.kind() == *kind);
-        let count: u64 = of_kind.map(|change| change.entries()).sum();
+        let count = count(changes, *kind);
         (count > 0).then(|| format!("{count} {kind}"))
     };
     let counts: Vec<_> = ChangeKind::ALL.iter().filter_map(count).collect();

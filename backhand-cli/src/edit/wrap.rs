@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::firmware::FirmwareArgs;
 use super::job::{InputArgs, Output};
-use super::summary::Summary;
+use super::json_summary;
+use super::summary::{Summary, SummaryArgs};
 use crate::failure::{Failure, Result};
 use crate::input::image::ImageArgs;
 use crate::output_file;
@@ -25,9 +26,8 @@ pub struct Wrap {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
-    /// Print no summary
-    #[arg(short, long)]
-    quiet: bool,
+    #[command(flatten)]
+    summary: SummaryArgs,
 
     #[command(flatten)]
     terms: FirmwareArgs,
@@ -42,6 +42,7 @@ impl Wrap {
             return Err(Failure::usage("only one file can come from standard input"));
         }
         let output = Output::open(&self.output, &self.firmware)?;
+        self.summary.check_output()?;
         let image = self.source.open(program, output.current(&self.firmware))?;
         let filesystem = ImageArgs::default().open_only(
             program,
@@ -53,11 +54,14 @@ impl Wrap {
         let sizes = output_file::write(output.destination, |file| {
             firmware.wrap_to_file(&filesystem, file).map_err(|error| self.terms.explain(error, ""))
         })?;
-        for warning in warnings.iter().chain(&firmware.notes()) {
+        let warnings = [warnings, firmware.notes()].concat();
+        for warning in &warnings {
             notice(program, format_args!("warning: {warning}"));
         }
-        if !self.quiet {
-            let summary = Summary { image: &image, original: &firmware, written: &firmware, sizes };
+        let summary = Summary { image: &image, original: &firmware, written: &firmware, sizes };
+        if self.summary.json {
+            json_summary::print(&summary, None, &warnings, Some(&self.output))?;
+        } else if !self.summary.quiet {
             output::print_aside(summary.of_file(Some(&self.output)));
         }
         Ok(())

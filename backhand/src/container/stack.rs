@@ -1,6 +1,6 @@
 //! All layers around one filesystem, measured, and how to write them from the inside out.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::layer::{Growth, MissingProof};
 use super::location::{EnteredLayer, Location, LocationStep};
@@ -10,6 +10,7 @@ use super::{CheckedLayer, Checksum, Container, LayerInfo, Rebuild, RebuildContex
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::source::Region;
+use crate::sync::lock;
 
 pub(crate) struct Stack<'a> {
     /// Outermost first. The last holds the filesystem.
@@ -22,6 +23,8 @@ pub(crate) struct Stack<'a> {
     pub missing_bytes: u64,
     /// A layer around the filesystem that is damaged, or has no place for it.
     obstacle: Option<Arc<BackhandError>>,
+    /// What the latest rebuild has made of the layers' facts.
+    pub new_facts: Mutex<Vec<(&'static str, String)>>,
 }
 
 impl<'a> Stack<'a> {
@@ -95,6 +98,7 @@ impl<'a> Stack<'a> {
             suspect_checksums: Vec::new(),
             missing_bytes: 0,
             obstacle: None,
+            new_facts: Mutex::default(),
             filesystem_len,
         }
     }
@@ -295,6 +299,7 @@ impl<'a> Stack<'a> {
                 too_large(limit, bytes.len().saturating_sub(limit))
             })?;
         }
+        *lock(&self.new_facts) = context.facts.take();
         Ok(bytes)
     }
 }

@@ -159,6 +159,8 @@ pub(crate) struct RebuildContext<'c> {
     pub parallelism: Parallelism,
     /// What the layers had to [tell](Rebuild::tell).
     pub notes: RefCell<Vec<String>>,
+    /// The same for programs: the new values of the layers' facts.
+    pub facts: RefCell<Vec<(&'static str, String)>>,
 }
 
 impl<'a> Rebuild<'_, 'a> {
@@ -194,6 +196,11 @@ impl<'a> Rebuild<'_, 'a> {
     /// Passes a sentence on to the user that is known only now, such as a new root hash.
     pub fn tell(&self, sentence: impl Into<String>) {
         self.context.notes.borrow_mut().push(sentence.into());
+    }
+
+    /// Passes on the new value of one of the layer's [facts](super::Layer::with_fact).
+    pub(crate) fn renew_fact(&self, name: &'static str, value: impl ToString) {
+        self.context.facts.borrow_mut().push((name, value.to_string()));
     }
 
     /// The old layer with the new payload in place of the old one, and no field renewed. For a

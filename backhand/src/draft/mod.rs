@@ -11,6 +11,7 @@ mod file_content;
 mod firmware;
 #[cfg(unix)]
 mod host;
+mod new_facts;
 mod rewrap;
 mod save;
 mod state;

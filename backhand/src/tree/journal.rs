@@ -14,7 +14,7 @@ pub struct Change {
     kind: ChangeKind,
     path: PathBuf,
     pub(super) entries: u64,
-    detail: String,
+    pub(crate) detail: String,
 }
 
 /// The sort of a [`Change`].

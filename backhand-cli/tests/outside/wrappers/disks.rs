@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Outcome, Run, noise, ours, scratch, theirs};
+use crate::support::{Desk, Outcome, Run, asset, noise, ours, scratch, theirs};
 
 /// A directory with the filesystem `root.sfs`, in which commands run.
 struct Workshop(tempfile::TempDir);
@@ -93,6 +93,22 @@ fn veritysetup_accepts_the_root_hash_that_is_printed() {
             workshop.shell("cp edited found");
         });
     }
+}
+
+#[test]
+fn veritysetup_accepts_the_facts_of_the_json_summary() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    desk.write("large", noise(50_000, 1));
+    desk.shell("veritysetup format in in --hash-offset=$(stat -c %s in)").succeeds();
+    let printed = desk.backhand("edit in -o out --put large /large --json").succeeds();
+    let summary: serde_json::Value = serde_json::from_slice(&printed.stdout).unwrap();
+    let [root, offset, blocks] = ["root_hash", "hash_offset", "data_blocks"]
+        .map(|it| summary["facts"][it].as_str().unwrap());
+    desk.shell(&format!("veritysetup verify out out {root} --hash-offset={offset}")).succeeds();
+    desk.shell(&format!(
+        "veritysetup dump out --hash-offset={offset} | grep -w 'Data blocks.*{blocks}'"
+    ))
+    .succeeds();
 }
 
 const BOOT: &str = "-b z/bios.img -c z/boot.cat -no-emul-boot -boot-load-size 4 -boot-info-table \

@@ -2,6 +2,7 @@
 //! record that derives it.
 
 mod bytes;
+mod edits;
 mod entries;
 mod layers;
 mod reports;

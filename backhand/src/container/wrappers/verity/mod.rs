@@ -169,9 +169,12 @@ impl Wrapper for Verity {
             filled(superblock, new.tree_start() - new.hash_offset),
             new.tree.build(data, change)?,
         ]);
+        let root_hash = new.root_hash(&image)?;
+        change.renew_fact("root_hash", &root_hash);
+        change.renew_fact("hash_offset", new.hash_offset);
+        change.renew_fact("data_blocks", block_count);
         change.tell(format!(
-            "the new dm-verity root hash is {}, with hash offset {} and {block_count} data blocks",
-            new.root_hash(&image)?,
+            "the new dm-verity root hash is {root_hash}, with hash offset {} and {block_count} data blocks",
             new.hash_offset,
         ));
         Ok(image)
