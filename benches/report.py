@@ -38,6 +38,13 @@ SECTIONS = {
         "Each file also holds a kernel of 4 MiB. *Bare* is our edit of the filesystem alone. Around"
         " squashfs-tools, the disk takes gunzip, dd and gzip, and the ISO takes xorriso.",
     ),
+    "layers": (
+        "Container layers",
+        "Five gzip layers hold the distribution tree, and each upper one also replaces 200 files and"
+        " whites out 100. We apply them to an empty image. The peers unpack them into a tmpfs and run"
+        " squashfs-tools: *umoci* in its rootless mode, and *tar* with one pass over the whiteouts"
+        " at the end. No command needs root.",
+    ),
     "inspect": ("List, diff and scan", ""),
     "million": ("A million entries", "Files are empty, except for `sqfscat`."),
     "scale": (

@@ -57,7 +57,9 @@ def make_ubi(image: Path, target: Path) -> None:
     section = "[{1}]\nmode=ubi\nvol_id={0}\nvol_type=dynamic\nvol_name={1}\nimage={2}\n"
     settings = target.with_name("ubinize.ini")
     settings.write_text("".join(section.format(id_, name, path) for id_, (name, path) in volumes))
-    run("/usr/sbin/ubinize", "-o", target, "-p", str(ERASE_BLOCK), "-m", "2048", "-Q", "1", settings)
+    run(
+        "/usr/sbin/ubinize", "-o", target, "-p", str(ERASE_BLOCK), "-m", "2048", "-Q", "1", settings
+    )
 
 
 def root_of_ubi(file: Path) -> bytes:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..job import Row
 from ..workspace import Workspace
-from . import create, edit, extract, firmware, inspect, scale, threads, wrappers
+from . import create, edit, extract, firmware, inspect, layers, scale, threads, wrappers
 
 
 def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> list[Row]:
@@ -15,6 +15,7 @@ def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> 
         *create.rows(space),
         *edit.rows(space),
         *wrappers.rows(space),
+        *layers.rows(space),
         *inspect.rows(space),
         *threads.rows(space),
         *scale.rows(space, every_million),

@@ -14,7 +14,9 @@ from ..system import Word, cached, remove
 from ..tools import SQUASHFS_TOOLS
 from ..workspace import Workspace
 
-ARGUMENTS = 'set -e; bin=$1 image=$2 file=$3 path=$4 out=$5 work=$6; shift 6; mkdir "$work"; cd "$work"'
+ARGUMENTS = (
+    'set -e; bin=$1 image=$2 file=$3 path=$4 out=$5 work=$6; shift 6; mkdir "$work"; cd "$work"'
+)
 REPACK = 'cp "$file" "tree/$path"; "$bin/mksquashfs" tree root "$@"'
 REPACK_DISK = (
     f'{ARGUMENTS}; gunzip < "$image" > disk; "$bin/unsquashfs" -o {wrapped.ROOT_START} -d tree disk;'
