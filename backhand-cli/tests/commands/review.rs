@@ -187,3 +187,34 @@ fn an_allowed_finding_is_shown_and_does_not_fail() {
     verify("--allow damage").exits(2).says("cannot be allowed");
     verify("--allow unsupported").exits(2).says("cannot be allowed");
 }
+
+#[test]
+fn layers_are_compared_on_request() {
+    let desk = Desk::with(asset("firmware.bin"));
+    desk.backhand("edit in -o out --put new /new").succeeds();
+    let text = desk.backhand("diff in out --layers").exits(1).text();
+    assert!(text.ends_with("0 changed, 0 differences outside the filesystem\n"), "{text}");
+    desk.backhand("unpack out work").succeeds();
+    desk.backhand("diff in work --layers --exclude /new").succeeds();
+    desk.backhand("diff in work/root --layers").exits(2).says("an extracted tree has no layers");
+
+    let filesystem = fs::read(asset("xz.sqfs")).unwrap();
+    desk.write("a", [b"old kernel", &filesystem[..]].concat());
+    desk.write("b", [b"new kernel", &filesystem[..]].concat());
+    let plain = desk.backhand("diff a b --json").succeeds();
+    assert_eq!(plain.text(), "{\"differences\":[],\"equal\":true}\n");
+    let [old, new] = ["old kernel", "new kernel"].map(sha256);
+    let wanted = format!(
+        "changed  [file] bytes before the filesystem
+         content    10 bytes -> other bytes of the same length
+         sha256     {old} -> {new}
+0 added, 0 removed, 0 changed, 1 difference outside the filesystem
+"
+    );
+    assert_eq!(desk.backhand("diff a b --layers --sha256").exits(1).text(), wanted);
+    let wanted = json!({"differences": [], "equal": false, "layers": [{
+        "layer": "file", "part": "before", "name": "bytes before the filesystem", "status": "changed",
+        "old": {"size": 10, "sha256": old}, "new": {"size": 10, "sha256": new},
+    }]});
+    assert_eq!(parsed(desk.backhand("diff a b --layers --json").exits(1)), wanted);
+}

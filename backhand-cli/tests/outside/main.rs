@@ -8,6 +8,7 @@ mod edit;
 mod inspect;
 mod large;
 mod mksquashfs;
+mod review;
 #[path = "../support/mod.rs"]
 mod support;
 mod system;

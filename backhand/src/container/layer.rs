@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Container;
 use super::decoding::DecodedStore;
+use super::layer_part::PartLister;
 use crate::error::Result;
 use crate::source::Region;
 
@@ -25,6 +26,10 @@ pub struct Layer<'a> {
     /// Whether rebuilding neither reads nor moves the payload, which can then be written straight to
     /// its place in the output.
     pub(super) is_inert: bool,
+    /// Whether it is nothing but a signature of its payload, which an edit drops.
+    pub(super) is_signature: bool,
+    /// What two such layers are compared by, where their bytes depend on how they were written.
+    pub(super) part_lister: Option<PartLister>,
 }
 
 /// What is left to show that a format without a telling magic is really there. Reading does not
@@ -52,12 +57,22 @@ impl<'a> Layer<'a> {
             refusal: None,
             missing_proof: None,
             is_inert: false,
+            is_signature: false,
+            part_lister: None,
         }
     }
 
     pub(super) fn of(container: Container, len: u64) -> Self {
         let (id, name) = container.names();
         Self::new(id, name, len)
+    }
+
+    pub(super) fn signature(self) -> Self {
+        Self { is_signature: true, ..self }
+    }
+
+    pub(super) fn compared_by(self, lister: PartLister) -> Self {
+        Self { part_lister: Some(lister), ..self }
     }
 
     /// Adds a part that may hold a filesystem. Payloads are searched in this order.

@@ -41,6 +41,7 @@
 //! ```
 
 mod checksum;
+mod comparison;
 mod decoding;
 mod digest;
 mod digest_list;
@@ -48,6 +49,7 @@ mod fields;
 mod grid;
 mod layer;
 mod layer_info;
+mod layer_part;
 mod location;
 mod lookahead;
 mod name;
@@ -63,8 +65,11 @@ mod wrapper;
 mod wrappers;
 
 pub use checksum::Checksum;
+pub(crate) use comparison::compare_stacks;
+pub use comparison::{LayerDifference, LayerValue};
 pub use layer::{Layer, Payload};
 pub use layer_info::{CheckedLayer, LayerInfo};
+pub use layer_part::LayerPartKind;
 pub(crate) use location::Location;
 pub use name::Container;
 pub(crate) use search::{Candidate, Search, SearchOptions};

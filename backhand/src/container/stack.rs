@@ -225,6 +225,11 @@ impl<'a> Stack<'a> {
         self.slots.iter().rev().find_map(marker)
     }
 
+    /// Outermost first.
+    pub(super) fn slots(&self) -> &[MeasuredSlot<'a>] {
+        &self.slots
+    }
+
     pub fn filesystem_len(&self) -> u64 {
         self.filesystem_len
     }

@@ -35,6 +35,8 @@ pub(super) struct Surroundings<'a> {
     used_overlay: Option<u64>,
     /// Whether some of the kept bytes are neither padding nor a kernel.
     pub has_unknown_bytes: bool,
+    /// Whether a kernel is known to come before the content, by the layer's word or its own header.
+    pub has_kernel: bool,
 }
 
 impl<'a> Surroundings<'a> {
@@ -89,6 +91,8 @@ impl<'a> Surroundings<'a> {
             min_end: if is_fixed || padding.fills_a_partition() { padding.range.end } else { 0 },
             max_end: slot.terms.max_len.max(slot.region.len()) - after.len(),
             has_unknown_bytes: has_trailer && !is_overlay_next || has_unknown_start(step)?,
+            has_kernel: slot.terms.kernel_len > 0
+                || step.passed.iter().any(|it| it.start == 0 && it.end <= step.start),
             stated_end: u64::MAX,
             overwritable_end: 0,
             used_overlay: is_overlay_used.then_some(overlay),
@@ -115,6 +119,7 @@ impl<'a> Surroundings<'a> {
             overlay_grid: Grid::NONE,
             used_overlay: None,
             has_unknown_bytes: !before.is_empty(),
+            has_kernel: false,
             before,
         }
     }
@@ -179,6 +184,15 @@ impl<'a> Surroundings<'a> {
     /// Whether there is nothing but padding.
     pub fn is_bare(&self) -> bool {
         self.before.is_empty() && self.after.is_empty()
+    }
+
+    pub fn before(&self) -> &Region<'a> {
+        &self.before
+    }
+
+    /// What follows the padding.
+    pub fn after(&self) -> &Region<'a> {
+        &self.after
     }
 
     /// Where the content begins in the slot.

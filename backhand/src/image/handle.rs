@@ -150,6 +150,10 @@ impl<'a> Image<'a> {
         self.0.input.source.as_input_file()
     }
 
+    pub(crate) fn filesystem_signs(&self) -> &FilesystemSigns {
+        &self.0.input.signs
+    }
+
     /// Measures the layers around the filesystem.
     pub(crate) fn stack(&self) -> Result<Stack<'a>> {
         if self.window().is_cut {

@@ -5,7 +5,7 @@
 //! | What is it, and how was it made? | [`Image::overview`](crate::Image::overview), [`Image::info`](crate::Image::info) |
 //! | What is in it? | [`Image::list`](crate::Image::list) |
 //! | Is it whole, and will it boot? | [`Image::verify`](crate::Image::verify), [`OpenOptions::verify`](crate::OpenOptions::verify) |
-//! | What changed? | [`Image::diff`](crate::Image::diff) |
+//! | What changed? | [`Image::diff`](crate::Image::diff), and outside the filesystem [`Image::diff_layers`](crate::Image::diff_layers) |
 //! | What takes the space? | [`Image::usage`](crate::Image::usage) |
 //! | Can I have it as an archive? | [`Image::write_tar`](crate::Image::write_tar) |
 //!
@@ -26,6 +26,7 @@
 //! ```
 
 mod diff;
+mod diff_layers;
 mod diff_options;
 mod difference;
 mod info;

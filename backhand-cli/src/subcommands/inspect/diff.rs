@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use backhand::container::LayerDifference;
 use backhand::inspect::{DiffOptions, DiffStatus};
 use backhand::select::{Glob, GlobScope};
 use backhand::text::escape_path;
@@ -14,7 +15,8 @@ use clap::Args;
 use super::diff_entries::{print, print_patch};
 use super::diff_new::{NewArgs, NewSide, is_directory};
 use super::status::conclude;
-use super::{globs, json};
+use super::text::counted;
+use super::{diff_layers, globs, json};
 use crate::failure::{Failure, Result};
 use crate::input::image::ImageArgs;
 use crate::terminal::{notice, output};
@@ -22,7 +24,7 @@ use crate::values::Threads;
 
 #[derive(Args)]
 #[command(
-    after_help = "Status: 0 if the trees are equal, 1 if they differ, 2 if it could not run."
+    after_help = "Status: 0 if all that is compared is equal, 1 if it differs, 2 if it could not run."
 )]
 pub struct Diff {
     /// The old image or firmware file, or - for standard input
@@ -42,6 +44,10 @@ pub struct Diff {
     /// Show files and directories that have moved as renamed
     #[arg(long)]
     renames: bool,
+
+    /// Also compare what lies outside the filesystem, such as headers and the kernel
+    #[arg(long)]
+    layers: bool,
 
     /// Compare only what a pattern selects, such as '*.conf' or /etc; may be repeated
     #[arg(long = "glob", value_name = "PATTERN", value_parser = globs::filter())]
@@ -76,8 +82,16 @@ const STATUSES: [DiffStatus; 4] =
 impl Diff {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let (old, new) = self.open(program)?;
+        let outside = match (self.layers, &new.firmware) {
+            (false, _) => Vec::new(),
+            (true, Some(firmware)) => old.diff_layers(firmware)?,
+            (true, None) => {
+                let fault = "an extracted tree has no layers: --layers needs an image as NEW, or a directory made by unpack";
+                return Err(Failure::usage(fault));
+            }
+        };
         let mut counts = HashMap::new();
-        let printed = match self.report(&old, &new.image, &mut counts) {
+        let printed = match self.report(&old, &new.image, &outside, &mut counts) {
             Ok(()) => Ok(()),
             Err(BackhandError::Io(error)) => Err(error),
             Err(error) => return Err(error.into()),
@@ -89,7 +103,7 @@ impl Diff {
                 notice(program, "nothing matches --glob");
             }
         }
-        conclude(printed, !counts.is_empty())
+        conclude(printed, !counts.is_empty() || !outside.is_empty())
     }
 
     fn open(&self, program: &str) -> Result<(Image<'static>, NewSide)> {
@@ -130,6 +144,7 @@ impl Diff {
         &self,
         old: &Image<'static>,
         new: &Image<'static>,
+        outside: &[LayerDifference],
         counts: &mut HashMap<DiffStatus, u64>,
     ) -> Result<(), BackhandError> {
         let mut out = output::stdout();
@@ -146,15 +161,31 @@ impl Diff {
             print(&mut out, &difference)?;
             Ok(difference.patch.map_or(Ok(()), |patch| print_patch(&mut out, &patch))?)
         })?;
+        let is_equal = counts.is_empty() && outside.is_empty();
         if self.json {
             array.close(&mut out)?;
-            writeln!(out, ",\"equal\":{}}}", counts.is_empty())?;
-        } else if !counts.is_empty() {
-            let shown = STATUSES.iter().filter(|it| self.renames || **it != DiffStatus::Renamed);
-            let parts: Vec<_> =
-                shown.map(|it| format!("{} {}", counts.get(it).unwrap_or(&0), it.name())).collect();
-            writeln!(out, "{}", parts.join(", "))?;
+            write!(out, ",\"equal\":{is_equal}")?;
+            if self.layers {
+                write!(out, ",\"layers\":")?;
+                let mut array = json::Array::default();
+                outside.iter().try_for_each(|it| array.push(&mut out, it))?;
+                array.close(&mut out)?;
+            }
+            writeln!(out, "}}")?;
+        } else if !is_equal {
+            outside.iter().try_for_each(|it| diff_layers::print(&mut out, it, self.sha256))?;
+            writeln!(out, "{}", self.summary(counts, outside.len() as u64))?;
         }
         Ok(out.flush()?)
+    }
+
+    fn summary(&self, counts: &HashMap<DiffStatus, u64>, outside: u64) -> String {
+        let shown = STATUSES.iter().filter(|it| self.renames || **it != DiffStatus::Renamed);
+        let mut parts: Vec<_> =
+            shown.map(|it| format!("{} {}", counts.get(it).unwrap_or(&0), it.name())).collect();
+        if self.layers {
+            parts.push(counted(outside, "difference", "differences") + " outside the filesystem");
+        }
+        parts.join(", ")
     }
 }

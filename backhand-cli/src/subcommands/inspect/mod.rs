@@ -3,6 +3,7 @@
 mod colour;
 mod diff;
 mod diff_entries;
+mod diff_layers;
 mod diff_new;
 mod du;
 mod globs;

@@ -30,6 +30,8 @@ fn judge(desk: &Desk, original: &Path) -> Image<'static> {
     let judge = Run::new("python3").arg(shared("checks/wrapped.py"));
     desk.run(judge, "out judged --like").arg(original).succeeds();
     desk.backhand("verify out").succeeds();
+    let report = desk.backhand("diff in out --layers").exits(1).text();
+    assert!(report.ends_with(", 0 differences outside the filesystem\n"), "{original:?}: {report}");
     desk.run(theirs("unsquashfs"), "-l judged").succeeds();
     desk.image("judged")
 }

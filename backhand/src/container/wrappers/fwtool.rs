@@ -56,6 +56,7 @@ impl Wrapper for Fwtool {
             }
             SIGNATURE => Ok(Some(
                 Layer::new("fwtool-sig", "fwtool signature", end)
+                    .signature()
                     .with_payload(payload.with_layer_len(|len| len))
                     .with_caveat(
                         "the fwtool signature cannot be renewed and is dropped: sysupgrade takes \

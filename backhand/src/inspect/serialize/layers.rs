@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-use crate::container::{CheckedLayer, Checksum};
+use crate::container::{CheckedLayer, Checksum, LayerDifference, LayerPartKind, LayerValue};
+use crate::inspect::DiffStatus;
 
 #[derive(Serialize)]
 struct LayerRecord<'a> {
@@ -47,6 +48,43 @@ struct ChecksumRecord<'a> {
 impl Serialize for Checksum {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         ChecksumRecord { name: self.name(), of: self.subject(), ok: self.is_valid() }
+            .serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum LayerValueRecord<'a> {
+    Text { value: &'a str },
+    Bytes { sha256: String, size: u64 },
+}
+
+impl Serialize for LayerValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(value) => LayerValueRecord::Text { value },
+            Self::Bytes { len, sha256 } => {
+                LayerValueRecord::Bytes { sha256: hex::encode(sha256), size: *len }
+            }
+        }
+        .serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+struct LayerDifferenceRecord<'a> {
+    layer: &'a str,
+    name: &'a str,
+    new: &'a Option<LayerValue>,
+    old: &'a Option<LayerValue>,
+    part: LayerPartKind,
+    status: DiffStatus,
+}
+
+impl Serialize for LayerDifference {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { layer, name, new, old, part } = self;
+        LayerDifferenceRecord { layer, name, new, old, part: *part, status: self.status() }
             .serialize(serializer)
     }
 }

@@ -1,6 +1,7 @@
 //! The wrappers around a filesystem, a file each.
 
 mod archives;
+mod comparing;
 pub mod compressed;
 mod disk_support;
 mod disks;

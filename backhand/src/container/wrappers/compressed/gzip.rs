@@ -2,6 +2,7 @@
 
 use super::run::StreamRun;
 use crate::container::fields::{damaged, little_endian};
+use crate::container::layer_part::LayerPart;
 use crate::container::{Checksum, Layer, Offer, Rebuild, Wrapper};
 use crate::error::Result;
 use crate::source::Region;
@@ -34,7 +35,12 @@ impl Wrapper for GzipStream {
         if !offer.head().first_chunk().is_some_and(is_member) {
             return Ok(None);
         }
-        let run = StreamRun { format: StreamFormat::Gzip, name: NAME, window_len: 32 << 10 };
+        let run = StreamRun {
+            format: StreamFormat::Gzip,
+            name: NAME,
+            window_len: 32 << 10,
+            part_lister: list_parts,
+        };
         run.open(offer, |rest| Ok(rest.array(0)?.filter(is_member).map(|_| 0)))
     }
 
@@ -59,6 +65,11 @@ impl Wrapper for GzipStream {
             Ok(sink.write_all(trailer.as_flattened())?)
         })
     }
+}
+
+fn list_parts<'a>(layer: &Region<'a>, _: usize) -> Result<Vec<LayerPart<'a>>> {
+    let header = kept_header(&layer.slice(..MAX_HEADER_LEN).to_vec()?).unwrap_or_default();
+    Ok(vec![LayerPart::header(Region::from_bytes(header))])
 }
 
 fn is_member(start: &[u8; 4]) -> bool {

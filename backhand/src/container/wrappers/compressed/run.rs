@@ -2,6 +2,7 @@
 
 use std::io::{self, BufReader, Read};
 
+use crate::container::layer_part::PartLister;
 use crate::container::{Layer, Offer, Payload};
 use crate::error::{BackhandError, Damage, Result};
 use crate::source::Region;
@@ -17,6 +18,8 @@ pub(super) struct StreamRun {
     pub format: StreamFormat,
     pub name: &'static str,
     pub window_len: u64,
+    /// Equal content can be compressed in many ways, so streams are compared by their headers.
+    pub part_lister: PartLister,
 }
 
 impl StreamRun {
@@ -45,7 +48,7 @@ impl StreamRun {
         offer: &Offer<'_, 'a>,
         mut next_stream: impl FnMut(&Region<'_>) -> Result<Option<u64>>,
     ) -> Result<Layer<'a>> {
-        let Self { format, name, window_len } = *self;
+        let Self { format, name, window_len, part_lister } = *self;
         let max_window = offer.store.max_window();
         if window_len > max_window {
             return Err(BackhandError::Unsupported(format!(
@@ -75,7 +78,9 @@ impl StreamRun {
             }
             let Some(gap) = next_stream(&region.slice(end..))? else {
                 let payload = Payload::decoded(collector.finish()?);
-                return Ok(Layer::new(format.name(), name, end).with_payload(payload));
+                return Ok(Layer::new(format.name(), name, end)
+                    .with_payload(payload)
+                    .compared_by(part_lister));
             };
             io::copy(&mut input.by_ref().take(gap), &mut io::sink())?;
         }

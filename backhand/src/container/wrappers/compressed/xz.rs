@@ -1,6 +1,7 @@
 //! xz: a stream header that names the check, and blocks whose headers name their filters.
 
 use super::run::StreamRun;
+use crate::container::layer_part::LayerPart;
 use crate::container::{Layer, Offer, Rebuild, Wrapper};
 use crate::error::Result;
 use crate::source::Region;
@@ -25,8 +26,14 @@ impl Wrapper for XzStream {
             return Ok(None);
         }
         let XzSettings { check, dictionary_len } = settings(offer.head());
-        let run =
-            StreamRun { format: StreamFormat::Xz, name: "xz stream", window_len: dictionary_len };
+        let run = StreamRun {
+            format: StreamFormat::Xz,
+            name: "xz stream",
+            window_len: dictionary_len,
+            part_lister: |layer, _| {
+                Ok(vec![LayerPart::header(layer.slice(..STREAM_HEADER_LEN as u64))])
+            },
+        };
         // Zeros in fours may lie between streams.
         let layer = run.open(offer, |rest| {
             let gap = rest.run_end(0, 0)?;

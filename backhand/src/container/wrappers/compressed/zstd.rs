@@ -32,7 +32,13 @@ impl Wrapper for ZstdStream {
         }
         let Some(settings) = first_settings(offer.region())? else { return Ok(None) };
         let window_len = settings.window_len;
-        let run = StreamRun { format: StreamFormat::Zstd, name: NAME, window_len };
+        // All that a frame's header says may follow from the length of its content.
+        let run = StreamRun {
+            format: StreamFormat::Zstd,
+            name: NAME,
+            window_len,
+            part_lister: |_, _| Ok(Vec::new()),
+        };
         let mut has_user_data = is_user_data(offer.head());
         let layer = run.open(offer, |rest| {
             let next = rest.slice(..SKIPPABLE_HEADER_LEN).to_vec()?;

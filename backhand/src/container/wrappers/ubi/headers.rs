@@ -78,9 +78,13 @@ impl EraseHeader {
         big_endian(&self.0[DATA_OFFSET])
     }
 
+    pub fn image_sequence(&self) -> u64 {
+        big_endian(&self.0[IMAGE_SEQUENCE])
+    }
+
     /// Whether both belong to one image. Old writers leave the image's sequence number zero.
     pub fn matches(&self, other: &Self) -> bool {
-        let sequences = [self, other].map(|it| big_endian(&it.0[IMAGE_SEQUENCE]));
+        let sequences = [self, other].map(Self::image_sequence);
         self.vid_offset() == other.vid_offset()
             && self.data_offset() == other.data_offset()
             && (sequences[0] == sequences[1] || sequences.contains(&0))

@@ -8,6 +8,7 @@ mod checks;
 mod flash;
 mod geometry;
 mod headers;
+mod parts;
 mod rewrite;
 mod table;
 mod volume;
@@ -51,6 +52,7 @@ impl Wrapper for Ubi {
             flash.block_len % USUAL_ERASE_BLOCK != 0 && region.array(flash.len())? == Some(MARKER);
         let len = flash.len() + if holds_marker { MARKER_LEN } else { 0 };
         let mut layer = Layer::new("ubi", NAME, len)
+            .compared_by(|layer, index| parts::list(&read_layer(layer)?, index))
             .with_fact("kind", if flash.is_dump { "dump" } else { "image" })
             .with_fact("erase_block_size", flash.block_len);
         if len > region.len() && !geometry::suggests_spare_bytes(flash.block_len) {

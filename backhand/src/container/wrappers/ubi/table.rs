@@ -17,6 +17,7 @@ const VOLUME_TYPE: usize = 12;
 const UPDATE_MARKER: usize = 13;
 const NAME_LEN: Range<usize> = 14..16;
 const VOLUME_NAME: Range<usize> = 16..144;
+const FLAGS: usize = 144;
 
 #[derive(Clone, Copy)]
 pub(super) struct VolumeRecord(pub [u8; RECORD_LEN]);
@@ -43,6 +44,11 @@ impl VolumeRecord {
 
     pub fn is_static(&self) -> bool {
         self.volume_type() == STATIC
+    }
+
+    /// 1 lets the volume grow over the free blocks when it is first attached.
+    pub fn flags(&self) -> u8 {
+        self.0[FLAGS]
     }
 
     pub fn is_being_updated(&self) -> bool {

@@ -30,14 +30,20 @@ pub(super) struct Volume<'f, 'a> {
 }
 
 impl<'f, 'a> Volume<'f, 'a> {
+    /// By id.
+    pub fn all(flash: &'f Flash<'a>, table: &[VolumeRecord]) -> impl Iterator<Item = Self> {
+        let records = (0..).zip(table).filter(|(_, it)| it.reserved_blocks() > 0);
+        records.map(move |(id, &record)| Self { flash, id, record })
+    }
+
     /// The volumes that may hold a filesystem of ours, by id. One that shows in UBIFS is a file there.
     pub fn candidates(flash: &'f Flash<'a>, table: &[VolumeRecord]) -> Result<Vec<Self>> {
         let mut volumes = Vec::new();
-        for (id, &record) in (0..).zip(table).filter(|(_, it)| it.reserved_blocks() > 0) {
-            if let Some((index, _)) = flash.lebs(id).next()
+        for volume in Self::all(flash, table) {
+            if let Some((index, _)) = flash.lebs(volume.id).next()
                 && flash.data(index).array(0)? != Some(UBIFS_MAGIC)
             {
-                volumes.push(Self { flash, id, record });
+                volumes.push(volume);
             }
         }
         Ok(volumes)
