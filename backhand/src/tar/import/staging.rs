@@ -19,6 +19,10 @@ use crate::tree::{
     TreeNode,
 };
 
+/// Four times Linux's `PATH_MAX`. The merger keeps the path of each directory, which for one member
+/// with a name of megabytes would take all memory.
+const MAX_DIRECTORY_PATH_LEN: usize = 16 << 10;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ArchiveRole {
     /// Files to add, whatever their names are.
@@ -212,6 +216,11 @@ impl<'a> Stage<'_, 'a> {
     /// Stages the directory that `path` leads to and those above it, unless they are staged.
     fn directory(&mut self, path: &[u8]) -> Result<(Vec<u8>, NodeId)> {
         let (place, _) = self.locate(path, true)?;
+        if place.len() > MAX_DIRECTORY_PATH_LEN {
+            return Err(BackhandError::Unsupported(
+                "a directory's path is over 16 KiB long".into(),
+            ));
+        }
         let mut directory = self.root;
         for name in name::components(&place) {
             directory = match self.tree.get(directory, name) {

@@ -132,3 +132,8 @@ fn what_is_lost_is_a_warning_and_a_short_archive_changes_nothing() {
     let warnings: Vec<_> = editor.warnings().collect();
     assert_eq!(warnings, ["/opt/a: SquashFS cannot hold the xattr system.odd"]);
 }
+
+#[test]
+fn a_path_of_absurd_depth_is_refused() {
+    assert!(refusal("", "x", &"/d".repeat(100_000)).ends_with("over 16 KiB long"));
+}
