@@ -8,6 +8,7 @@
 //! | unpack into a directory | [`Extractor`] |
 //! | check and rewrite the file around a filesystem | [`Firmware`] |
 //! | verify, compare, measure or convert an image | [`inspect`] |
+//! | search the content of files | [`grep`] |
 //! | edit an image or a firmware file, or build a new image | [`Editor`] |
 //! | choose the settings, import in bulk, write to any sink | [`FilesystemWriter`], the other face of an editor |
 //! | parse, print and apply the operations of `backhand edit` | [`edit`] |
@@ -40,6 +41,8 @@ mod escape;
 mod facade;
 
 mod format;
+#[cfg(feature = "tools")]
+pub mod grep;
 #[cfg(unix)]
 mod host;
 mod image;

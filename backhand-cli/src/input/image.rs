@@ -117,7 +117,8 @@ impl ImageArgs {
         Ok(image)
     }
 
-    fn doubt(&self, image: &Image<'_>, kind_flag: &str) -> Option<String> {
+    /// What the detection of the dialect left open, if anything.
+    pub fn doubt(&self, image: &Image<'_>, kind_flag: &str) -> Option<String> {
         let doubt = self.kind.is_none().then(|| image.ambiguity()).flatten();
         doubt.map(|doubt| format!("{doubt} ({kind_flag} names the dialect)"))
     }

@@ -7,6 +7,8 @@ mod diff_layers;
 mod diff_new;
 mod du;
 mod globs;
+mod grep;
+mod grep_output;
 mod info;
 mod json;
 mod layers;
@@ -31,6 +33,8 @@ pub enum Command {
     Scan(scan::Scan),
     /// List entries with their xattrs and, on request, their SHA-256
     Ls(ls::Ls),
+    /// Search the content of files, in any number of images
+    Grep(grep::Grep),
     /// Decode every block, and check the structure and the firmware's checksums
     Verify(verify::Verify),
     /// Show what was added, removed and changed between an image and another, or a directory
@@ -51,6 +55,7 @@ impl Command {
             Self::Info(it) => run("info", &|program| it.run(program)),
             Self::Scan(it) => run("scan", &|program| it.run(program)),
             Self::Ls(it) => run("ls", &|program| it.run(program)),
+            Self::Grep(it) => run("grep", &|program| it.run(program)),
             Self::Verify(it) => run("verify", &|_| it.run()),
             Self::Diff(it) => run("diff", &|program| it.run(program)),
             Self::Du(it) => run("du", &|program| it.run(program)),
