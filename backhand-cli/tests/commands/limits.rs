@@ -6,12 +6,13 @@ mod crafted;
 use crate::support::{Outcome, Run, asset, scratch};
 
 /// The commands that walk the whole image. They read `image`, and write only `out`.
-const WALKERS: [&str; 11] = [
+const WALKERS: [&str; 12] = [
     "unsquashfs -d out image",
     "unsquashfs -lln image",
     "unsquashfs -pf out image",
     "info image",
     "ls image",
+    "grep -c root image",
     "du image",
     "diff image image",
     "verify image",
@@ -64,6 +65,8 @@ fn the_defaults_refuse_within_the_cap() {
         (crafted::shared_block_lists(), "edit image -o out --mkdir /new", "max-metadata"),
         (crafted::decompression_bomb(), "unsquashfs -d out image", "max-output"),
         (crafted::decompression_bomb(), "unpack image out", "max-output"),
+        (crafted::decompression_bomb(), "grep --limit max-output=20M -c a image", "max-output"),
+        (crafted::huge_sparse_file(), "grep -a ^ image", "max-output"),
         (crafted::huge_sparse_file(), "sqfscat image a", "max-output"),
         (crafted::huge_sparse_file(), "ls --sha256 image", "max-output"),
         (crafted::xattr_flood(), "unsquashfs -pf - -xattrs-exclude a image", "max-metadata"),

@@ -1,8 +1,10 @@
 //! The commands, run by any user on the images in `test-assets/`.
 
 mod edit;
+mod grep;
 mod inspect;
 mod limits;
+mod ls_filters;
 mod manual;
 mod mksquashfs;
 mod outputs;

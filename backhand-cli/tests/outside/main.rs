@@ -5,6 +5,7 @@
 
 mod boot;
 mod edit;
+mod grep_and_find;
 mod inspect;
 mod large;
 mod mksquashfs;

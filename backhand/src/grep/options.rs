@@ -62,7 +62,6 @@ impl GrepOptions {
     }
 
     pub(super) fn takes(&self, entry: &DirEntry) -> bool {
-        let selects = |glob: &Glob| glob.selects(entry.image_path());
-        entry.metadata.is_file() && (self.globs.is_empty() || self.globs.iter().any(selects))
+        entry.metadata.is_file() && Glob::any_selects(&self.globs, entry.path_bytes())
     }
 }

@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use sha2::{Digest, Sha256};
 
 use crate::error::Result;
-use crate::image::{DirEntry, Image, Meter};
-use crate::model::{AsImagePath, HardLinks, ImagePath, Xattr};
+use crate::image::{DirEntry, Image, Meter, Walk};
+use crate::model::{AsImagePath, FileType, HardLinks, ImagePath, Xattr};
 use crate::parallel::{InOrder, Parallelism};
+#[cfg(feature = "tools")]
+use crate::select::Glob;
+use crate::text::ModeFilter;
 
 /// A task holds this many entries or this much content, whichever comes first.
 pub(super) const BATCH_ENTRIES: usize = 256;
@@ -22,16 +25,29 @@ pub struct ListedEntry {
     pub entry: DirEntry,
     /// The extended attributes, in the order of their names.
     pub xattrs: Vec<Xattr>,
-    /// The first path of the same inode, if this is a later one.
+    /// The first listed path of the same inode, if this is a later one.
     pub hard_link_to: Option<Vec<u8>>,
     /// The digest of a regular file, if it was asked for.
     pub sha256: Option<[u8; 32]>,
 }
 
-/// What [`Image::list`] lists.
+/// What [`Image::list`] lists. An entry must pass each kind of filter that is set.
+///
+/// ```
+/// use backhand::FileType;
+/// use backhand::inspect::ListOptions;
+///
+/// let setuid_files = ListOptions::new().file_type(FileType::File).mode("-u+s".parse()?);
+/// # Ok::<(), backhand::BackhandError>(())
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct ListOptions {
     path: ImagePath<'static>,
+    #[cfg(feature = "tools")]
+    globs: Vec<Glob>,
+    file_types: Vec<FileType>,
+    modes: Vec<ModeFilter>,
+    xattr_names: Vec<Vec<u8>>,
     sha256: bool,
     parallelism: Parallelism,
 }
@@ -54,7 +70,36 @@ impl ListOptions {
         Self { path: path.image_path_bytes().to_vec().into(), ..self }
     }
 
-    /// Computes the digest of each file. Holes then count against the output limit.
+    /// Lists only what this or another glob [selects](Glob::selects).
+    #[cfg(feature = "tools")]
+    #[must_use]
+    pub fn glob(mut self, glob: Glob) -> Self {
+        self.globs.push(glob);
+        self
+    }
+
+    /// Lists only the entries of this type, and of others that are given in the same way.
+    #[must_use]
+    pub fn file_type(mut self, file_type: FileType) -> Self {
+        self.file_types.push(file_type);
+        self
+    }
+
+    /// Lists only the entries whose permissions pass this filter, and all others that are given.
+    #[must_use]
+    pub fn mode(mut self, filter: ModeFilter) -> Self {
+        self.modes.push(filter);
+        self
+    }
+
+    /// Lists only the entries that have the xattr of this whole name, and all others that are given.
+    #[must_use]
+    pub fn xattr(mut self, name: impl Into<Vec<u8>>) -> Self {
+        self.xattr_names.push(name.into());
+        self
+    }
+
+    /// Computes the digest of each listed file. Holes then count against the output limit.
     #[must_use]
     pub fn sha256(self, sha256: bool) -> Self {
         Self { sha256, ..self }
@@ -64,6 +109,38 @@ impl ListOptions {
     #[must_use]
     pub fn parallelism(self, parallelism: Parallelism) -> Self {
         Self { parallelism, ..self }
+    }
+
+    /// The filters that need no more than a walk gives.
+    fn takes(&self, entry: &DirEntry) -> bool {
+        #[cfg(feature = "tools")]
+        if !Glob::any_selects(&self.globs, entry.path_bytes()) {
+            return false;
+        }
+        let inode = entry.metadata();
+        (self.file_types.is_empty() || self.file_types.contains(&inode.file_type()))
+            && self.modes.iter().all(|it| it.matches(inode.header().permissions, inode.is_dir()))
+    }
+
+    /// The next entry of `walk` that passes all filters.
+    fn next_listed(
+        &self,
+        walk: &mut Walk<'_>,
+        completer: &mut EntryCompleter<'_, '_>,
+    ) -> Result<Option<ListedEntry>> {
+        for entry in walk {
+            let entry = entry?;
+            if !self.takes(&entry) {
+                continue;
+            }
+            // All names of an inode have the same xattrs, so no first name is dropped here alone.
+            let listed = completer.complete(entry)?;
+            let has = |name: &Vec<u8>| listed.xattrs.iter().any(|xattr| xattr.name == *name);
+            if self.xattr_names.iter().all(has) {
+                return Ok(Some(listed));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -96,7 +173,7 @@ impl ListedEntry {
 }
 
 impl Image<'_> {
-    /// Calls `each` for every entry, in the order of [`walk`](Self::walk), until either fails.
+    /// Calls `each` for every entry that is wanted, in the order of [`walk`](Self::walk), until either fails.
     ///
     /// # Errors
     ///
@@ -124,12 +201,15 @@ impl Image<'_> {
         let mut completer = EntryCompleter::new(self);
         let mut walk = self.walk_from(&options.path);
         if !options.sha256 {
-            return walk.try_for_each(|entry| each(completer.complete(entry?)?));
+            while let Some(listed) = options.next_listed(&mut walk, &mut completer)? {
+                each(listed)?;
+            }
+            return Ok(());
         }
         options.parallelism.run(|pool| {
             let mut tasks = InOrder::new(pool, 2 * pool.threads());
             let mut next_task = || {
-                let batch = next_batch(&mut walk, &mut completer)?;
+                let batch = next_batch(options, &mut walk, &mut completer)?;
                 Ok((!batch.is_empty()).then_some(move || self.digest_all(batch)))
             };
             let mut digests = HardLinks::default();
@@ -168,13 +248,15 @@ impl Image<'_> {
 
 /// The entries for one task. Their content is counted against the limits here, before it is decoded.
 fn next_batch(
-    walk: impl Iterator<Item = Result<DirEntry>>,
+    options: &ListOptions,
+    walk: &mut Walk<'_>,
     completer: &mut EntryCompleter<'_, '_>,
 ) -> Result<Vec<ListedEntry>> {
     let mut batch = Vec::new();
     let mut bytes = 0_u64;
-    for entry in walk.take(BATCH_ENTRIES) {
-        let listed = completer.complete(entry?)?;
+    while batch.len() < BATCH_ENTRIES
+        && let Some(listed) = options.next_listed(walk, completer)?
+    {
         if let Some(file) = listed.entry.metadata.file().filter(|_| listed.has_own_content()) {
             let paid = completer.meter.output.spend(file.size);
             paid.map_err(|error| error.for_path(listed.entry.path()))?;

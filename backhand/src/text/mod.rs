@@ -15,6 +15,7 @@
 
 mod compressor;
 mod file;
+mod filters;
 #[cfg(feature = "text-diff")]
 #[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
 mod lines;
@@ -36,6 +37,7 @@ pub use compressor::CompressorChoice;
 #[cfg(all(unix, feature = "tools"))]
 pub(crate) use file::Locate;
 pub use file::{TextFile, TextLine};
+pub use filters::{ModeFilter, parse_file_type};
 #[cfg(feature = "text-diff")]
 pub(crate) use lines::split_lines;
 #[cfg(all(unix, feature = "tools"))]

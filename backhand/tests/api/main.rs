@@ -20,6 +20,8 @@ mod editing;
 #[cfg(unix)]
 mod extracting;
 mod faults;
+#[cfg(feature = "tools")]
+mod grep;
 
 mod import;
 mod inspect;

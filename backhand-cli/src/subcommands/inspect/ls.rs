@@ -1,12 +1,14 @@
 //! `backhand ls`.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use backhand::FileType;
 use backhand::inspect::{ListOptions, ListedEntry};
-use backhand::text::escape;
+use backhand::select::Glob;
+use backhand::text::{ModeFilter, escape, parse_file_type};
 use clap::Args;
 
 use super::colour::{BLUE, CYAN, YELLOW, paint};
@@ -14,7 +16,7 @@ use super::{json, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::terminal::output;
-use crate::values::Threads;
+use crate::values::{Threads, glob_parser};
 
 #[derive(Args)]
 pub struct Ls {
@@ -24,6 +26,22 @@ pub struct Ls {
     /// List only this entry and what lies below it
     #[arg(default_value = "/")]
     path: PathBuf,
+
+    /// List only what matches, such as '*.so' or 'etc/*.d', and what lies below it; may be repeated
+    #[arg(long = "glob", value_name = "PATTERN", value_parser = glob_parser())]
+    globs: Vec<Glob>,
+
+    /// List only these types, with commas between: f, d, l, b, c, p and s, or their names
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = parse_file_type)]
+    types: Vec<FileType>,
+
+    /// List only entries with exactly MODE, all bits of -MODE or any bit of /MODE; -u+s is setuid
+    #[arg(long = "perm", value_name = "MODE", allow_hyphen_values = true)]
+    modes: Vec<ModeFilter>,
+
+    /// List only entries with this xattr, such as security.capability
+    #[arg(long = "xattr", value_name = "NAME")]
+    xattrs: Vec<OsString>,
 
     /// Add the SHA-256 of each regular file
     #[arg(long)]
@@ -44,6 +62,11 @@ impl Ls {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let image = self.input.open(program, &self.image)?;
         let options = ListOptions::new().path(&self.path).sha256(self.sha256);
+        let options = self.globs.iter().cloned().fold(options, ListOptions::glob);
+        let options = self.types.iter().copied().fold(options, ListOptions::file_type);
+        let options = self.modes.iter().cloned().fold(options, ListOptions::mode);
+        let names = self.xattrs.iter().map(|name| name.as_encoded_bytes());
+        let options = names.fold(options, ListOptions::xattr);
         let mut out = output::stdout();
         let mut array = json::Array::default();
         let listed = image.list(&options.parallelism(self.threads.parallelism()), |listed| {
