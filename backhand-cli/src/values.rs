@@ -1,19 +1,12 @@
 //! Values that several commands take.
 
 use backhand::Parallelism;
-use backhand::select::Glob;
 use backhand::text::{Time, parse_in_range};
 use clap::Args;
-use clap::builder::{OsStringValueParser, TypedValueParser};
 
 /// Seconds since 1970 from any way of writing a [`Time`].
 pub fn parse_time(text: &str) -> Result<u32, backhand::BackhandError> {
     text.parse::<Time>()?.resolve()
-}
-
-/// For `--glob`, which takes a bare name at any depth.
-pub fn glob_parser() -> impl TypedValueParser<Value = Glob> {
-    OsStringValueParser::new().try_map(|text| Glob::filter(text.as_encoded_bytes()))
 }
 
 #[derive(Args)]

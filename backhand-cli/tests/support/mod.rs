@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod desk;
+mod dice;
 mod mount;
 mod run;
 mod sample;
@@ -11,6 +12,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use desk::{Desk, EPOCH, EVERY_OPERATION, after_every_operation};
+pub use dice::Dice;
 pub use mount::{LoopDevice, Mount};
 pub use run::{NOBODY, Outcome, Run, ours, theirs};
 pub use sample::{is_root, noise, prose, sample_tree};

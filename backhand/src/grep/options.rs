@@ -1,8 +1,9 @@
 //! What a search looks at, and how much it reports.
 
-use crate::image::DirEntry;
+use crate::error::Result;
+use crate::image::{DirEntry, Walk};
 use crate::parallel::Parallelism;
-use crate::select::Glob;
+use crate::select::GlobScope;
 
 /// How much [`Image::grep`](crate::Image::grep) finds out about each file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub enum GrepReport {
 pub struct GrepOptions {
     pub(super) report: GrepReport,
     pub(super) binary_as_text: bool,
-    globs: Vec<Glob>,
+    scope: GlobScope,
     pub(super) parallelism: Parallelism,
 }
 
@@ -48,11 +49,10 @@ impl GrepOptions {
         Self { binary_as_text, ..self }
     }
 
-    /// Searches only the files that this or another glob [selects](Glob::selects).
+    /// Searches only the files within `scope`.
     #[must_use]
-    pub fn glob(mut self, glob: Glob) -> Self {
-        self.globs.push(glob);
-        self
+    pub fn scope(self, scope: GlobScope) -> Self {
+        Self { scope, ..self }
     }
 
     /// Sets the threads that decode and search.
@@ -61,7 +61,16 @@ impl GrepOptions {
         Self { parallelism, ..self }
     }
 
-    pub(super) fn takes(&self, entry: &DirEntry) -> bool {
-        entry.metadata.is_file() && Glob::any_selects(&self.globs, entry.path_bytes())
+    /// The next file to search, or the next error on the way to one.
+    pub(super) fn next_file(&self, walk: &mut Walk<'_>) -> Option<Result<DirEntry>> {
+        loop {
+            match walk.next()? {
+                Ok(entry) if !self.scope.needs(&entry.path, entry.metadata.is_dir()) => {
+                    walk.skip_children();
+                }
+                Ok(entry) if !entry.metadata.is_file() => {}
+                found => return Some(found),
+            }
+        }
     }
 }

@@ -75,7 +75,7 @@ impl<'env, 'a> GrepPlanner<'env, 'a> {
         while self.batch.weight < BATCH_BYTES && self.batch.steps.len() < BATCH_STEPS {
             let planned = match self.file {
                 Some(file) => self.continue_file(&file),
-                None => match self.walk.as_mut().and_then(Walk::next) {
+                None => match self.walk.as_mut().and_then(|walk| self.options.next_file(walk)) {
                     Some(entry) => entry.and_then(|entry| self.begin_file(entry)),
                     None => break,
                 },
@@ -101,9 +101,6 @@ impl<'env, 'a> GrepPlanner<'env, 'a> {
     }
 
     fn begin_file(&mut self, entry: DirEntry) -> Result<()> {
-        if !self.options.takes(&entry) {
-            return Ok(());
-        }
         let stored = entry.metadata.stored_file()?;
         self.meter.block_list(&entry.metadata).map_err(|error| error.for_path(entry.path()))?;
         self.files_begun += 1;

@@ -47,7 +47,8 @@ impl<'env> SharedBlocks<'env> {
     pub fn survey(image: &Image<'_>, options: &GrepOptions, total_size: &'env AtomicUsize) -> Self {
         let mut tails = Vec::new();
         let mut starts = Vec::new();
-        for entry in image.walk().flatten().filter(|entry| options.takes(entry)) {
+        let mut walk = image.walk();
+        for entry in std::iter::from_fn(|| options.next_file(&mut walk)).flatten() {
             let Some(file) = entry.metadata.file() else { continue };
             if tails.len() + starts.len() + 2 > MAX_NOTED_USES {
                 break;

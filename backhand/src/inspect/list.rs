@@ -10,7 +10,7 @@ use crate::image::{DirEntry, Image, Meter, Walk};
 use crate::model::{AsImagePath, FileType, HardLinks, ImagePath, Xattr};
 use crate::parallel::{InOrder, Parallelism};
 #[cfg(feature = "tools")]
-use crate::select::Glob;
+use crate::select::GlobScope;
 use crate::text::ModeFilter;
 
 /// A task holds this many entries or this much content, whichever comes first.
@@ -44,7 +44,7 @@ pub struct ListedEntry {
 pub struct ListOptions {
     path: ImagePath<'static>,
     #[cfg(feature = "tools")]
-    globs: Vec<Glob>,
+    scope: GlobScope,
     file_types: Vec<FileType>,
     modes: Vec<ModeFilter>,
     xattr_names: Vec<Vec<u8>>,
@@ -70,12 +70,11 @@ impl ListOptions {
         Self { path: path.image_path_bytes().to_vec().into(), ..self }
     }
 
-    /// Lists only what this or another glob [selects](Glob::selects).
+    /// Lists only what lies within `scope`.
     #[cfg(feature = "tools")]
     #[must_use]
-    pub fn glob(mut self, glob: Glob) -> Self {
-        self.globs.push(glob);
-        self
+    pub fn scope(self, scope: GlobScope) -> Self {
+        Self { scope, ..self }
     }
 
     /// Lists only the entries of this type, and of others that are given in the same way.
@@ -114,7 +113,7 @@ impl ListOptions {
     /// The filters that need no more than a walk gives.
     fn takes(&self, entry: &DirEntry) -> bool {
         #[cfg(feature = "tools")]
-        if !Glob::any_selects(&self.globs, entry.path_bytes()) {
+        if !self.scope.contains(entry.image_path()) {
             return false;
         }
         let inode = entry.metadata();

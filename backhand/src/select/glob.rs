@@ -7,7 +7,7 @@ use super::matcher::{PathMatcher, Reach};
 use super::part::{self, PatternPart};
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
-use crate::model::{AsImagePath, ImagePath};
+use crate::model::AsImagePath;
 
 /// A path whose names may have wildcards in them.
 ///
@@ -73,11 +73,6 @@ impl Glob {
     /// Whether it matches `path` or a directory above it.
     pub fn selects(&self, path: impl AsImagePath) -> bool {
         self.reach(path.image_path_bytes()) == Reach::Inside
-    }
-
-    /// For a list of filters, where none at all lets everything pass.
-    pub(crate) fn any_selects(filters: &[Self], path: &[u8]) -> bool {
-        filters.is_empty() || filters.iter().any(|glob| glob.selects(ImagePath::new(path)))
     }
 
     pub(super) fn reach(&self, path: &[u8]) -> Reach {

@@ -74,8 +74,15 @@ impl ModeFilter {
 /// If it is neither.
 pub fn parse_file_type(text: &str) -> Result<FileType> {
     use FileType::*;
-    const LETTERS: [(&str, FileType); 7] =
-        [("f", File), ("d", Dir), ("l", Symlink), ("b", BlockDevice), ("c", CharDevice), ("p", Fifo), ("s", Socket)];
+    const LETTERS: [(&str, FileType); 7] = [
+        ("f", File),
+        ("d", Dir),
+        ("l", Symlink),
+        ("b", BlockDevice),
+        ("c", CharDevice),
+        ("p", Fifo),
+        ("s", Socket),
+    ];
     let name = text.replace('-', " ");
     let found = LETTERS.iter().find(|(letter, it)| text == *letter || name == it.name());
     found.map(|(_, it)| *it).ok_or_else(|| {

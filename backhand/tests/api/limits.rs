@@ -54,6 +54,10 @@ fn perform(operation: &str, image: &Image) -> Outcome {
             writer.set_compressor(FilesystemCompressor::new(Compressor::Gzip, None)?);
             writer.write(Cursor::new(Vec::new())).map(drop)
         }
+        #[cfg(feature = "tools")]
+        "grep" => {
+            image.grep(&backhand::grep::LinePattern::new("a")?, &Default::default(), |_| Ok(()))
+        }
         #[cfg(unix)]
         "survey" => salvager(image).survey().map(drop),
         #[cfg(unix)]
@@ -77,7 +81,11 @@ fn low_limits() -> Limits {
 #[track_caller]
 fn assert_refused_under(limits: Limits, bytes: Vec<u8>, limit: &str, operations: &str) {
     let image = OpenOptions::new().limits(limits).open_source(bytes).unwrap();
-    let is_available = |name: &&str| cfg!(unix) || !["survey", "extract"].contains(name);
+    let is_available = |name: &&str| match *name {
+        "survey" | "extract" => cfg!(unix),
+        "grep" => cfg!(feature = "tools"),
+        _ => true,
+    };
     for operation in operations.split(' ').filter(is_available) {
         assert_eq!(passed_limit(perform(operation, &image)), Some(limit), "{operation}");
     }
@@ -88,7 +96,7 @@ fn assert_refused(bytes: Vec<u8>, limit: &str, operations: &str) {
     assert_refused_under(low_limits(), bytes, limit, operations);
 }
 
-const WALKERS: &str = "walk eager survey verify info list usage diff tar edit";
+const WALKERS: &str = "walk eager survey verify info list usage diff tar edit grep";
 
 #[test]
 fn nesting_is_bounded() {
@@ -115,7 +123,7 @@ fn shared_listings_are_bounded() {
 
 #[test]
 fn what_an_entry_drags_along_counts() {
-    let operations = "survey extract verify usage diff tar edit recompress";
+    let operations = "survey extract verify usage diff tar edit recompress grep";
     assert_refused(crafted::shared_block_lists(), "max-metadata", operations);
     // The names alone stay below this.
     let mut limits = low_limits();

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use backhand::Image;
 use backhand::grep::{GrepOptions, GrepReport, LinePattern, LinePatternOptions};
-use backhand::select::Glob;
+use backhand::select::{Glob, GlobScope};
 use clap::Args;
 
+use super::globs;
 use super::grep_output::{GrepOutput, GrepStyle};
 use crate::failure::{Context, Failure, Result};
 use crate::input::image::{ImageArgs, input_name, open_input};
-use crate::values::{Threads, glob_parser};
+use crate::values::Threads;
 
 #[derive(Args)]
 #[command(
@@ -61,7 +62,7 @@ pub struct Grep {
     text: bool,
 
     /// Search only the files that match, such as '*.conf' or /etc; may be repeated
-    #[arg(long = "glob", value_name = "PATTERN", value_parser = glob_parser())]
+    #[arg(long = "glob", value_name = "PATTERN", value_parser = globs::filter())]
     globs: Vec<Glob>,
 
     /// Print a JSON array
@@ -97,7 +98,8 @@ impl Grep {
         };
         let options = GrepOptions::new().report(report).binary_as_text(self.text);
         let options = options.parallelism(self.threads.parallelism());
-        let options = self.globs.iter().cloned().fold(options, GrepOptions::glob);
+        let options =
+            options.scope(self.globs.iter().cloned().fold(GlobScope::new(), GlobScope::include));
         let style = GrepStyle {
             report,
             is_json: self.json,

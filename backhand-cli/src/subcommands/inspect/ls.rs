@@ -7,16 +7,16 @@ use std::process::ExitCode;
 
 use backhand::FileType;
 use backhand::inspect::{ListOptions, ListedEntry};
-use backhand::select::Glob;
+use backhand::select::{Glob, GlobScope};
 use backhand::text::{ModeFilter, escape, parse_file_type};
 use clap::Args;
 
 use super::colour::{BLUE, CYAN, YELLOW, paint};
-use super::{json, text};
+use super::{globs, json, text};
 use crate::failure::{Context, Result};
 use crate::input::image::{ImageArgs, input_name};
 use crate::terminal::output;
-use crate::values::{Threads, glob_parser};
+use crate::values::Threads;
 
 #[derive(Args)]
 pub struct Ls {
@@ -28,7 +28,7 @@ pub struct Ls {
     path: PathBuf,
 
     /// List only what matches, such as '*.so' or 'etc/*.d', and what lies below it; may be repeated
-    #[arg(long = "glob", value_name = "PATTERN", value_parser = glob_parser())]
+    #[arg(long = "glob", value_name = "PATTERN", value_parser = globs::filter())]
     globs: Vec<Glob>,
 
     /// List only these types, with commas between: f, d, l, b, c, p and s, or their names
@@ -62,7 +62,8 @@ impl Ls {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let image = self.input.open(program, &self.image)?;
         let options = ListOptions::new().path(&self.path).sha256(self.sha256);
-        let options = self.globs.iter().cloned().fold(options, ListOptions::glob);
+        let options =
+            options.scope(self.globs.iter().cloned().fold(GlobScope::new(), GlobScope::include));
         let options = self.types.iter().copied().fold(options, ListOptions::file_type);
         let options = self.modes.iter().cloned().fold(options, ListOptions::mode);
         let names = self.xattrs.iter().map(|name| name.as_encoded_bytes());

@@ -10,14 +10,7 @@ const GIT: &str = "export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     umask 022\n";
 const NAMES: [&str; 9] = ["a", "b", "b/c", "d/e f", "d/é\t\"", "d/g/h", "i b/i", "--- j", "k"];
 
-/// Choices that a seed repeats.
-struct Dice(std::vec::IntoIter<u8>);
-
 impl Dice {
-    fn below(&mut self, limit: usize) -> usize {
-        usize::from(self.0.next().unwrap()) % limit
-    }
-
     fn line(&mut self) -> String {
         let odd = ["\n", "}\n", "-- a\n", "++ b\n", "dos\r\n", "\\ x\n", "@@ -1 +1 @@\n"];
         odd.get(self.below(20))

@@ -8,13 +8,7 @@ use notation::tar;
 
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 
-struct Dice(std::vec::IntoIter<u8>);
-
 impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
-        usize::from(self.0.next().unwrap()) % bound
-    }
-
     fn attributes(&mut self) -> String {
         let mode = ["755", "700", "4711", "1777"][self.below(4)];
         format!("m{mode} u{} t{}", self.below(2) * 1000, 1 + self.below(3))
