@@ -25,7 +25,7 @@ def same_tree(space: Workspace, tree: Path, reference: Path, depth: digest.Depth
         remove(unpacked)
         return value
 
-    expected = _remembered(space, reference, depth, compute)
+    expected = remembered(space, reference, depth, compute)
     return equal(lambda: digest.of_tree(tree, depth), expected, "the tree")
 
 
@@ -55,7 +55,7 @@ def same_listing(space: Workspace, reference: Path) -> Check:
     def compute() -> str:
         return digest.of_bytes(run(space.theirs("unsquashfs"), "-lln", reference))
 
-    return prints(space, _remembered(space, reference, "listing", compute))
+    return prints(space, remembered(space, reference, "listing", compute))
 
 
 def prints(space: Workspace, expected: str) -> Check:
@@ -86,7 +86,7 @@ def _findings(report: bytes) -> list[str]:
     return [line for line in lines if not line.endswith((" basic type", " extended type"))]
 
 
-def _remembered(space: Workspace, image: Path, kind: str, compute: Callable[[], str]) -> str:
+def remembered(space: Workspace, image: Path, kind: str, compute: Callable[[], str]) -> str:
     key = digest.of_bytes(f"{image} {image.stat().st_mtime_ns} {kind}".encode())
     return cached(
         space.cache / "digests" / key, lambda path: path.write_text(compute())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..job import Row
 from ..workspace import Workspace
-from . import create, edit, extract, firmware, inspect, layers, scale, threads, wrappers
+from . import create, edit, extract, firmware, grep, inspect, layers, scale, threads, wrappers
 
 
 def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> list[Row]:
@@ -17,6 +17,7 @@ def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> 
         *wrappers.rows(space),
         *layers.rows(space),
         *inspect.rows(space),
+        *grep.rows(space),
         *threads.rows(space),
         *scale.rows(space, every_million),
     ]
