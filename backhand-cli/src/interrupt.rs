@@ -68,3 +68,25 @@ pub fn deferred<T>(work: impl FnOnce() -> T) -> T {
     }
     outcome
 }
+
+/// The signals that ask a server to end, held back for a thread that waits for them.
+#[cfg(all(target_os = "linux", feature = "mount"))]
+pub struct Termination(nix::sys::signal::SigSet);
+
+#[cfg(all(target_os = "linux", feature = "mount"))]
+impl Termination {
+    /// Holds them back in this thread and in all that it starts. An ignored signal stays ignored.
+    pub fn hold() -> std::io::Result<Self> {
+        use nix::sys::signal::{SigSet, Signal};
+        let is_default = |it: &Signal| exchange(*it as c_int, libc::SIG_DFL, libc::SIG_DFL);
+        let signals = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM];
+        let set: SigSet = signals.into_iter().filter(is_default).collect();
+        set.thread_block()?;
+        Ok(Self(set))
+    }
+
+    /// Calls `end` on another thread when one comes.
+    pub fn then(self, end: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        std::thread::Builder::new().spawn(move || self.0.wait().map(|_| end())).map(drop)
+    }
+}

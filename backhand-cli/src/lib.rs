@@ -14,6 +14,8 @@ pub mod flags;
 mod input;
 mod interrupt;
 pub mod mksquashfs;
+#[cfg(all(target_os = "linux", feature = "mount"))]
+mod mount;
 mod output_file;
 pub mod sqfscat;
 pub mod subcommands;

@@ -51,6 +51,8 @@ pub mod inspect;
 pub mod kind;
 mod limits;
 mod model;
+#[cfg(all(target_os = "linux", feature = "mount"))]
+pub mod mount;
 mod output;
 mod pack;
 mod parallel;

@@ -44,7 +44,7 @@ impl InputArgs {
             select: self.select.clone(),
             kind,
             limits,
-            salvage: false,
+            ..ImageArgs::default()
         };
         args.open_only(program, path, "--input-kind")
     }

@@ -42,6 +42,9 @@ pub struct ImageArgs {
     /// Whether a filesystem that is cut short opens.
     #[arg(skip)]
     pub salvage: bool,
+
+    #[arg(skip)]
+    pub cache_size: Option<usize>,
 }
 
 #[derive(Args, Clone, Debug, Default)]
@@ -93,6 +96,7 @@ impl ImageArgs {
         let options = OpenOptions::new().limits(self.limits.to_limits()).salvage(self.salvage);
         let options = options.cancellation(interrupt::cancellation());
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
+        let options = self.cache_size.into_iter().fold(options, OpenOptions::cache_size);
         let options = self.select.iter().fold(options, OpenOptions::select);
         self.kind.clone().into_iter().fold(options, OpenOptions::kind)
     }

@@ -24,6 +24,9 @@ enum Command {
     Edit(Box<crate::edit::Command>),
     #[command(flatten)]
     Inspect(Box<inspect::Command>),
+    /// Show an image in a directory, read-only, through FUSE
+    #[cfg(all(target_os = "linux", feature = "mount"))]
+    Mount(Box<crate::mount::MountCommand>),
     /// Extract or list an image, with the options of squashfs-tools
     Unsquashfs(PassThrough),
     /// Print files from an image, with the options of squashfs-tools
@@ -56,6 +59,8 @@ pub fn run(mut args: Vec<OsString>) -> ExitCode {
     match cli.command {
         Command::Edit(command) => command.run(),
         Command::Inspect(command) => command.run(),
+        #[cfg(all(target_os = "linux", feature = "mount"))]
+        Command::Mount(command) => command.run(),
         Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),
         Command::Mksquashfs(words) => crate::mksquashfs::run(words.args),

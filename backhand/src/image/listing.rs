@@ -129,7 +129,7 @@ impl<'a> Image<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn listed_inode(
+    pub(crate) fn listed_inode(
         &self,
         inodes: &mut Cursor<'a>,
         reference: u64,

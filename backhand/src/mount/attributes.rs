@@ -1,0 +1,53 @@
+//! An inode as `stat` and `listxattr` show it, which is as Linux's own driver does.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use fuser::{FileAttr, FileType as Kind, INodeNo};
+
+use crate::model::{FileType, Metadata, Xattr};
+
+/// The unit of `st_blocks`.
+const SECTOR_LEN: u64 = 512;
+
+pub(super) fn kind_of(file_type: FileType) -> Kind {
+    match file_type {
+        FileType::Dir => Kind::Directory,
+        FileType::File => Kind::RegularFile,
+        FileType::Symlink => Kind::Symlink,
+        FileType::BlockDevice => Kind::BlockDevice,
+        FileType::CharDevice => Kind::CharDevice,
+        FileType::Fifo => Kind::NamedPipe,
+        FileType::Socket => Kind::Socket,
+    }
+}
+
+pub(super) fn attributes_of(inode: &Metadata, ino: INodeNo) -> FileAttr {
+    let header = inode.header();
+    let time = UNIX_EPOCH + Duration::from_secs(header.mtime.into());
+    FileAttr {
+        ino,
+        size: inode.len(),
+        // Programs see that a file has holes by its having fewer sectors than its size needs.
+        blocks: inode
+            .file()
+            .map_or(0, |file| file.size.saturating_sub(file.sparse).div_ceil(SECTOR_LEN)),
+        atime: time,
+        mtime: time,
+        ctime: time,
+        crtime: time,
+        kind: kind_of(inode.file_type()),
+        perm: header.permissions & 0o7777,
+        nlink: inode.nlink().max(1),
+        uid: header.uid,
+        gid: header.gid,
+        rdev: inode.device().map_or(0, u32::from),
+        blksize: 4096,
+        flags: 0,
+    }
+}
+
+/// The names, each followed by a NUL. Only root is told of those in `trusted.`.
+pub(super) fn xattr_names(xattrs: &[Xattr], is_root: bool) -> Vec<u8> {
+    let shown = xattrs.iter().filter(|it| is_root || !it.name.starts_with(b"trusted."));
+    shown.flat_map(|xattr| xattr.name.iter().copied().chain([0])).collect()
+}
