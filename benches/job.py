@@ -30,6 +30,7 @@ class Contender:
     timeout: float = 120
     warm_up: bool = True
     prepare: Callable[[], object] = nothing  # before each run, untimed
+    finish: Callable[[], int] | None = None  # after it; gives the peak of a server that it used
 
 
 @dataclass(frozen=True)

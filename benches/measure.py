@@ -69,7 +69,10 @@ def _run(space: Workspace, job: Job, entrant: _Entrant, first: bool) -> None:
     if job.output:
         remove(job.output)
     contender.prepare()
-    run = time_once(contender.command, space.stdout, contender.timeout)
+    try:
+        run = time_once(contender.command, space.stdout, contender.timeout)
+    finally:
+        server_peak = contender.finish() if contender.finish else None
     if run is None:
         samples.stopped_after = contender.timeout
         _give_up(entrant, f"stopped after {contender.timeout:g} s", "")
@@ -90,7 +93,7 @@ def _run(space: Workspace, job: Job, entrant: _Entrant, first: bool) -> None:
         if samples.warmed_up:
             return
     samples.seconds.append(round(run.seconds, 6))
-    samples.peak_bytes.append(run.peak_bytes)
+    samples.peak_bytes.append(run.peak_bytes if server_peak is None else server_peak)
 
 
 def _give_up(entrant: _Entrant, problem: str, detail: str) -> None:

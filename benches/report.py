@@ -46,6 +46,12 @@ SECTIONS = {
         " at the end. No command needs root.",
     ),
     "inspect": ("List, diff and scan", ""),
+    "mount": (
+        "Mount",
+        "Each run has a fresh mount, and neither mounting nor unmounting is timed. Memory is the"
+        " server's. The kernel's own driver runs only if the benchmark runs as root. Each of the 8"
+        " processes makes 2,000 reads in the files of 1 MiB and more.",
+    ),
     "million": ("A million entries", "Files are empty, except for `sqfscat`."),
     "scale": (
         "Scale",

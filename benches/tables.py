@@ -95,6 +95,6 @@ def _cells(row: RowResult, samples: Samples) -> list[str]:
         stats.duration(stats.median(samples)),
         _spread(samples) if runs > 1 else "",
         f"{runs}" if samples.warmed_up else f"{runs} †",
-        stats.memory(max(samples.peak_bytes)),
+        stats.memory(max(samples.peak_bytes)) if any(samples.peak_bytes) else "",
         ratio,
     ]

@@ -14,6 +14,9 @@ CRATE = "published crate"
 SEVEN_ZIP = "7zz"
 SQFSDIFF = "sqfsdiff"
 CPZ = "cpz"
+SQUASHFUSE = "squashfuse_ll"
+KERNEL = "kernel"
+SQUASHFUSE_VERSION = "0.6.1"
 
 _CRATES = {CRATE: ("backhand-cli", "--all-features"), CPZ: ("cpz",)}
 
@@ -50,7 +53,20 @@ class Tools:
 
         return cached(self.peers / _CRATES[tool][0], install) / "bin" / program
 
+    def squashfuse(self) -> Path:
+        """Installs it on first use. Debian's has only one thread."""
+        prefix = self.peers / "squashfuse"
+        if not (prefix / "bin" / SQUASHFUSE).exists():
+            channel = ["--override-channels", "-c", "conda-forge"]
+            package = f"squashfuse={SQUASHFUSE_VERSION}"
+            run("micromamba", "create", "-y", "-q", "-p", prefix, *channel, package)
+        return prefix / "bin" / SQUASHFUSE
+
     def version(self, tool: str) -> str:
+        if tool == SQUASHFUSE:
+            return SQUASHFUSE_VERSION
+        if tool == KERNEL:
+            return _version("uname", "-r")
         if tool == OURS:
             return _version(self.ours / "backhand", "--version")
         if tool == SQUASHFS_TOOLS:

@@ -5,7 +5,19 @@ from pathlib import Path
 
 from ..job import Row
 from ..workspace import Workspace
-from . import create, edit, extract, firmware, grep, inspect, layers, scale, threads, wrappers
+from . import (
+    create,
+    edit,
+    extract,
+    firmware,
+    grep,
+    inspect,
+    layers,
+    mount,
+    scale,
+    threads,
+    wrappers,
+)
 
 
 def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> list[Row]:
@@ -18,6 +30,7 @@ def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> 
         *layers.rows(space),
         *inspect.rows(space),
         *grep.rows(space),
+        *mount.rows(space),
         *threads.rows(space),
         *scale.rows(space, every_million),
     ]

@@ -43,8 +43,9 @@ pub struct ImageArgs {
     #[arg(skip)]
     pub salvage: bool,
 
+    /// Set by a server, which lives long enough to see harmless changes to the file's status.
     #[arg(skip)]
-    pub cache_size: Option<usize>,
+    pub server_cache_size: Option<usize>,
 }
 
 #[derive(Args, Clone, Debug, Default)]
@@ -96,7 +97,7 @@ impl ImageArgs {
         let options = OpenOptions::new().limits(self.limits.to_limits()).salvage(self.salvage);
         let options = options.cancellation(interrupt::cancellation());
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
-        let options = self.cache_size.into_iter().fold(options, OpenOptions::cache_size);
+        let options = self.server_cache_size.into_iter().fold(options, OpenOptions::cache_size);
         let options = self.select.iter().fold(options, OpenOptions::select);
         self.kind.clone().into_iter().fold(options, OpenOptions::kind)
     }
@@ -106,7 +107,8 @@ impl ImageArgs {
     pub fn open(&self, program: &str, path: &Path) -> Result<Image<'static>> {
         let name = input_name(path);
         let say = |message: String| notice(program, format_args!("{name}: {message}"));
-        let image = self.find(open_input(path)?, say).context(&name)?;
+        let input = open_watched(path, self.server_cache_size.is_none())?;
+        let image = self.find(input, say).context(&name)?;
         self.doubt(&image, "--kind").into_iter().for_each(say);
         Ok(image)
     }
@@ -188,6 +190,10 @@ pub fn input_name(path: &Path) -> String {
 /// Opens a file, or standard input for `-`, so that it can be read at any position. What comes
 /// through a pipe is kept in a nameless temporary file.
 pub fn open_input(path: &Path) -> Result<Arc<InputFile>> {
+    open_watched(path, true)
+}
+
+fn open_watched(path: &Path, is_strict: bool) -> Result<Arc<InputFile>> {
     let open = || -> Result<InputFile> {
         let input = if path == Path::new("-") {
             InputFile::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?
@@ -202,7 +208,7 @@ pub fn open_input(path: &Path) -> Result<Arc<InputFile>> {
             return Err("it is a terminal, not an image".into());
         }
         if file.stream_position().is_ok_and(|position| position == 0) {
-            return Ok(input.strict());
+            return Ok(if is_strict { input.strict() } else { input });
         }
         let copy = tempfile::tempfile().and_then(|mut copy| {
             // Given two files, `io::copy` would ask for their metadata, which upsets pseudo.

@@ -50,7 +50,8 @@ impl MountCommand {
     }
 
     fn serve(&self) -> Result<ExitCode> {
-        let mut input = ImageArgs { cache_size: Some(Mount::CACHE_SIZE), ..self.input.clone() };
+        let mut input =
+            ImageArgs { server_cache_size: Some(Mount::CACHE_SIZE), ..self.input.clone() };
         let source = std::path::absolute(&self.image)
             .ok()
             .filter(|_| self.image != std::path::Path::new("-"));

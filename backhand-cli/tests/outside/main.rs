@@ -10,6 +10,7 @@ mod inspect;
 mod large;
 mod mksquashfs;
 mod review;
+mod mount;
 #[path = "../support/mod.rs"]
 mod support;
 mod system;

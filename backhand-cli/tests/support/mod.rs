@@ -16,7 +16,7 @@ pub use dice::Dice;
 pub use mount::{LoopDevice, Mount};
 pub use run::{NOBODY, Outcome, Run, ours, theirs};
 pub use sample::{is_root, noise, prose, sample_tree};
-pub use tree::{Entry, Tree, assert_same_tree, describe, read_manifest};
+pub use tree::{Entry, Tree, as_in, assert_same_tree, describe, read_manifest};
 pub use writers::{WRITERS, for_each_writer};
 
 fn repository() -> &'static Path {

@@ -125,6 +125,16 @@ pub fn read_manifest(image: &Path) -> Tree {
     fs::read_to_string(path).unwrap().lines().map(row).collect()
 }
 
+/// What a manifest says of an entry of `tree`, which has 0 where a version stores no value.
+pub fn as_in(manifest: &Tree, mut tree: Tree) -> Tree {
+    for (name, entry) in &mut tree {
+        let is_unknown = manifest.get(name).is_some_and(|it| it.mtime == 0);
+        let mtime = if is_unknown { 0 } else { entry.mtime };
+        *entry = Entry { mtime, xattrs: [].into(), hard_link_to: None, ..entry.clone() };
+    }
+    tree
+}
+
 /// Fails with the first few entries that differ.
 #[track_caller]
 pub fn assert_same_tree(wanted: &Tree, found: &Tree) {

@@ -68,7 +68,8 @@ impl Image<'_> {
         budget.metered(|budget| self.read_xattr_set(index, budget))
     }
 
-    fn read_xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
+    /// Where the names and values of all sets begin, and the record of one.
+    pub(crate) fn xattr_set_record(&self, index: u32) -> Result<(u64, XattrSetRecord)> {
         let header =
             self.xattr_header()?.filter(|header| index < header.count).ok_or_else(|| {
                 BackhandError::damaged(
@@ -81,7 +82,13 @@ impl Image<'_> {
         let byte = u64::from(index) * SET_RECORD_LEN as u64;
         let set = XattrSetRecord::read(&mut self.table_cursor(table_index, byte, TABLE)?, endian)?;
 
-        let at = |reference| self.cursor(MetaPosition::of(header.start, reference), "an xattr");
+        Ok((header.start, set))
+    }
+
+    fn read_xattr_set(&self, index: u32, budget: &mut Budget) -> Result<Vec<Xattr>> {
+        let (table, set) = self.xattr_set_record(index)?;
+        let endian = self.dialect().endian;
+        let at = |reference| self.cursor(MetaPosition::of(table, reference), "an xattr");
         let mut cursor = at(set.start);
         let mut xattrs = Vec::new();
         for _ in 0..set.count {

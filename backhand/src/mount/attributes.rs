@@ -4,6 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use fuser::{FileAttr, FileType as Kind, INodeNo};
 
+use crate::image::Image;
 use crate::model::{FileType, Metadata, Xattr};
 
 /// The unit of `st_blocks`.
@@ -21,16 +22,18 @@ pub(super) fn kind_of(file_type: FileType) -> Kind {
     }
 }
 
-pub(super) fn attributes_of(inode: &Metadata, ino: INodeNo) -> FileAttr {
+pub(super) fn attributes_of(image: &Image<'_>, inode: &Metadata, ino: INodeNo) -> FileAttr {
+    // Programs see that a file has holes by its having fewer sectors than its size needs.
+    let content_len = inode.file().map_or(0, |file| file.size.saturating_sub(file.sparse));
+    // Damaged xattrs are reported to whoever reads them.
+    let xattrs = inode.xattr_index.and_then(|index| image.xattr_set_record(index).ok());
+    let xattrs_len = xattrs.map_or(0, |(_, set)| u64::from(set.size));
     let header = inode.header();
     let time = UNIX_EPOCH + Duration::from_secs(header.mtime.into());
     FileAttr {
         ino,
         size: inode.len(),
-        // Programs see that a file has holes by its having fewer sectors than its size needs.
-        blocks: inode
-            .file()
-            .map_or(0, |file| file.size.saturating_sub(file.sparse).div_ceil(SECTOR_LEN)),
+        blocks: content_len.div_ceil(SECTOR_LEN) + xattrs_len.div_ceil(SECTOR_LEN),
         atime: time,
         mtime: time,
         ctime: time,

@@ -21,7 +21,7 @@ use super::options::MountOptions;
 use crate::error::{BackhandError, Damage, Result};
 use crate::image::Image;
 use crate::model::name::MAX_NAME_LEN;
-use crate::model::{ABSENT, Metadata};
+use crate::model::{ABSENT, Metadata, Xattr};
 
 /// A hundred years.
 const FOR_GOOD: Duration = Duration::from_secs(100 * 365 * 86400);
@@ -62,7 +62,7 @@ impl FuseServer {
         if i64::try_from(inode.len()).is_err() {
             return Err(BackhandError::damaged(Damage::Inode, "a file's size is over 63 bits"));
         }
-        let own = attributes_of(inode, ino);
+        let own = attributes_of(&self.image, inode, ino);
         Ok(FileAttr {
             uid: self.options.uid.unwrap_or(own.uid),
             gid: self.options.gid.unwrap_or(own.gid),
@@ -150,12 +150,8 @@ impl FuseServer {
         node: INodeNo,
         size: u32,
         reply: ReplyXattr,
-        select: impl FnOnce(Vec<crate::Xattr>) -> Option<Vec<u8>>,
+        select: impl FnOnce(Vec<Xattr>) -> Option<Vec<u8>>,
     ) {
-        // After this the kernel refuses by itself, as its own driver does for such an image.
-        if self.image.superblock().xattr_table == ABSENT {
-            return reply.error(Errno::ENOSYS);
-        }
         match self.inode(node).and_then(|inode| self.image.xattrs_of(&inode)).map(select) {
             Ok(Some(bytes)) if size == 0 => {
                 reply.size(u32::try_from(bytes.len()).unwrap_or(u32::MAX))
@@ -291,6 +287,14 @@ impl Filesystem for FuseServer {
     }
 
     fn getxattr(&self, _: &Request, node: INodeNo, name: &OsStr, size: u32, reply: ReplyXattr) {
+        // After this the kernel refuses by itself, as its own driver does for such an image.
+        if self.image.superblock().xattr_table == ABSENT {
+            return reply.error(Errno::ENOSYS);
+        }
+// Told this of ACLs, `ls` stops asking for those of every file.
+        if name.as_bytes().starts_with(b"system.") {
+            return reply.error(Errno::EOPNOTSUPP);
+        }
         self.answer_xattrs(node, size, reply, |xattrs| {
             xattrs.into_iter().find(|it| it.name == name.as_bytes()).map(|it| it.value)
         });

@@ -22,16 +22,6 @@ fn contents(tree: &Tree) -> Vec<(&String, &String)> {
     tree.iter().filter(|(_, it)| it.kind == 'f').map(|(name, it)| (name, &it.detail)).collect()
 }
 
-/// What a manifest says of an entry of `tree`, which has 0 where a version stores no value.
-fn as_in(manifest: &Tree, mut tree: Tree) -> Tree {
-    for (name, entry) in &mut tree {
-        let is_unknown = manifest.get(name).is_some_and(|it| it.mtime == 0);
-        let mtime = if is_unknown { 0 } else { entry.mtime };
-        *entry = Entry { mtime, xattrs: [].into(), hard_link_to: None, ..entry.clone() };
-    }
-    tree
-}
-
 /// A judge that gets the files of the original right must get those of the edit right.
 fn agrees(desk: &Desk, trees: [&Tree; 2], extract: impl Fn(&str) -> Run) -> bool {
     let is_right = |image: &str, wanted: &Tree| {
