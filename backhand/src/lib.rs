@@ -4,6 +4,7 @@
 //! |---|---|
 //! | look up paths, walk and read files on demand | [`Image`], opened directly or through [`OpenOptions`] |
 //! | serve a filesystem by inode | [`Image::inode`] |
+//! | mount an image through FUSE | the module `mount`, with the Cargo feature of that name |
 //! | have every entry in a list | [`FilesystemReader`] |
 //! | unpack into a directory | [`Extractor`] |
 //! | check and rewrite the file around a filesystem | [`Firmware`] |

@@ -2,7 +2,9 @@
 
 use backhand::compression::Compressor;
 use backhand::inspect::VerifyOptions;
-use backhand::{BackhandError, FilesystemCompressor, FilesystemWriter, Image, ImportOptions};
+use backhand::{
+    BackhandError, Editor, FilesystemCompressor, FilesystemWriter, Image, ImportOptions,
+};
 
 pub fn run(input: &[u8]) {
     let mut archive = input.to_vec();
@@ -24,6 +26,14 @@ pub fn run(input: &[u8]) {
     if let Ok(report) = writer.import_tar(&archive[..], "/", &options) {
         assert!(report.warnings().iter().all(|it| !it.to_string().contains(char::is_control)));
         write_and_verify(writer);
+    }
+
+    // The second time, each member meets an entry of its name.
+    let mut editor = Editor::empty();
+    if editor.put_tar(&archive[..], if switch(3) { "/a" } else { "/" }).is_ok()
+        && editor.put_layer(&archive[..]).is_ok()
+    {
+        write_and_verify(std::mem::take(editor.writer_mut()));
     }
 }
 

@@ -9,8 +9,8 @@ mod grep_and_find;
 mod inspect;
 mod large;
 mod mksquashfs;
-mod review;
 mod mount;
+mod review;
 #[path = "../support/mod.rs"]
 mod support;
 mod system;

@@ -56,7 +56,8 @@ fn confined(desk: &Desk, script: &str) -> Run {
 }
 
 fn all_that_programs_see(top: &Path) -> String {
-    let script = "find . -printf '%p %i %n %s %b %m %U %G %A@ %C@ %T@ %l\n'; ls -fi etc many; stat -c %i .
+    let script =
+        "find . -printf '%p %i %n %s %b %m %U %G %A@ %C@ %T@ %l\n'; ls -fi etc many; stat -c %i .
         stat -f -c '%s %S %b %f %a %c %d %l' .; getfattr -hRd -m - .; getfattr -n user.none . 2>&1
         getfattr -n system.none . 2>&1
         stat $(printf '%0256d %0257d' 1 1) 2>&1; touch new 2>&1; true";

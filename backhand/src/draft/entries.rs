@@ -43,8 +43,21 @@ impl<'a> Draft<'a> {
 
     /// Adds an entry with the defaults of new ones, and its missing parents.
     pub fn create_with_parents(&mut self, path: &[u8], mode: u16, kind: NodeKind) -> Result<()> {
-        self.ensure_parents(path)?;
-        self.create(path, self.new_header(mode), |_| Ok(kind))
+        self.with_parents(path, |draft| draft.create(path, draft.new_header(mode), |_| Ok(kind)))
+    }
+
+    /// Makes the missing parents of `path` for `change`, and takes them back if that is refused.
+    pub fn with_parents(
+        &mut self,
+        path: &[u8],
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let listed = self.tree.journal.changes.len();
+        self.ensure_parents(path).and_then(|()| change(self)).inspect_err(|_| {
+            for made in self.tree.journal.changes.split_off(listed).iter().rev() {
+                let _ = self.tree.remove(name::bytes_of(made.path()));
+            }
+        })
     }
 
     /// Makes the missing parents of `path`, which belong to root.
@@ -108,8 +121,7 @@ impl<'a> Draft<'a> {
         let (found, _) = self.at(from, |draft| draft.tree.locate(from, false))?;
         let own_name = name::components(&found).next_back().filter(|_| to.ends_with(b"/"));
         let to = [to, own_name.unwrap_or_default()].concat();
-        self.ensure_parents(&to)?;
-        self.rename(from, &to)
+        self.with_parents(&to, |draft| draft.rename(from, &to))
     }
 
     pub fn change_header(

@@ -6,7 +6,7 @@ use super::Editor;
 use crate::draft::FileContent;
 use crate::error::Result;
 use crate::image::Image;
-use crate::model::{AsImagePath, Device, ImagePath, NodeHeader, Xattr, name};
+use crate::model::{AsImagePath, Device, NodeHeader, Xattr, name};
 use crate::tree::NodeKind;
 
 /// What [`Editor::make_node`] makes.
@@ -128,10 +128,9 @@ impl<'a> Editor<'a> {
     ///
     /// If `existing` is missing or a directory, or the name is taken or invalid.
     pub fn hard_link(&mut self, existing: impl AsImagePath, path: impl AsImagePath) -> Result<()> {
-        self.writer().entry(ImagePath::new(existing.image_path_bytes()))?;
+        let path = path.image_path_bytes();
         self.listed(|draft| {
-            draft.ensure_parents(path.image_path_bytes())?;
-            draft.hard_link(existing.image_path_bytes(), path.image_path_bytes())
+            draft.with_parents(path, |draft| draft.hard_link(existing.image_path_bytes(), path))
         })
     }
 

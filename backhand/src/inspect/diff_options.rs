@@ -15,8 +15,8 @@ pub struct DiffOptions {
     pub(super) sha256: bool,
     pub(super) renames: bool,
     #[cfg(feature = "tools")]
-    pub(super) scope: GlobScope,
-    pub(super) parallelism: Parallelism,
+    pub(crate) scope: GlobScope,
+    pub(crate) parallelism: Parallelism,
 }
 
 impl DiffOptions {

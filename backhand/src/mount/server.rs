@@ -291,7 +291,7 @@ impl Filesystem for FuseServer {
         if self.image.superblock().xattr_table == ABSENT {
             return reply.error(Errno::ENOSYS);
         }
-// Told this of ACLs, `ls` stops asking for those of every file.
+        // Told this of ACLs, `ls` stops asking for those of every file.
         if name.as_bytes().starts_with(b"system.") {
             return reply.error(Errno::EOPNOTSUPP);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::host::extract::Extractor;
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
 use crate::model::{HardLinks, NodeHeader};
-use crate::output::AtomicFile;
+use crate::output::{AtomicFile, fill_new_directory};
 use crate::parallel::Parallelism;
 
 impl Unpacked {
@@ -33,29 +33,11 @@ impl Unpacked {
         let _span = tracing::debug_span!("unpack").entered();
         let directory = directory.as_ref();
 
-        let made =
-            claim(directory).map_err(|it| BackhandError::host("unpack into", directory, it))?;
-        fill(image, directory, parallelism).inspect_err(|_| {
-            // The first error is the one to report.
-            let _ = fs::remove_dir_all(directory.join(TREE));
-            let _ = fs::remove_dir_all(directory.join(PROBES));
-            let _ = fs::remove_file(directory.join(ORIGINAL));
-            let _ = directory.ancestors().take(made).try_for_each(fs::remove_dir);
+        let members = [TREE, PROBES, ORIGINAL];
+        fill_new_directory(directory, "unpack into", &members, || {
+            fill(image, directory, parallelism)
         })
     }
-}
-
-/// Takes `directory` for this run. Returns how many directories had to be made, parents included.
-fn claim(directory: &Path) -> io::Result<usize> {
-    let is_missing =
-        |path: &&Path| !path.as_os_str().is_empty() && path.symlink_metadata().is_err();
-    let missing = directory.ancestors().take_while(is_missing).count();
-    fs::create_dir_all(directory)?;
-    if fs::read_dir(directory)?.next().is_some() {
-        return Err(io::ErrorKind::DirectoryNotEmpty.into());
-    }
-    // Of two runs at once, only one can make this, so neither removes the other's work.
-    fs::create_dir(directory.join(TREE)).map(|()| missing)
 }
 
 fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result<u64> {

@@ -94,8 +94,8 @@ impl Model {
     }
 
     fn name(&mut self, path: &Path, inode: usize) -> Option<()> {
-        (self.is(path.parent()?, FileType::Dir) && !self.names.contains_key(path))
-            .then(|| _ = self.names.insert(path.to_owned(), inode))
+        self.make_directories(path.parent()?)?;
+        (!self.names.contains_key(path)).then(|| _ = self.names.insert(path.to_owned(), inode))
     }
 
     fn create(
@@ -177,9 +177,10 @@ impl Model {
         let is_in_the_way = self.names.contains_key(to)
             && (self.is(from, FileType::Dir) != self.is(to, FileType::Dir)
                 || self.below(to).len() > 1);
-        if to.starts_with(from) || is_in_the_way || !self.is(to.parent()?, FileType::Dir) {
+        if to.starts_with(from) || is_in_the_way {
             return None;
         }
+        self.make_directories(to.parent()?)?;
         for name in self.below(from) {
             let inode = self.names.remove(&name)?;
             self.names.insert(to.iter().chain(name.strip_prefix(from).ok()?).collect(), inode);

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use backhand::container::LayerDifference;
+use backhand::edit::ChangeSet;
 use backhand::inspect::{DiffOptions, DiffStatus};
 use backhand::select::{Glob, GlobScope};
 use backhand::text::escape_path;
-use backhand::{BackhandError, Image, ImagePath};
+use backhand::{BackhandError, Firmware, Image, ImagePath};
 use clap::Args;
 
 use super::diff_entries::{print, print_patch};
@@ -19,6 +20,7 @@ use super::text::counted;
 use super::{diff_layers, globs, json};
 use crate::failure::{Failure, Result};
 use crate::input::image::ImageArgs;
+use crate::interrupt;
 use crate::terminal::{notice, output};
 use crate::values::Threads;
 
@@ -57,6 +59,10 @@ pub struct Diff {
     #[arg(long = "exclude", value_name = "PATTERN", value_parser = globs::filter())]
     excludes: Vec<Glob>,
 
+    /// Also save the difference as a change set for 'edit --changes', in a new or empty directory
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+
     /// Do not compare modification times
     #[arg(long)]
     ignore_times: bool,
@@ -79,6 +85,9 @@ pub struct Diff {
 const STATUSES: [DiffStatus; 4] =
     [DiffStatus::Added, DiffStatus::Removed, DiffStatus::Changed, DiffStatus::Renamed];
 
+/// Comparing the layers reads all of both files.
+const MAX_LEN_FOR_HINT: u64 = 256 << 20;
+
 impl Diff {
     pub fn run(&self, program: &str) -> Result<ExitCode> {
         let (old, new) = self.open(program)?;
@@ -90,6 +99,10 @@ impl Diff {
                 return Err(Failure::usage(fault));
             }
         };
+        if let Some(directory) = &self.save {
+            interrupt::deferred(|| ChangeSet::save(&old, &new.image, directory, &self.options()))?;
+        }
+        self.mention_outside(program, &old, &new, &outside);
         let mut counts = HashMap::new();
         let printed = match self.report(&old, &new.image, &outside, &mut counts) {
             Ok(()) => Ok(()),
@@ -123,6 +136,39 @@ impl Diff {
             self.new_input.open_image(program, &self.new, &self.input)?
         };
         Ok((old, new))
+    }
+
+    /// Equal trees must not pass for equal firmware, nor a change set for all that has changed.
+    fn mention_outside(
+        &self,
+        program: &str,
+        old: &Image<'_>,
+        new: &NewSide,
+        known: &[LayerDifference],
+    ) {
+        let is_cheap =
+            |image: &Image<'_>| Firmware::new(image).is_ok_and(|it| it.size() <= MAX_LEN_FOR_HINT);
+        let is_whole = self.globs.is_empty() && !self.layers;
+        let unasked =
+            new.firmware.as_ref().filter(|new| is_whole && is_cheap(old) && is_cheap(new));
+        // Nobody has asked for this comparison, so its failure is none of the command's.
+        let found = unasked.and_then(|new| old.diff_layers(new).ok()).unwrap_or_default();
+        let advice = if self.save.is_some() {
+            "a change set holds only the tree"
+        } else {
+            "--layers has the details"
+        };
+        let parts = found.iter().chain(known.iter().filter(|_| self.save.is_some()));
+        let parts: Vec<_> = parts.map(diff_layers::subject).collect();
+        if !parts.is_empty() {
+            notice(
+                program,
+                format_args!(
+                    "the files also differ outside the filesystem, in {}; {advice}",
+                    parts.join(", ")
+                ),
+            );
+        }
     }
 
     fn scope(&self) -> GlobScope {

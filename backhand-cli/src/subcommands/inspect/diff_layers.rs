@@ -8,14 +8,19 @@ use backhand::text::escape;
 use super::diff_entries::{detail, print_digests, status_word};
 use super::text::counted;
 
-pub fn print(out: &mut impl Write, difference: &LayerDifference, sha256: bool) -> io::Result<()> {
+/// The layer, and the part of it.
+pub fn subject(difference: &LayerDifference) -> String {
     let name = escape(difference.name.as_bytes());
     let part = match difference.part {
         LayerPartKind::Layer => "the layer".into(),
         LayerPartKind::Member => format!("member {name}"),
         _ => name,
     };
-    write!(out, "{}  [{}] {part}", status_word(difference.status()), difference.layer)?;
+    format!("[{}] {part}", difference.layer)
+}
+
+pub fn print(out: &mut impl Write, difference: &LayerDifference, sha256: bool) -> io::Result<()> {
+    write!(out, "{}  {}", status_word(difference.status()), subject(difference))?;
     let sides = || difference.old.iter().chain(&difference.new);
     match &sides().map(described).collect::<Vec<_>>()[..] {
         [old, new] => {

@@ -61,7 +61,7 @@ fn an_ordinary_user_carries_changes_to_the_next_release() {
     );
     assert!(
         lines[1].contains("conflict: /usr/sbin/dropbear: ")
-            && lines[1].contains("changes.edits, line 2")
+            && lines[1].contains("changes.edits, line 3")
     );
     assert!(lines[2].ends_with("2 conflicts, so nothing is written") && !desk.at("no").exists());
     desk.backhand("diff in ours --save changes").exits(2).says("not empty");
@@ -75,4 +75,18 @@ fn a_glob_narrows_a_change_set_but_keeps_it_whole() {
     desk.backhand("edit in -o out --changes changes").succeeds();
     desk.backhand("edit in -o wanted --write /opt/a/x.conf 1").succeeds();
     assert_eq!(desk.tree("out"), desk.tree("wanted"));
+}
+
+#[test]
+fn what_a_change_set_cannot_hold_is_named() {
+    let desk = desk();
+    let mut other = desk.read("in");
+    // Within the kernel.
+other[9000] ^= 1;
+    desk.write("other", other);
+    let plain = desk.backhand("diff in other").succeeds().says("[tar] member sysupgrade-sample_router/kernel").says("--layers");
+    assert_eq!(plain.text(), "");
+    desk.backhand("diff in other --save changes")
+        .succeeds()
+        .says("a change set holds only the tree");
 }

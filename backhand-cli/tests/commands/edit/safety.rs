@@ -35,7 +35,7 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
         ("--mv /etc /etc/deep/x", "into itself"),
         ("--mv /bin/su /etc", "already exists"),
         ("--mkdir /etc/passwd", "already exists"),
-        ("--symlink x /no/where", "no such file"),
+        ("--symlink x /etc/passwd/where", "not a directory"),
         ("--link /etc /x", "directory"),
         ("--chmod 600 /links/*", "only symbolic links"),
         ("--rm-xattr user.none /etc/**", "no xattr user.none"),
@@ -55,7 +55,7 @@ fn a_refused_edit_says_why_and_leaves_every_file_as_it_was() {
     for (option, complaint) in [
         ("--set-xattr security.capability raw /bin/su", "list of capabilities"),
         ("--mknod /x q", "MAJOR MINOR"),
-        ("--chmod u+x /bin/su", "octal"),
+        ("--chmod u+q /bin/su", "not a mode"),
         ("--touch teatime /etc", "not a time"),
         ("--touch a /etc", "not a time"),
         ("--comp brotli", "unknown compressor"),

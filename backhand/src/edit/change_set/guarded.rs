@@ -361,10 +361,7 @@ impl<'c> GuardedEdit<'c> {
                 remedy,
             );
         };
-        let merged = match &base {
-            Some(base) => patch::merge(&patch, base, &theirs),
-            None => patch::apply(&patch, &theirs),
-        };
+        let merged = patch::merge(&patch, &base, &theirs);
         let merged = merged.or_else(|misfit| conflict(misfit.describe(&name), remedy))?;
         Ok(draft.write_file(path, merged.into())?)
     }

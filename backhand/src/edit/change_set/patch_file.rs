@@ -14,8 +14,8 @@ const HAS_CARRIAGE_RETURNS: &str = "keep-line-endings";
 pub(super) struct MergePatch {
     pub name: String,
     pub patch: FilePatch,
-    /// Of the file that it was made from, unless they have been deleted.
-    pub base: Option<LineHashes>,
+    /// Of the file that it was made from. There are none if that was empty, or they have been deleted.
+    pub base: LineHashes,
 }
 
 impl MergePatch {
@@ -68,6 +68,6 @@ impl MergePatch {
         };
         // With its own hashes the patch is as it was saved, and had no CR to lose.
         patch.has_lost_endings &= hashes.is_empty();
-        Ok(Self { name: file.name().to_owned(), patch, base: (!hashes.is_empty()).then_some(base) })
+        Ok(Self { name: file.name().to_owned(), patch, base })
     }
 }

@@ -31,16 +31,23 @@ pub(super) struct ChangePlan {
 impl ChangePlan {
     pub fn new(old: &Image<'_>, new: &Image<'_>, options: &DiffOptions) -> Result<Self> {
         let mut differences = BTreeMap::new();
-        old.diff_each(new, &options.for_whole_trees(), |difference| {
-            differences.insert(difference.path_bytes().to_vec(), difference);
-            Ok(())
-        })?;
+        old.diff_each(
+            new,
+            &DiffOptions::new().ignore_times(true).parallelism(options.parallelism.clone()),
+            |difference| {
+                differences.insert(difference.path_bytes().to_vec(), difference);
+                Ok(())
+            },
+        )?;
         let chosen = chosen_paths(&differences, options);
         // A diff compares hard links by their first names, and so misses some that are concerned.
         let mut paths = chosen.clone();
         for entry in old.walk().chain(new.walk()) {
             let DirEntry { path, metadata, .. } = entry?;
-            paths.extend((metadata.is_linkable() && options.selects(&path)).then_some(path));
+            paths.extend(
+                (metadata.is_linkable() && options.scope.contains(ImagePath::new(&path)))
+                    .then_some(path),
+            );
         }
         let mut paths = Vec::from_iter(paths);
         paths.sort_by(|one, other| name::components(one).cmp(name::components(other)));
@@ -163,7 +170,7 @@ fn chosen_paths(
         let ancestors =
             ancestors.filter(|(_, it)| it.changes.is_empty() || it.changes.contains(&Change::Type));
         let ancestors = ancestors.map(|(path, _)| path.clone());
-        match (options.selects(path), &difference.new) {
+        match (options.scope.contains(ImagePath::new(path)), &difference.new) {
             (true, Some(_)) => chosen.extend(ancestors.chain([path.clone()])),
             (true, None) => chosen.extend([path.clone()]),
             (false, None) => staying.extend(ancestors),
@@ -176,14 +183,4 @@ fn chosen_paths(
 /// Orders paths by name, but a directory after what is in it.
 fn content_first(path: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
     name::components(path).map(|name| (false, name)).chain([(true, &[][..])])
-}
-
-impl DiffOptions {
-    fn for_whole_trees(&self) -> Self {
-        self.clone().ignore_times(true).text(false)
-    }
-
-    fn selects(&self, _: &[u8]) -> bool {
-        true
-    }
 }

@@ -109,6 +109,13 @@ proptest! {
 }
 
 #[test]
+fn so_it_does_for_an_empty_file() {
+    let [empty, filled] = [&b""[..], b"a\n"].map(|content| with_files(&[("f", content)]));
+    assert_round_trip(&empty, &filled);
+    assert_round_trip(&filled, &empty);
+}
+
+#[test]
 fn so_it_does_for_real_images() {
     let [plain, firmware] =
         ["gzip.sqfs", "firmware.bin"].map(|name| Image::open(asset(name)).unwrap());
