@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use backhand::grep::{GrepEvent, GrepOptions, LinePattern};
 use backhand::inspect::{DiffOptions, ListOptions, TarOptions, Target, VerifyOptions};
 use backhand::{BackhandError, FilesystemWriter, Image, Xattr};
 
@@ -11,6 +12,8 @@ use crate::one_thread;
 
 static OTHER: LazyLock<Vec<u8>> =
     LazyLock::new(|| crate::steps::written(&mut crate::seeds::sample("le_v4_0")).unwrap());
+
+static PATTERN: LazyLock<LinePattern> = LazyLock::new(|| LinePattern::new(r"^$|a.*\bb").unwrap());
 
 pub fn run(input: &[u8]) {
     let Some(image) = crate::open(input) else { return };
@@ -44,6 +47,15 @@ fn inspect(image: &Image<'_>) {
             !String::from_utf8(svg).unwrap().contains(|it: char| it.is_control() && it != '\n')
         );
         assert!(usage.largest(3).is_sorted_by(|a, b| a.stored() >= b.stored()));
+    }
+    for binary_as_text in [false, true] {
+        let options = GrepOptions::new().binary_as_text(binary_as_text).parallelism(one_thread());
+        let _ = image.grep(&PATTERN, &options, |event| {
+            if let GrepEvent::Line(line) = event {
+                assert!(!line.text.contains(&b'\n'));
+            }
+            Ok(())
+        });
     }
     let options = DiffOptions::new().parallelism(one_thread());
     assert!(image.diff(image, &options).unwrap_or_default().is_empty());

@@ -7,6 +7,7 @@ use backhand::text::parse_owner;
 use clap::{ArgGroup, Args};
 
 use super::job::{InputArgs, WriteArgs};
+use super::json_summary;
 use super::steps::StepArgs;
 use crate::failure::{Failure, Result};
 use crate::terminal::notice;
@@ -75,20 +76,24 @@ impl Edit {
             self.mtime.inspect(|time| editor.set_new_time(*time));
             editor.run(&script).map_err(|error| {
                 editor.warnings().for_each(|it| notice(program, format_args!("warning: {it}")));
-                list_conflicts(program, error)
+                list_conflicts(program, error, self.write.summary.json)
             })
         })
     }
 }
 
 /// Gives each conflict a line of its own.
-fn list_conflicts(program: &str, error: BackhandError) -> Failure {
+fn list_conflicts(program: &str, error: BackhandError, as_json: bool) -> Failure {
     let (BackhandError::Located { place, .. }, BackhandError::Conflicts(conflicts)) =
         (&error, error.cause())
     else {
         return error.into();
     };
     conflicts.iter().for_each(|conflict| notice(program, format_args!("conflict: {conflict}")));
+    if as_json {
+        // The failure is reported whether or not anyone reads this.
+        let _ = json_summary::print_conflicts(conflicts);
+    }
     let plural = if conflicts.len() == 1 { "" } else { "s" };
     format!("{place}: {} conflict{plural}, so nothing is written", conflicts.len()).into()
 }

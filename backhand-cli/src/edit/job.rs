@@ -73,7 +73,7 @@ pub struct WriteArgs {
     dry_run: bool,
 
     #[command(flatten)]
-    summary: SummaryArgs,
+    pub summary: SummaryArgs,
 
     /// List every change in the summary, not only the first 20
     #[arg(short, long, conflicts_with = "quiet")]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use backhand::{Change, ChangeKind, Container, Editor};
+use backhand::{Change, ChangeKind, Conflict, Container, Editor};
 use serde::Serialize;
 
 use super::summary::{Summary, count};
@@ -92,6 +92,14 @@ pub fn print(
     // It is written as it is made, since there may be a million changes.
     let mut out = output::stdout();
     serde_json::to_writer_pretty(&mut out, &record)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+/// What takes the place of the summary if a patch or a change set does not fit.
+pub fn print_conflicts(conflicts: &[Conflict]) -> io::Result<()> {
+    let mut out = output::stdout();
+    serde_json::to_writer_pretty(&mut out, &BTreeMap::from([("conflicts", conflicts)]))?;
     writeln!(out)?;
     out.flush()
 }

@@ -87,6 +87,10 @@ fn the_owners_of_a_tree_decide_how_it_is_taken() {
     extract_as_user(&desk);
     desk.backhand("diff in tree").succeeds().says(USER_NOTICE);
     let given_away = std::os::unix::fs::chown(desk.at("tree/data/empty"), Some(0), None);
+    // One file that root has put there does not make the user's ownership a change.
+    desk.backhand("diff in tree").succeeds().says(USER_NOTICE);
+    let given_away =
+        given_away.and_then(|()| std::os::unix::fs::chown(desk.at("tree"), Some(0), None));
     assert_eq!(given_away.is_ok(), is_root());
     let outcome = desk.backhand("diff in tree").exits(is_root().into());
     assert_eq!(outcome.text().contains(&format!("0:0 -> {NOBODY}:{NOBODY}")), is_root());

@@ -168,6 +168,9 @@ impl<'a> Draft<'a> {
 
     /// Makes or replaces a file, as putting one from the host would.
     pub fn write_file(&mut self, path: &[u8], content: FileContent<'a>) -> Result<()> {
+        if name::wants_directory(path) {
+            return Err(BackhandError::invalid("a file's path cannot end in /").for_entry(path));
+        }
         let content = self.at(path, |draft| draft.adopt(content))?;
         self.put_kind(path, NodeKind::File(content))
     }

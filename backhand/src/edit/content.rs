@@ -49,6 +49,9 @@ pub(super) fn substitute(
     glob: &Glob,
     substitution: &Substitution,
 ) -> StepResult {
+    if substitution.has_sed_group() {
+        editor.warn("a backslash and a digit stand for themselves in a replacement; a group is written ${1}".into());
+    }
     let takes_any = is_named_outright(editor, glob);
     let mut budget = editor.writer().draft.reading_budget();
     let mut outcome = Err(StepFailure::no_match("no line of text matches"));

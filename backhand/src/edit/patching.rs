@@ -23,10 +23,16 @@ const OMISSIONS: [(&str, &str); 3] =
 /// Applies each diff of `file` whole, or lists all its conflicts.
 pub(super) fn apply(draft: &mut Draft<'_>, file: &TextFile) -> StepResult {
     let patch = Patch::parse(file)?;
+    // `diff -r` repeats its command for each file. Whatever else it writes, in any language, is such a notice.
+    let is_from_diff = patch.remarks.iter().any(|line| line.starts_with(b"diff -"));
     for line in patch.remarks.iter().map(|line| escape(line)) {
-        if OMISSIONS.iter().any(|(start, rest)| line.starts_with(start) && line.contains(rest)) {
-            let advice = "diff -N or git diff would hold it";
-            draft.warnings.push(format!("{}: '{line}' is not applied; {advice}", file.name()));
+        let is_notice = is_from_diff && !line.is_empty() && !line.starts_with("diff -");
+        if is_notice
+            || OMISSIONS.iter().any(|(start, rest)| line.starts_with(start) && line.contains(rest))
+        {
+            draft
+                .warnings
+                .push(format!("{}: '{line}' is not applied, since it has no hunk", file.name()));
         }
     }
     let mut budget = draft.reading_budget();

@@ -47,6 +47,15 @@ impl Substitution {
         })
     }
 
+    /// Whether the replacement has what `sed` would take for one of the pattern's groups.
+    pub(super) fn has_sed_group(&self) -> bool {
+        let is_group =
+            |digit: u8| (1..self.regex.captures_len()).contains(&usize::from(digit - b'0'));
+        self.replacement
+            .windows(2)
+            .any(|it| matches!(it, [b'\\', digit @ b'1'..=b'9'] if is_group(*digit)))
+    }
+
     pub(super) fn words(&self) -> [&[u8]; 2] {
         [self.regex.as_str().as_bytes(), &self.replacement]
     }

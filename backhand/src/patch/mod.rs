@@ -4,6 +4,8 @@
 //! special case.
 
 #[cfg(all(unix, feature = "tools"))]
+mod align;
+#[cfg(all(unix, feature = "tools"))]
 mod hunk;
 #[cfg(all(unix, feature = "tools"))]
 mod merge;
@@ -13,6 +15,8 @@ mod names;
 mod parse;
 #[cfg(all(unix, feature = "tools"))]
 mod place;
+#[cfg(all(unix, feature = "tools"))]
+mod sections;
 mod write;
 
 pub(crate) use write::{MAX_TEXT_LEN, PatchWriter, is_text};

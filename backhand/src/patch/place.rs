@@ -28,7 +28,7 @@ impl Misfit {
             Self::BothChanged(lines) => {
                 let lines: Vec<_> = lines.iter().map(|line| format!("line {line}")).collect();
                 format!(
-                    "the vendor changed the same lines as {patch_name}, {}",
+                    "the vendor changed the same lines as {patch_name}, {}, or their section",
                     lines.join(" and ")
                 )
             }

@@ -42,7 +42,10 @@ impl PatchWriter {
     ) -> io::Result<Option<Vec<u8>>> {
         let old_lines = split_lines(old.unwrap_or_default());
         let new_lines = split_lines(new.unwrap_or_default());
-        let hunks = similar::group_diff_ops(self.steps(&old_lines, &new_lines), CONTEXT_LINES);
+        let hunks = similar::group_diff_ops(
+            self.steps(Algorithm::Myers, &old_lines, &new_lines),
+            CONTEXT_LINES,
+        );
         if hunks.is_empty() {
             return Ok(None);
         }
@@ -56,10 +59,15 @@ impl PatchWriter {
     }
 
     /// The steps that turn `old` into `new`.
-    pub(super) fn steps<T: Hash + Ord>(&mut self, old: &[T], new: &[T]) -> Vec<DiffOp> {
+    pub(super) fn steps<T: Hash + Ord>(
+        &mut self,
+        algorithm: Algorithm,
+        old: &[T],
+        new: &[T],
+    ) -> Vec<DiffOp> {
         let started = Instant::now();
         let deadline = Some(started + self.time_left);
-        let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline);
+        let steps = similar::capture_diff_slices_deadline(algorithm, old, new, deadline);
         self.time_left = self.time_left.saturating_sub(started.elapsed());
         steps
     }

@@ -60,10 +60,14 @@ fn an_ordinary_user_carries_changes_to_the_next_release() {
         "{lines:?}"
     );
     assert!(
-        lines[1].contains("conflict: /usr/sbin/dropbear: ")
-            && lines[1].contains("changes.edits, line 3")
+        lines[1].contains("conflict: /usr/sbin/dropbear: ") && lines[1].contains("lines 3, 6 of")
     );
     assert!(lines[2].ends_with("2 conflicts, so nothing is written") && !desk.at("no").exists());
+    let json: serde_json::Value = serde_json::from_slice(
+        &desk.backhand("edit clashing -n --changes changes --json").exits(1).stdout,
+    )
+    .unwrap();
+    assert_eq!(json["conflicts"][1]["path"], "/usr/sbin/dropbear");
     desk.backhand("diff in ours --save changes").exits(2).says("not empty");
 }
 
@@ -82,9 +86,13 @@ fn what_a_change_set_cannot_hold_is_named() {
     let desk = desk();
     let mut other = desk.read("in");
     // Within the kernel.
-other[9000] ^= 1;
+    other[9000] ^= 1;
     desk.write("other", other);
-    let plain = desk.backhand("diff in other").succeeds().says("[tar] member sysupgrade-sample_router/kernel").says("--layers");
+    let plain = desk
+        .backhand("diff in other")
+        .succeeds()
+        .says("[tar] member sysupgrade-sample_router/kernel")
+        .says("--layers");
     assert_eq!(plain.text(), "");
     desk.backhand("diff in other --save changes")
         .succeeds()

@@ -12,7 +12,7 @@ fn listing(file: &str) -> &'static str {
 
 fn project() -> Desk {
     let desk = Desk::with(asset("sysupgrade.bin"));
-    for file in ["capture.sh", "patch-firmware.sh", "rebase.sh"] {
+    for file in ["capture.sh", "patch-firmware.sh", "resolve.sh"] {
         desk.write(file, listing(file));
     }
     desk.shell("mv in vendor-1.bin; sh capture.sh").succeeds();
@@ -40,7 +40,8 @@ fn the_recipe_carries_the_changes_to_the_next_release() {
     assert_eq!(job().exits(1).stderr, listing("conflicts.txt"));
     assert!(!desk.at("out").exists());
 
-    desk.shell("sh rebase.sh").succeeds();
+    desk.shell("sh resolve.sh").succeeds();
+    desk.shell("sh patch-firmware.sh vendor-1.bin out").succeeds();
     job().succeeds();
     let passwd = desk.image("out").read_to_string("/etc/passwd").unwrap();
     assert!(passwd.lines().next().unwrap().ends_with(":/bin/false") && passwd.contains("\nntp:"));

@@ -3,9 +3,23 @@
 use std::fmt;
 
 use crate::error::{BackhandError, Result};
-use crate::model::{Body, Device};
+use crate::model::{Body, Device, FileType};
 use crate::text::words::quote_for_script;
 use crate::tree::NodeKind;
+
+pub(super) const TYPE_WORDS: [(FileType, &str); 7] = [
+    (FileType::Dir, "dir"),
+    (FileType::File, "file"),
+    (FileType::Symlink, "symlink"),
+    (FileType::CharDevice, "char"),
+    (FileType::BlockDevice, "block"),
+    (FileType::Fifo, "fifo"),
+    (FileType::Socket, "socket"),
+];
+
+pub(super) fn type_word(file_type: FileType) -> &'static str {
+    TYPE_WORDS.iter().find(|(known, _)| *known == file_type).map_or("", |(_, word)| word)
+}
 
 /// All of an entry but its attributes. `F` stands for the content of a regular file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,29 +85,37 @@ impl<F> EntryBody<F> {
         })
     }
 
+    fn file_type(&self) -> FileType {
+        match self {
+            Self::Directory => FileType::Dir,
+            Self::File(_) => FileType::File,
+            Self::Symlink(_) => FileType::Symlink,
+            Self::CharDevice(_) => FileType::CharDevice,
+            Self::BlockDevice(_) => FileType::BlockDevice,
+            Self::Fifo => FileType::Fifo,
+            Self::Socket => FileType::Socket,
+        }
+    }
+
     /// Fails unless an inode with this body can come to have `new`.
     pub fn check_replaceable_by<G>(&self, new: &EntryBody<G>) -> Result<()> {
-        use EntryBody::{BlockDevice, CharDevice, File, Symlink};
-        match (self, new) {
-            (File(_), File(_))
-            | (Symlink(_), Symlink(_))
-            | (CharDevice(_), CharDevice(_))
-            | (BlockDevice(_), BlockDevice(_)) => Ok(()),
-            _ => Err(BackhandError::invalid("replace keeps the type: use remove and add")),
+        match self.file_type() == new.file_type() {
+            true => Ok(()),
+            false => Err(BackhandError::invalid("replace keeps the type: use remove and add")),
         }
     }
 }
 
 impl<F: fmt::Display> fmt::Display for EntryBody<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(type_word(self.file_type()))?;
         match self {
-            Self::Directory => f.write_str("dir"),
-            Self::File(content) => write!(f, "file {content}"),
-            Self::Symlink(target) => write!(f, "symlink {}", quote_for_script(target)),
-            Self::CharDevice(device) => write!(f, "char {} {}", device.major(), device.minor()),
-            Self::BlockDevice(device) => write!(f, "block {} {}", device.major(), device.minor()),
-            Self::Fifo => f.write_str("fifo"),
-            Self::Socket => f.write_str("socket"),
+            Self::File(content) => write!(f, " {content}"),
+            Self::Symlink(target) => write!(f, " {}", quote_for_script(target)),
+            Self::CharDevice(device) | Self::BlockDevice(device) => {
+                write!(f, " {} {}", device.major(), device.minor())
+            }
+            Self::Directory | Self::Fifo | Self::Socket => Ok(()),
         }
     }
 }

@@ -46,8 +46,10 @@ pub(super) const VERSION: &str = "1";
 pub struct ChangeSet {
     /// As it was given, for messages.
     directory: PathBuf,
-    /// Each with the file and line where it stands.
-    pub(super) statements: Vec<(Statement, String)>,
+    /// What messages call the script.
+    pub(super) name: String,
+    /// Each with the number of its line.
+    pub(super) statements: Vec<(Statement, usize)>,
 }
 
 impl ChangeSet {
@@ -65,7 +67,8 @@ impl ChangeSet {
                 BackhandError::invalid(format!("it has no {SCRIPT}, and is not a change set"));
             return Err(fault.located(escape_path(directory)));
         }
-        let empty = Self { directory: directory.to_owned(), statements: Vec::new() };
+        let empty =
+            Self { directory: directory.to_owned(), name: String::new(), statements: Vec::new() };
         Self::parse(&TextFile::open(empty.file(Path::new(SCRIPT))?)?, directory)
     }
 
@@ -87,9 +90,18 @@ impl ChangeSet {
         let statements = lines.map(|line| {
             let words = Words::split(line.text, Quoting::SCRIPT);
             let statement = words.and_then(|words| Statement::from_words(&words));
-            Ok((statement.located(line.place())?, line.place()))
+            Ok((statement.located(line.place())?, line.number))
         });
-        Ok(Self { directory: directory.into(), statements: statements.collect::<Result<_>>()? })
+        Ok(Self {
+            directory: directory.into(),
+            name: script.name().to_owned(),
+            statements: statements.collect::<Result<_>>()?,
+        })
+    }
+
+    /// `FILE, line N`, to put in front of a message.
+    pub(super) fn place(&self, line: usize) -> String {
+        format!("{}, line {line}", self.name)
     }
 
     /// The path of a file or a directory that the script names. A change set may come from a

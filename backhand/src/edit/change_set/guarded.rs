@@ -5,42 +5,21 @@
 //! than the one that was compared when the change set was saved.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 
 use super::body::{ContentDigest, EntryBody, SuppliedFile};
+use super::conflicts::{ConflictLog, Guarded, Refusal, conflict};
 use super::directory::ChangeSet;
-use super::patch_file::MergePatch;
-use super::statement::{Access, GuardedChange, OwnerIds, Statement, spell_xattr};
-use crate::conflict::Conflict;
+use super::inode::{change_attribute, is_due, merge};
+use super::statement::{Access, GuardedChange, OwnerIds, Statement};
 use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::limits::Budget;
-use crate::model::{NodeHeader, Xattr, name};
-use crate::patch::{self, MAX_TEXT_LEN};
+use crate::model::{NodeHeader, name};
 use crate::text::Locate;
 use crate::tree::{ChangeKind, NodeId, NodeKind, Tree, TreeNode};
 
-/// Why a statement is not carried out.
-enum Refusal {
-    /// The reason, and what to do about it instead of deleting the line.
-    Conflict(String, String),
-    /// It follows from a conflict that is listed.
-    Consequence,
-    Error(BackhandError),
-}
-
-impl From<BackhandError> for Refusal {
-    fn from(error: BackhandError) -> Self {
-        Self::Error(error)
-    }
-}
-
-type Guarded<T = ()> = Result<T, Refusal>;
-
-fn conflict<T>(reason: impl Into<String>, remedy: impl Into<String>) -> Guarded<T> {
-    Err(Refusal::Conflict(reason.into(), remedy.into()))
-}
+const MOVED: &str = "write the path that the entry has now";
 
 /// An entry that the change set brings.
 struct SuppliedEntry {
@@ -50,14 +29,11 @@ struct SuppliedEntry {
 
 pub(super) struct GuardedEdit<'c> {
     changes: &'c ChangeSet,
-    pub conflicts: Vec<Conflict>,
-    /// The paths whose removal, addition or presence is in conflict. What follows from that is not listed.
-    blocked: HashSet<&'c [u8]>,
+    pub log: ConflictLog,
     /// The paths that are removed somewhere in the change set.
     removed: HashSet<&'c [u8]>,
     /// Those of them that the image has already in the form in which they are added again.
     settled: HashSet<&'c [u8]>,
-
     budget: Budget,
 }
 
@@ -65,14 +41,12 @@ impl<'c> GuardedEdit<'c> {
     pub fn new(draft: &mut Draft<'_>, changes: &'c ChangeSet) -> Result<Self> {
         let mut edit = Self {
             changes,
-            conflicts: Vec::new(),
-            blocked: HashSet::new(),
+            log: ConflictLog::default(),
             removed: HashSet::new(),
             settled: HashSet::new(),
-
             budget: draft.reading_budget(),
         };
-        for (statement, place) in &changes.statements {
+        for (statement, line) in &changes.statements {
             let Statement::Guarded { path, change } = statement else { continue };
             let path = &path[..];
             if matches!(change, GuardedChange::Remove(..)) {
@@ -84,7 +58,8 @@ impl<'c> GuardedEdit<'c> {
             };
             let is_settled = match change {
                 GuardedChange::Add(access, body) => {
-                    let wanted = (*access, edit.supplied(draft, body).located(place)?.body);
+                    let wanted =
+                        (*access, edit.supplied(draft, body).located(changes.place(*line))?.body);
                     edit.state(draft, node).map_err(|error| error.for_entry(path))? == wanted
                 }
                 GuardedChange::HardLink(existing) => {
@@ -99,49 +74,30 @@ impl<'c> GuardedEdit<'c> {
         Ok(edit)
     }
 
-    /// `place` is where the statement stands.
+    /// Carries out the statement on `line`, or logs why not.
     pub fn apply(
         &mut self,
         draft: &mut Draft<'_>,
-        path: &'c [u8],
+        path: &[u8],
         change: &GuardedChange,
-        place: &str,
+        line: usize,
     ) -> Result<()> {
-        match self.attempt(draft, path, change) {
-            Ok(()) | Err(Refusal::Consequence) => {}
-            Err(Refusal::Error(error)) => return Err(error.for_entry(path)),
-            Err(Refusal::Conflict(reason, remedy)) => {
-                let advice = format!("Delete {place} to keep the vendor's state, or {remedy}");
-                self.conflicts.push(Conflict {
-                    path: name::path_of(path).into_owned(),
-                    reason,
-                    advice,
-                });
-            }
-        }
-        Ok(())
-    }
-
-    fn attempt(
-        &mut self,
-        draft: &mut Draft<'_>,
-        path: &'c [u8],
-        change: &GuardedChange,
-    ) -> Guarded {
-        if self.blocked.contains(path) {
-            return Err(Refusal::Consequence);
-        }
-        let outcome = match change {
+        let mut blocks = true;
+        let outcome = self.log.check(path).and_then(|()| match change {
             GuardedChange::Remove(access, body) => self.remove(draft, path, (*access, body)),
-            GuardedChange::Add(access, body) => self.add(draft, path, *access, body),
+            GuardedChange::Add(access, body) => self.add(draft, path, *access, body, &mut blocks),
             GuardedChange::HardLink(existing) => self.hard_link(draft, path, existing),
-            _ => match self.present(&draft.tree, path) {
-                Ok(node) => return self.change(draft, path, node, change),
-                Err(refusal) => Err(refusal),
-            },
-        };
-        self.blocked.extend(outcome.is_err().then_some(path));
-        outcome
+            _ => {
+                let node = self.present(&draft.tree, path)?;
+                let found = draft.tree[node].kind.file_type();
+                if matches!(change, GuardedChange::Attribute(wanted, _) if *wanted != found) {
+                    return conflict(format!("the vendor has made it a {}", found.name()), MOVED);
+                }
+                blocks = false;
+                self.change(draft, path, node, change)
+            }
+        });
+        outcome.or_else(|refusal| self.log.add(path, line, refusal, blocks))
     }
 
     fn state(
@@ -176,19 +132,18 @@ impl<'c> GuardedEdit<'c> {
 
     /// The entry at `path`, which must exist.
     fn present(&self, tree: &Tree<'_>, path: &[u8]) -> Guarded<NodeId> {
-        exact(tree, path).or_else(|end| match &path[..end] {
-            obstacle if self.blocked.contains(obstacle) => Err(Refusal::Consequence),
-            obstacle => conflict(
-                match exact(tree, obstacle) {
-                    Ok(node) => format!(
-                        "the vendor has made {} a {}",
-                        escape(obstacle),
-                        tree[node].kind.file_type().name()
-                    ),
-                    Err(_) => format!("the vendor has removed {}", escape(obstacle)),
-                },
-                "give it the path that the entry has now",
-            ),
+        exact(tree, path).or_else(|end| {
+            let obstacle = &path[..end];
+            self.log.check(obstacle)?;
+            let reason = match exact(tree, obstacle) {
+                Ok(node) => format!(
+                    "the vendor has made {} a {}",
+                    escape(obstacle),
+                    tree[node].kind.file_type().name()
+                ),
+                Err(_) => format!("the vendor has removed {}", escape(obstacle)),
+            };
+            conflict(reason, MOVED)
         })
     }
 
@@ -208,49 +163,49 @@ impl<'c> GuardedEdit<'c> {
     ) -> Guarded {
         let node = match exact(&draft.tree, path) {
             _ if self.settled.contains(path) => return Ok(()),
-            // It lives on behind a link, unless that link is for another statement to judge.
-            Err(end)
-                if !self.removed.contains(&path[..end]) && draft.tree.find(path, false).is_ok() =>
-            {
-                self.present(&draft.tree, path)?
+            // What is in the way, or missing, is for another statement to judge.
+            Err(end) if end < path.len() && self.removed.contains(&path[..end]) => return Ok(()),
+            // It lives on behind a link.
+            Err(_) if draft.tree.find(path, false).is_ok() => self.present(&draft.tree, path)?,
+            Err(_) => {
+                let warning = "is not there to be removed; check that the vendor has not moved it";
+                draft.warnings.push(format!("{} {warning}", escape(path)));
+                return Ok(());
             }
-            Err(_) => return Ok(()),
             Ok(node) => node,
         };
         let (access, body) = self.state(draft, node)?;
         if (access, &body) != expected {
-            return conflict(
-                "we remove it, and the vendor has changed it",
-                format!("remove it anyway by writing '{access} {body}' after the path"),
-            );
+            let remedy = format!("remove it anyway by writing '{access} {body}' after the path");
+            return conflict("we remove it, and the vendor has changed it", remedy);
         }
         let children = draft.tree[node]
             .entries()
             .into_iter()
             .flatten()
             .map(|(name, _)| [path, b"/", name].concat());
-        let children: Vec<_> = children.collect();
-        let added: Vec<_> = children
-            .iter()
-            .filter(|it| !self.blocked.contains(&it[..]))
-            .map(|it| escape(it))
-            .collect();
-        match (&added[..], children.is_empty()) {
-            (_, true) => Ok(draft.remove(path)?),
-            ([], false) => Err(Refusal::Consequence),
-            _ => conflict(
-                format!("we remove it, and the vendor has added {}", added.join(", ")),
-                "remove all of it with rm",
-            ),
+        let (refused, unknown): (Vec<_>, Vec<_>) = children.partition(|it| self.log.is_blocked(it));
+        match (&unknown[..], &refused[..]) {
+            ([], []) => Ok(draft.remove(path)?),
+            ([], _) => Err(Refusal::Consequence(refused)),
+            _ => {
+                let names = unknown.iter().map(|it| escape(it)).collect::<Vec<_>>().join(", ");
+                conflict(
+                    format!("we remove it, and the vendor's also holds {names}"),
+                    "remove all of it with rm",
+                )
+            }
         }
     }
 
+    /// Clears `blocks` if entries can be added below `path` in spite of a conflict.
     fn add(
         &mut self,
         draft: &mut Draft<'_>,
         path: &[u8],
         access: Access,
         body: &EntryBody<SuppliedFile>,
+        blocks: &mut bool,
     ) -> Guarded {
         let supplied = self.supplied(draft, body)?;
         let Some(node) = self.occupant(&draft.tree, path)? else {
@@ -258,21 +213,27 @@ impl<'c> GuardedEdit<'c> {
             let header = NodeHeader::new(access.mode, uid, gid, draft.new_time());
             return Ok(draft.tree.insert(path, TreeNode::new(header, supplied.kind)).map(drop)?);
         };
-        let found = self.state(draft, node)?;
-        if found == (access, supplied.body) {
-            return Ok(());
+        let (found_access, found) = self.state(draft, node)?;
+        *blocks = found != supplied.body;
+        match (found_access == access, found == supplied.body) {
+            (true, true) => Ok(()),
+            (false, true) => conflict(
+                format!("we add it with {access}, and the vendor has added it with {found_access}"),
+                "write a chmod and a chown of it instead",
+            ),
+            _ if draft.tree[node].is_dir() => conflict(
+                "we add it, and the vendor has added a directory of that name",
+                "put an rm before it, which removes all that is in the directory",
+            ),
+            _ => conflict(
+                format!("we add it, and the vendor has added another ({found})"),
+                "put an rm before it",
+            ),
         }
-        let (access, body) = found;
-        conflict(
-            format!("we add it, and the vendor has added another ({access} {body})"),
-            "put an rm of it before that line",
-        )
     }
 
     fn hard_link(&mut self, draft: &mut Draft<'_>, path: &[u8], existing: &[u8]) -> Guarded {
-        if self.blocked.contains(existing) {
-            return Err(Refusal::Consequence);
-        }
+        self.log.check(existing)?;
         let node = self.present(&draft.tree, existing)?;
         match self.occupant(&draft.tree, path)? {
             Some(linked) if linked == node => Ok(()),
@@ -286,7 +247,7 @@ impl<'c> GuardedEdit<'c> {
                     "we have it as a hard link to {}, and the vendor as an entry of its own",
                     escape(existing)
                 ),
-                "put an rm of it before that line",
+                "put an rm before it",
             ),
         }
     }
@@ -299,7 +260,6 @@ impl<'c> GuardedEdit<'c> {
         node: NodeId,
         change: &GuardedChange,
     ) -> Guarded {
-        let Access { mode, owner } = draft.tree[node].header.into();
         match change {
             GuardedChange::Replace(old, new) => {
                 let supplied = self.supplied(draft, new)?;
@@ -308,30 +268,16 @@ impl<'c> GuardedEdit<'c> {
                     draft.put_kind(path, supplied.kind)?;
                 }
             }
-            GuardedChange::Merge(patch) => self.merge(draft, path, node, patch)?,
-            GuardedChange::Mode(old, new)
-                if is_due("its mode", [old, new, &mode], |it| format!("{it:04o}"))? =>
-            {
-                draft.change_header(path, |header| header.permissions = *new)?;
+            GuardedChange::Merge(patch) => {
+                merge(
+                    draft,
+                    path,
+                    node,
+                    &self.changes.file(&name::path_of(patch))?,
+                    &mut self.budget,
+                )?;
             }
-            GuardedChange::Owner(old, new)
-                if is_due("its owner", [old, new, &owner], ToString::to_string)? =>
-            {
-                draft.change_header(path, |header| OwnerIds(header.uid, header.gid) = *new)?;
-            }
-            GuardedChange::Xattr { name, old, new } => {
-                let xattrs = draft.tree.xattr_sets.get(draft.tree[node].xattrs);
-                let found = xattrs.iter().find(|it| it.name == *name).cloned();
-                let spell = |value: &Option<Xattr>| spell_xattr(value.as_ref());
-                match (
-                    is_due(format_args!("its xattr {}", escape(name)), [old, new, &found], spell)?,
-                    new,
-                ) {
-                    (true, Some(xattr)) => draft.set_xattr(path, xattr.clone())?,
-                    (true, None) => draft.remove_xattr(path, name)?,
-                    (false, _) => {}
-                }
-            }
+            GuardedChange::Attribute(_, change) => change_attribute(draft, path, node, change)?,
             GuardedChange::Separate(others) if !draft.tree[node].is_dir() => {
                 let copy = draft.tree.add(draft.tree[node].clone())?;
                 for name in others.iter().map(Vec::as_slice).chain([path]) {
@@ -347,39 +293,6 @@ impl<'c> GuardedEdit<'c> {
         }
         Ok(())
     }
-
-    fn merge(&mut self, draft: &mut Draft<'_>, path: &[u8], node: NodeId, patch: &[u8]) -> Guarded {
-        let MergePatch { name, patch, base } =
-            MergePatch::open(&self.changes.file(&name::path_of(patch))?)?;
-        let remedy = "make our change again in the new release, and save it anew";
-        // The vendor's file may have grown, but not out of all proportion.
-        let is_small = draft.tree[node].content().is_some_and(|it| it.size() <= 8 * MAX_TEXT_LEN);
-        let theirs = is_small.then(|| draft.read_file(node, &mut self.budget)).transpose()?;
-        let Some(theirs) = theirs.filter(|it| patch::is_text(it)) else {
-            return conflict(
-                "we change lines of it, and the vendor's is no longer a text file",
-                remedy,
-            );
-        };
-        let merged = patch::merge(&patch, &base, &theirs);
-        let merged = merged.or_else(|misfit| conflict(misfit.describe(&name), remedy))?;
-        Ok(draft.write_file(path, merged.into())?)
-    }
-}
-
-/// Whether a value must change from `old` to `new`, now that the image has `found`.
-fn is_due<T: PartialEq>(
-    what: impl Display,
-    [old, new, found]: [&T; 3],
-    spell: impl Fn(&T) -> String,
-) -> Guarded<bool> {
-    if found == old || found == new {
-        return Ok(found != new);
-    }
-    conflict(
-        format!("we change {what}, and so has the vendor"),
-        format!("overrule that by writing '{}' before the '->'", spell(found)),
-    )
 }
 
 /// The entry at the absolute `path`, with no link followed. Otherwise, the length of the part of

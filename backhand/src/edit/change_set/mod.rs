@@ -2,9 +2,12 @@
 //! first. `docs/change-sets.md` defines the format.
 
 mod body;
+mod conflicts;
 mod directory;
 mod file_names;
 mod guarded;
+mod inode;
+mod parse;
 mod patch_file;
 mod plan;
 mod rebase;

@@ -6,7 +6,9 @@ use crate::error::{BackhandError, Result};
 use crate::patch::{FileAction, FilePatch, LineHashes, Patch, PatchWriter};
 use crate::text::{Locate, TextFile};
 
-const BASE_LINES: &str = "base-lines ";
+const BASE_LINES: &str = "base-lines";
+/// Without it, a patch that is cut between two hunks would look whole.
+const END: &str = "end-of-patch";
 const HASHES_WIDTH: usize = 88;
 /// Says that the patch has CRs of its own. Without it, any before a line's end is an editor's work.
 const HAS_CARRIAGE_RETURNS: &str = "keep-line-endings";
@@ -33,8 +35,9 @@ impl MergePatch {
             text.extend(format!("{HAS_CARRIAGE_RETURNS}\n").bytes());
         }
         for hashes in LineHashes::of(old).encode().as_bytes().chunks(HASHES_WIDTH) {
-            text.extend([BASE_LINES.as_bytes(), hashes, b"\n"].concat());
+            text.extend([BASE_LINES.as_bytes(), b" ", hashes, b"\n"].concat());
         }
+        text.extend(format!("{END}\n").bytes());
         Ok(Some(text))
     }
 
@@ -52,10 +55,15 @@ impl MergePatch {
         {
             return refuse("merge changes only lines; the operation patch does the rest");
         }
+        let has_remark =
+            |remark: &str| remarks.iter().any(|line| line.trim_ascii() == remark.as_bytes());
+        if !has_remark(END) {
+            return refuse(
+                "it is cut short, since it lacks the line end-of-patch; the operation patch takes a plain one",
+            );
+        }
         let has_crlf = memchr::memmem::find(file.bytes(), b"\r\n").is_some();
-        if remarks.iter().any(|line| line.trim_ascii() == HAS_CARRIAGE_RETURNS.as_bytes())
-            && (patch.has_lost_endings || !has_crlf)
-        {
+        if has_remark(HAS_CARRIAGE_RETURNS) && (patch.has_lost_endings || !has_crlf) {
             return refuse(
                 "its line endings have been converted, and it changes a file with CRLF: restore it, \
                  and keep the .gitattributes beside the script",

@@ -1,5 +1,7 @@
 //! Applying the statements of a change set in order, and gathering their conflicts.
 
+use std::collections::HashSet;
+
 use super::directory::ChangeSet;
 use super::guarded::GuardedEdit;
 use super::statement::Statement;
@@ -7,9 +9,11 @@ use crate::conflict::Conflict;
 use crate::edit::failure::StepFailure;
 use crate::edit::operation::Operation;
 use crate::error::{BackhandError, Result};
+use crate::escape::escape_path;
 use crate::facade::Editor;
 use crate::model::name;
 use crate::text::Locate;
+use crate::tree::Change;
 
 impl Editor<'_> {
     /// Applies a change set, which may have been made from an earlier release of this image. A change
@@ -35,11 +39,14 @@ impl Editor<'_> {
 
     fn conflicts_of(&mut self, changes: &ChangeSet) -> Result<Vec<Conflict>> {
         let mut edit = GuardedEdit::new(&mut self.writer_mut().draft, changes)?;
-        for (statement, place) in &changes.statements {
+        let mut conflicts = Vec::new();
+        let linked_before = self.changes_through_links();
+        for (statement, line) in &changes.statements {
+            let place = &changes.place(*line);
             self.writer().draft.tree.cancellation.check()?;
             let operation = match statement {
                 Statement::Guarded { path, change } => {
-                    self.listed(|draft| edit.apply(draft, path, change, place)).located(place)?;
+                    self.listed(|draft| edit.apply(draft, path, change, *line)).located(place)?;
                     continue;
                 }
                 Statement::Operation(operation) => {
@@ -51,8 +58,8 @@ impl Editor<'_> {
                 Err(
                     StepFailure::NoMatch(BackhandError::Conflicts(more))
                     | StepFailure::Other(BackhandError::Conflicts(more)),
-                ) => edit.conflicts.extend(more),
-                Err(StepFailure::NoMatch(error)) => edit.conflicts.push(Conflict {
+                ) => conflicts.extend(more),
+                Err(StepFailure::NoMatch(error)) => conflicts.push(Conflict {
                     path: name::path_of(operation.subject()).into_owned(),
                     reason: error.cause().to_string(),
                     advice: format!("Update {place}, or put 'optional' before it"),
@@ -60,7 +67,29 @@ impl Editor<'_> {
                 Err(StepFailure::Other(error)) => return Err(error.located(place)),
             }
         }
-        Ok(edit.conflicts)
+        self.warn_of_unnamed_links(changes, &linked_before);
+        conflicts.extend(edit.log.into_conflicts(&changes.name));
+        Ok(conflicts)
+    }
+
+    /// A saved change set has every name of the inodes that it changes, so any other is the vendor's doing.
+    fn warn_of_unnamed_links(&mut self, changes: &ChangeSet, earlier: &[Change]) {
+        let guarded = changes.statements.iter().filter_map(|(statement, _)| match statement {
+            Statement::Guarded { path, .. } => Some(&path[..]),
+            Statement::Operation(_) => None,
+        });
+        let named: HashSet<_> =
+            guarded.chain(earlier.iter().map(|it| name::bytes_of(it.path()))).collect();
+        for change in self
+            .changes_through_links()
+            .iter()
+            .filter(|it| !named.contains(name::bytes_of(it.path())))
+        {
+            self.warn(format!(
+                "{} changes too, as a hard link that the change set does not name; a line with 'separate' would keep it",
+                escape_path(change.path())
+            ));
+        }
     }
 }
 

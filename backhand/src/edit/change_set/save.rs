@@ -12,7 +12,7 @@ use super::directory::{ChangeSet, SCRIPT, SIGNATURE, VERSION};
 use super::file_names::FileNames;
 use super::patch_file::MergePatch;
 use super::plan::{ChangePlan, PlannedInode};
-use super::statement::{Access, GuardedChange, Statement};
+use super::statement::{Access, AttributeChange, GuardedChange, Statement};
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::image::{Copier, Image};
@@ -125,7 +125,7 @@ impl ChangeSaver<'_, '_, '_> {
         let Some(old) = difference.old.as_ref().filter(|_| inode.is_kept) else {
             let body = self.new_body(new)?;
             self.say(path, GuardedChange::Add(is, body));
-            return self.write_xattrs(path, &[], &new.xattrs);
+            return self.write_xattrs(&[], new);
         };
         if [Change::Content, Change::Target, Change::Device]
             .iter()
@@ -140,17 +140,25 @@ impl ChangeSaver<'_, '_, '_> {
             };
             self.say(path, change);
         }
+        let file_type = new.entry.file_type();
         let was = Access::from(old.entry.metadata.header);
         if was.mode != is.mode {
-            self.say(path, GuardedChange::Mode(was.mode, is.mode));
+            self.say(
+                path,
+                GuardedChange::Attribute(file_type, AttributeChange::Mode(was.mode, is.mode)),
+            );
         }
         if was.owner != is.owner {
-            self.say(path, GuardedChange::Owner(was.owner, is.owner));
+            self.say(
+                path,
+                GuardedChange::Attribute(file_type, AttributeChange::Owner(was.owner, is.owner)),
+            );
         }
-        self.write_xattrs(path, &old.xattrs, &new.xattrs)
+        self.write_xattrs(&old.xattrs, new)
     }
 
-    fn write_xattrs(&mut self, path: &[u8], old: &[Xattr], new: &[Xattr]) -> Result<()> {
+    fn write_xattrs(&mut self, old: &[Xattr], listed: &ListedEntry) -> Result<()> {
+        let new = &listed.xattrs[..];
         for name in old.iter().chain(new).map(|it| &it.name).collect::<BTreeSet<_>>() {
             let [old, new] = [old, new]
                 .map(|all| all.iter().filter(|it| it.name == *name).cloned().collect::<Vec<_>>());
@@ -164,13 +172,14 @@ impl ChangeSaver<'_, '_, '_> {
                 );
                 return Err(BackhandError::Unrepresentable(fault));
             }
+            let change = AttributeChange::Xattr {
+                name: name.clone(),
+                old: old.first().cloned(),
+                new: new.first().cloned(),
+            };
             self.say(
-                path,
-                GuardedChange::Xattr {
-                    name: name.clone(),
-                    old: old.first().cloned(),
-                    new: new.first().cloned(),
-                },
+                &listed.entry.path,
+                GuardedChange::Attribute(listed.entry.file_type(), change),
             );
         }
         Ok(())

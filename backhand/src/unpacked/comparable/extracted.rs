@@ -69,11 +69,13 @@ pub(super) fn adopt(
     Ok(origin)
 }
 
-/// An ordinary user cannot give a file away, so only root's trees have several owners.
+/// Root gives the top directory the owner that it has in the image. An ordinary user cannot, nor give
+/// any file away.
 fn origin_by_owners(tree: &Tree<'_>, root: NodeId, closed: &ClosedEntries<'_>) -> DirectoryOrigin {
     let user = tree[root].header.uid;
     let mut owners = tree.walk(root, b"/").map(|it| tree[it].header.uid).chain(closed.owners());
-    let is_users = user != 0 && owners.all(|owner| owner == user);
+    let is_users =
+        user != 0 && (user != tree[NodeId::ROOT].header.uid || owners.all(|owner| owner == user));
     if is_users { DirectoryOrigin::User } else { DirectoryOrigin::Root }
 }
 

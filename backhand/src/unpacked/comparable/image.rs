@@ -16,7 +16,7 @@ use crate::select::GlobScope;
 use crate::source::Scratch;
 use crate::tree::{NodeId, Tree};
 use crate::unpacked::directory::Unpacked;
-use crate::unpacked::layout::{MANIFEST, ORIGINAL, TREE};
+use crate::unpacked::layout::{MANIFEST, ORIGINAL, PROBES, TREE};
 
 /// A directory as an image, to [compare](Image::diff) with the image that it was extracted from or with
 /// any other. It needs the Cargo feature `tools`.
@@ -64,8 +64,10 @@ impl DirectoryImage {
     ) -> Result<Self> {
         let directory = directory.as_ref();
         let _span = tracing::debug_span!("read_directory").entered();
-        let is_unpacked =
-            |it: &Path| [MANIFEST, ORIGINAL].iter().all(|name| it.join(name).is_file());
+        let is_unpacked = |it: &Path| {
+            it.join(MANIFEST).is_file()
+                && [ORIGINAL, PROBES].iter().any(|name| it.join(name).exists())
+        };
         if options.origin.map_or(is_unpacked(directory), |it| it == DirectoryOrigin::Unpacked) {
             return Self::read_unpacked(directory, old, options);
         }

@@ -66,16 +66,61 @@ fn each_clash_is_one_conflict() {
         ("rm /bin/sh\nsymlink ours /bin/sh", "rm /bin/sh\nsymlink theirs /bin/sh", "/bin/sh"),
         ("chown 1 /dev/null\nchmod 1 /etc", "chown 2 /dev/null\nchmod 2 /etc", "/dev/null /etc"),
         ("set-xattr user.a 1 /", "set-xattr user.a 2 /", "/"),
+        (
+            "chown 1 /doc/one\nset-xattr user.a 1 /doc/one",
+            "rm /doc/one\nsymlink two /doc/one",
+            "/doc/one",
+        ),
     ] {
         assert_eq!(conflicts(rebased(&release(), ours, vendor)).join(" "), paths, "{ours}");
     }
 }
 
-/// Each word is a line.
+#[test]
+fn deleting_the_lines_that_a_conflict_names_keeps_the_vendors_state() {
+    for (ours, vendor) in [
+        ("write /n 1\nset-xattr user.a 1 /n\nlink /n /z", "write /n 2"),
+        ("rm /doc/one\nrm /doc/two\nrm /doc", "write /doc/one 2\nrm /doc/two"),
+        ("write /new/a/b 1\nwrite /new/c 1", "write /new 2"),
+    ] {
+        let changes = saved(&release(), &edited(&release(), ours));
+        let next = edited(&release(), vendor);
+        let message = applied(&next, changes.path()).unwrap_err().to_string();
+        let (_, named) = message.split_once("Delete lines ").unwrap();
+        let is_named = |number: usize| {
+            named.split(" of ").next().unwrap().split(", ").any(|part| {
+                let (first, last) = part.split_once(" to ").unwrap_or((part, part));
+                (first.parse().unwrap()..=last.parse().unwrap()).contains(&number)
+            })
+        };
+        let script = changes.path().join("changes.edits");
+        let text = std::fs::read_to_string(&script).unwrap();
+        let kept = (1..).zip(text.split_inclusive('\n')).filter(|(number, _)| !is_named(*number));
+        std::fs::write(script, kept.map(|(_, line)| line).collect::<String>()).unwrap();
+        assert_same(&describe(&applied(&next, changes.path()).unwrap()), &describe(&next));
+    }
+}
+
+#[test]
+fn what_the_vendor_may_have_moved_or_linked_gets_a_warning() {
+    let changes = saved(&release(), &edited(&release(), "rm /bin/sh\nchmod 700 /doc/one"));
+    let mut editor =
+        Editor::new(&edited(&release(), "mv /bin/sh /sh\nlink /doc/one /more")).unwrap();
+    editor.apply_changes(&ChangeSet::open(&changes).unwrap()).unwrap();
+    let warnings: Vec<_> = editor.warnings().collect();
+    assert!(
+        matches!(warnings[..], [a, b] if a.starts_with("/bin/sh is not there") && b.starts_with("/more changes too")),
+        "{warnings:?}"
+    );
+}
+
+/// Each word is a line, in which `_` is a tab.
 fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
-    let image = |words: &str| with_files(&[("f", (words.replace(' ', "\n") + "\n").as_bytes())]);
+    let image = |words: &str| {
+        with_files(&[("f", (words.replace(' ', "\n").replace('_', "\t") + "\n").as_bytes())])
+    };
     match applied(&image(theirs), saved(&image(base), &image(ours)).path()) {
-        Ok(result) => Some(text_at(&result, "f").trim_end().replace('\n', " ")),
+        Ok(result) => Some(text_at(&result, "f").trim_end().replace('\n', " ").replace('\t', "_")),
         Err(error) => conflicts(Err(error)).is_empty().then(String::new),
     }
 }
@@ -99,6 +144,42 @@ fn a_line_never_lands_in_another_section() {
     assert_eq!(merged("a 1 b 2 c 3", "a 1 c 3", "a 1 b 2 theirs c 3"), None);
     assert_eq!(merged("a b c", "a b ours c", "top a b c end").unwrap(), "top a b ours c end");
     assert_eq!(merged("a b c", "a b c ours", "a B c").unwrap(), "a B c ours");
+}
+
+#[test]
+fn sections_come_and_go_as_wholes() {
+    for section in
+        ["rule _NAME _a _b _c _d _VALUE", "rule _NAME _a _b _c _d _VALUE ", "[NAME] a b c d VALUE"]
+    {
+        let text = |sections: &[(&str, &str)]| {
+            let parts = sections
+                .iter()
+                .map(|(name, value)| section.replace("NAME", name).replace("VALUE", value));
+            parts.collect::<Vec<_>>().join(" ") + " [end]"
+        };
+        let base = text(&[("one", "open"), ("two", "open"), ("three", "open")]);
+        let ours = text(&[("one", "open"), ("two", "shut"), ("three", "open")]);
+        for names in
+            ["one two new three", "one new two three", "two three", "one two", "one two three new"]
+        {
+            let with = |value| {
+                text(
+                    &names
+                        .split(' ')
+                        .map(|it| (it, if it == "two" { value } else { "open" }))
+                        .collect::<Vec<_>>(),
+                )
+            };
+            let result = merged(&base, &ours, &with("open"));
+            assert_eq!(result, Some(with("shut")), "{names}");
+        }
+        assert_eq!(merged(&base, &ours, &text(&[("one", "open"), ("three", "open")])), None);
+        let changed = text(&[("one", "open"), ("two", "ajar"), ("new", "open"), ("three", "open")]);
+        assert_eq!(merged(&base, &ours, &changed), None, "{section}");
+    }
+    assert_eq!(merged("a _x b", "a _x _ours b", "a new b"), None);
+    assert_eq!(merged("a _x _y", "a _x _y _ours", "renamed _x _y").unwrap(), "renamed _x _y _ours");
+    assert_eq!(merged("a o b c d", "a o o b c d", "a o o b c D").unwrap(), "a o o b c D");
 }
 
 proptest! {

@@ -21,7 +21,8 @@ fn new() -> Image<'static> {
         &old(),
         "rm /doc\nrm /bin/alias\nwrite /bin/alias text\nsub /bin/tool v1 v2\nlink /bin/tool /bin/more\n\
          rm /bin/sh\nsymlink alias /bin/sh\nsub /etc/conf b B\nappend /etc/dos c\nchmod 600 /etc/conf\n\
-         chown 1:2 /etc\nrm-xattr user.a /etc\nmknod /dev/null c 1 3\nwrite '/etc/my motd' hello",
+         chown 1:2 /etc\nrm-xattr user.a /etc\nmknod /dev/null c 1 3\nwrite '/etc/my motd' hello\n\
+         set-xattr security.capability cap_net_raw=ep /bin/tool\nset-xattr user.a 0xff00 /bin/tool",
     )
 }
 
@@ -56,6 +57,15 @@ fn converted_line_endings_do_no_harm_or_are_named() {
             (outcome, _) => panic!("{name}: {outcome:?}"),
         }
     }
+}
+
+#[test]
+fn a_patch_that_is_cut_short_is_refused() {
+    let changes = saved(&old(), &new());
+    change_file(changes.path(), "patches/etc/conf.patch", |text| {
+        text.split("\n\n").next().unwrap().into()
+    });
+    assert!(applied(&old(), changes.path()).unwrap_err().to_string().contains("cut short"));
 }
 
 #[test]
@@ -103,8 +113,8 @@ fn a_script_that_cannot_be_read_says_why() {
     for (script, cause) in [
         ("backhand-changes 2\n", "version 2"),
         ("rm /doc\n", "must start with"),
-        ("backhand-changes 1\nmode /etc 755 700", "line 2: expected '->'"),
-        ("backhand-changes 1\nmode /etc/../x 755 -> 700", "without '..'"),
+        ("backhand-changes 1\nmode /etc dir 755 700", "line 2: expected '->'"),
+        ("backhand-changes 1\nmode /etc/../x dir 755 -> 700", "without '..'"),
         ("backhand-changes 1\nreplace /etc dir -> fifo", "keeps the type"),
         ("backhand-changes 1\n<<<<<<< HEAD", "conflict marker"),
         ("backhand-changes 1\nchanges .", "cannot apply another"),
