@@ -1,5 +1,7 @@
 //! Reading a file at any offset, from any number of threads.
 
+use std::sync::Arc;
+
 use super::Image;
 use super::caches::ContentKey;
 use super::pieces::tail_range;
@@ -48,22 +50,39 @@ impl Image<'_> {
 
     /// Fills `part` from byte `skipped` of a piece, through the cache.
     pub(crate) fn read_part(&self, piece: &Piece, skipped: usize, part: &mut [u8]) -> Result<()> {
-        let (expanded, start) = match piece.storage {
-            Storage::Hole => return self.read_piece(piece, part),
+        match self.cached_piece(piece)? {
+            Some((expanded, start)) => {
+                part.copy_from_slice(&expanded[start + skipped..][..part.len()])
+            }
+            None => part.fill(0),
+        }
+        Ok(())
+    }
+
+    /// The expanded block that holds a piece, and where the piece starts in it. A hole has none.
+    pub(crate) fn cached_piece(&self, piece: &Piece) -> Result<Option<(Arc<Vec<u8>>, usize)>> {
+        Ok(match piece.storage {
+            Storage::Hole => None,
             Storage::Tail(tail) => {
                 let fragment = self.fragment(tail.fragment)?;
                 let start = tail_range(fragment.len(), tail, piece.len)?.start;
-                (fragment, start)
+                Some((fragment, start))
             }
             Storage::Block(block) => {
                 let load = || {
                     let mut plain = vec![0; piece.len];
                     self.read_piece(piece, &mut plain).map(|()| plain)
                 };
-                (self.cached(ContentKey::Data(block, piece.len), load)?, 0)
+                Some((self.cached(ContentKey::Data(block, piece.len), load)?, 0))
             }
-        };
-        part.copy_from_slice(&expanded[start + skipped..][..part.len()]);
-        Ok(())
+        })
+    }
+
+    /// Drops a piece's own block from the cache, for a reader who will not come back to it.
+    #[cfg(all(target_os = "linux", feature = "mount"))]
+    pub(crate) fn forget_piece(&self, piece: &Piece) {
+        if let Storage::Block(block) = piece.storage {
+            self.0.caches.content_blocks.forget(ContentKey::Data(block, piece.len));
+        }
     }
 }

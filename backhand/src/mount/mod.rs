@@ -13,8 +13,10 @@
 mod advice;
 mod ahead;
 mod attributes;
+mod content;
 mod nodes;
 mod options;
+mod push;
 mod server;
 mod session;
 

@@ -5,7 +5,9 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fuser::{
@@ -16,8 +18,10 @@ use fuser::{
 
 use super::ahead::DecodeAhead;
 use super::attributes::{attributes_of, kind_of, xattr_names};
+use super::content::CachedRange;
 use super::nodes::NodeTable;
 use super::options::MountOptions;
+use super::push::FilePusher;
 use crate::error::{BackhandError, Damage, Result};
 use crate::image::Image;
 use crate::model::name::MAX_NAME_LEN;
@@ -28,12 +32,14 @@ const FOR_GOOD: Duration = Duration::from_secs(100 * 365 * 86400);
 const GENERATION: Generation = Generation(0);
 /// The offsets 1 and 2 follow `.` and `..`, which SquashFS does not store.
 const DOTS: u64 = 2;
+const MAX_PUSHED_LEN: u32 = 128 << 10;
 
 pub(super) struct FuseServer {
     image: Image<'static>,
     options: MountOptions,
     nodes: NodeTable,
     ahead: DecodeAhead,
+    pub pusher: Arc<FilePusher>,
     /// Those that the kernel has.
     capabilities: InitFlags,
 }
@@ -48,6 +54,7 @@ impl FuseServer {
             image: image.clone(),
             nodes: NodeTable::new(&root),
             ahead: DecodeAhead::start(image, options.threads())?,
+            pusher: Arc::default(),
             capabilities: InitFlags::empty(),
             options,
         })
@@ -76,6 +83,27 @@ impl FuseServer {
             report(&error.located(format_args!("inode {}", self.nodes.shown_number(node).0)));
         }
         Errno::EIO
+    }
+
+    fn content(&self, file: &Metadata, range: Range<u64>) -> Result<CachedRange> {
+        let in_order = self.ahead.note(file, range.clone());
+        CachedRange::of(&self.image, file, range, in_order)
+    }
+
+    fn push_files_after(&self, node: INodeNo) {
+        self.pusher.follow(node, |node, store| {
+            let Ok(inode) = self.inode(node) else { return false };
+            if !inode.is_file() {
+                return !inode.is_dir();
+            }
+            if inode.len() > self.image.block_size().min(MAX_PUSHED_LEN).into() {
+                self.ahead.expect(&inode);
+                return false;
+            }
+            let content = self.content(&inode, 0..inode.len()).ok();
+            // A file of at most one block has at most one slice.
+            content.map(|content| content.slices().first().map(|whole| store(whole))).is_some()
+        });
     }
 
     /// Adds the entries from `offset` on until the reply is full. Fails only if it could add none.
@@ -243,17 +271,19 @@ impl Filesystem for FuseServer {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        // All or nothing: the kernel would take a short answer for the end of the file.
-        let content = self.inode(node).and_then(|file| {
-            self.ahead.note(&file, offset..offset.saturating_add(size.into()));
-            let mut content = vec![0; file.len().saturating_sub(offset).min(size.into()) as usize];
-            self.image.output_budget().spend(content.len() as u64)?;
-            self.image.read_at(&file, &mut content, offset).map(|_| content)
+        self.pusher.during_read(|| {
+            let content = self.inode(node).and_then(|file| {
+                let content = self.content(&file, offset..offset.saturating_add(size.into()))?;
+                if offset == 0 && file.len() <= size.into() {
+                    self.push_files_after(node);
+                }
+                Ok(content)
+            });
+            match content {
+                Ok(content) => reply.data_vectored(&content.slices()),
+                Err(error) => reply.error(self.failure(node, error)),
+            }
         });
-        match content {
-            Ok(content) => reply.data(&content),
-            Err(error) => reply.error(self.failure(node, error)),
-        }
     }
 
     fn readdirplus(

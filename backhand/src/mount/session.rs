@@ -33,7 +33,7 @@ pub struct Unmounter {
 
 impl Mount {
     /// A [cache](crate::OpenOptions::cache_size) of this size suits an image that is to be mounted.
-    pub const CACHE_SIZE: usize = 60 << 20;
+    pub const CACHE_SIZE: usize = 72 << 20;
 
     /// Mounts `image` on `directory`, and returns when it can be used. An ordinary user needs the
     /// program `fusermount3`. The [module](super) has an example.
@@ -53,8 +53,14 @@ impl Mount {
             check_mount_point(given).and_then(|()| given.canonicalize()).map_err(cannot)?;
         let config = options.config();
         let admits_others = options.admits_others();
-        let session = Session::new(FuseServer::new(image, options)?, &directory, &config);
+        let has_spare_thread = options.threads() > 1;
+        let server = FuseServer::new(image, options)?;
+        let pusher = Arc::clone(&server.pusher);
+        let session = Session::new(server, &directory, &config);
         let mut session = session.map_err(|error| cannot(explain(error, admits_others)))?;
+        if has_spare_thread {
+            pusher.notifier.get_or_init(|| session.notifier());
+        }
         let unmounter =
             Unmounter { directory, session: Arc::new(session.unmount_callable().into()) };
         let server =
