@@ -17,6 +17,7 @@ mod content;
 mod nodes;
 mod options;
 mod push;
+mod served;
 mod server;
 mod session;
 

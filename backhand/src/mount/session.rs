@@ -9,6 +9,7 @@ use fuser::{Session, SessionUnmounter};
 
 use super::advice::{check_mount_point, explain};
 use super::options::MountOptions;
+use super::served::ServedImage;
 use super::server::FuseServer;
 use crate::error::{BackhandError, Result};
 use crate::image::Image;
@@ -33,7 +34,7 @@ pub struct Unmounter {
 
 impl Mount {
     /// A [cache](crate::OpenOptions::cache_size) of this size suits an image that is to be mounted.
-    pub const CACHE_SIZE: usize = 72 << 20;
+    pub const CACHE_SIZE: usize = 60 << 20;
 
     /// Mounts `image` on `directory`, and returns when it can be used. An ordinary user needs the
     /// program `fusermount3`. The [module](super) has an example.
@@ -54,9 +55,9 @@ impl Mount {
         let config = options.config();
         let admits_others = options.admits_others();
         let has_spare_thread = options.threads() > 1;
-        let server = FuseServer::new(image, options)?;
-        let pusher = Arc::clone(&server.pusher);
-        let session = Session::new(server, &directory, &config);
+        let served = ServedImage::new(image, options)?;
+        let pusher = Arc::clone(&served.pusher);
+        let session = Session::new(FuseServer::new(served), &directory, &config);
         let mut session = session.map_err(|error| cannot(explain(error, admits_others)))?;
         if has_spare_thread {
             pusher.notifier.get_or_init(|| session.notifier());
