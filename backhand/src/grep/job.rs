@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::piece::{LineRules, PieceMatches};
+use super::piece::{LineRules, PieceMatches, PieceScratch};
 use crate::error::{BackhandError, Result};
 use crate::image::{Image, PieceBuffer, tail_range};
 use crate::model::{Piece, Storage, Tail};
@@ -80,7 +80,7 @@ pub(super) struct BlockJob<'env> {
 pub(super) struct JobBuffers {
     piece: PieceBuffer,
     fragment: Vec<u8>,
-    scratch: Vec<u8>,
+    scratch: PieceScratch,
 }
 
 impl<'env> BlockJob<'env> {

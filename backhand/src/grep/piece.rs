@@ -47,13 +47,15 @@ impl PieceMatches {
         let rest = self.rest.as_ref().map_or(0, Vec::len);
         self.head.len() + rest + self.listed_text.capacity() + 8 * self.listed_bits.capacity()
     }
+}
 
-    fn list(&mut self, index: usize, line: &[u8]) {
-        self.listed_bits.resize(index / 64 + 1, 0);
-        self.listed_bits[index / 64] |= 1 << (index % 64);
-        self.listed_text.extend_from_slice(line);
-        self.listed_text.push(b'\n');
-    }
+/// Memory that the search of one piece after another reuses.
+#[derive(Default)]
+pub(super) struct PieceScratch {
+    /// The piece, with a newline for each NUL.
+    without_nuls: Vec<u8>,
+    /// Results grow here and are copied once, since growing each by itself fragments the heap.
+    listed_text: Vec<u8>,
 }
 
 impl<'p> LineRules<'p> {
@@ -63,19 +65,29 @@ impl<'p> LineRules<'p> {
         Self { pattern, report, binary_as_text, nul_ends_line }
     }
 
-    /// `scratch` is only memory to reuse.
-    pub fn search(&self, bytes: &[u8], is_whole_file: bool, scratch: &mut Vec<u8>) -> PieceMatches {
+    pub fn search(
+        &self,
+        bytes: &[u8],
+        is_whole_file: bool,
+        scratch: &mut PieceScratch,
+    ) -> PieceMatches {
+        let PieceScratch { without_nuls, listed_text } = scratch;
         let first_nul = if self.binary_as_text { None } else { memchr(0, bytes) };
         let mut found = PieceMatches { first_nul, ..PieceMatches::default() };
         let bytes = if first_nul.is_some() && self.nul_ends_line {
-            scratch.clear();
-            scratch.extend(bytes.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }));
-            scratch
+            without_nuls.clear();
+            without_nuls.extend(bytes.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }));
+            without_nuls
         } else {
             bytes
         };
         if is_whole_file {
-            self.search_lines(bytes.strip_suffix(b"\n").unwrap_or(bytes), first_nul, &mut found);
+            self.search_lines(
+                bytes.strip_suffix(b"\n").unwrap_or(bytes),
+                first_nul,
+                listed_text,
+                &mut found,
+            );
             return found;
         }
         let Some((first, last)) = memchr(b'\n', bytes).zip(memrchr(b'\n', bytes)) else {
@@ -84,7 +96,12 @@ impl<'p> LineRules<'p> {
         found.head = bytes[..first].to_vec();
         found.rest = Some(bytes[last + 1..].to_vec());
         if let Some(lines) = bytes.get(first + 1..last) {
-            self.search_lines(lines, first_nul.map(|at| at.saturating_sub(first + 1)), &mut found);
+            self.search_lines(
+                lines,
+                first_nul.map(|at| at.saturating_sub(first + 1)),
+                listed_text,
+                &mut found,
+            );
             if self.report == GrepReport::Lines && first_nul.is_none() {
                 found.inner_lines = newlines(lines) as u64 + 1;
             }
@@ -93,7 +110,14 @@ impl<'p> LineRules<'p> {
     }
 
     /// The last of `lines` has no newline.
-    fn search_lines(&self, lines: &[u8], first_nul: Option<usize>, found: &mut PieceMatches) {
+    fn search_lines(
+        &self,
+        lines: &[u8],
+        first_nul: Option<usize>,
+        listed_text: &mut Vec<u8>,
+        found: &mut PieceMatches,
+    ) {
+        listed_text.clear();
         let mut from = 0;
         let mut index = 0;
         while from <= lines.len()
@@ -106,14 +130,17 @@ impl<'p> LineRules<'p> {
                 GrepReport::Lines if first_nul.is_none_or(|nul| end < nul) => {
                     let start = memrchr(b'\n', &lines[..within]).map_or(0, |at| at + 1);
                     index += newlines(&lines[from..start]);
-                    found.list(index, &lines[start..end]);
+                    found.listed_bits.resize(index / 64 + 1, 0);
+                    found.listed_bits[index / 64] |= 1 << (index % 64);
+                    listed_text.extend_from_slice(&lines[start..end]);
+                    listed_text.push(b'\n');
                     index += 1;
                 }
                 GrepReport::Lines | GrepReport::Files => break,
             }
             from = end + 1;
         }
-        found.listed_text.shrink_to_fit();
+        found.listed_text = listed_text.clone();
     }
 }
 

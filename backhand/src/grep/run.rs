@@ -56,7 +56,7 @@ fn search(
     let most_batches = MAX_BACKLOG_BYTES / BATCH_BYTES.max(image.block_size() as usize);
     let threads = options.parallelism.thread_count().min(most_batches);
     options.parallelism.clone().at_most(threads).run(|pool| {
-        let mut batches = InOrder::new(pool, most_batches.min(4 * threads));
+        let mut batches = InOrder::new(pool, most_batches.min(threads + 6));
         let mut files_begun = 0;
         while let Some(steps) = batches.take_after_refill(|| {
             Ok(planner.next_batch().map(|GrepBatch { jobs, steps, .. }| {
