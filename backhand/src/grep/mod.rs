@@ -9,7 +9,7 @@
 //! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/test-assets/firmware.bin");
 //! let image = backhand::Image::open(path)?;
 //! let mut found = Vec::new();
-//! image.grep(&LinePattern::new("^root:")?, &GrepOptions::new(), |event| {
+//! image.grep(&LinePattern::new("^root:.*sh$")?, &GrepOptions::new(), |event| {
 //!     match event {
 //!         GrepEvent::Line(line) => found.push((line.entry.path().into_owned(), line.number)),
 //!         GrepEvent::Unreadable(error) => return Err(error),
