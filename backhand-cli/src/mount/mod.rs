@@ -1,5 +1,6 @@
 //! `backhand mount`.
 
+mod allocator;
 mod background;
 mod options;
 
@@ -74,6 +75,7 @@ impl MountCommand {
             None => None,
         };
 
+        allocator::share_one_arena();
         let image = input.open(PROGRAM, &self.image)?;
         let termination = Termination::hold()?;
         let mount = Mount::new(&image, &self.directory, options)?;

@@ -27,6 +27,9 @@ pub fn apply(
         ("allow_root", None) => options.allow_root(),
         ("default_permissions", None) => options.default_permissions(),
         ("auto_unmount", None) => options.auto_unmount(),
+        ("suid" | "dev", None) if !rustix::process::geteuid().is_root() => {
+            return refuse("only root can have that");
+        }
         ("suid" | "nosuid", None) => options.suid(option == "suid"),
         ("dev" | "nodev", None) => options.dev(option == "dev"),
         ("exec" | "noexec", None) => options.exec(option == "exec"),
@@ -44,8 +47,8 @@ pub fn apply(
         }
         // These ask for what holds anyway.
         (
-            "ro" | "defaults" | "loop" | "nonempty" | "atime" | "noatime" | "nodiratime"
-            | "relatime",
+            "ro" | "defaults" | "loop" | "nonempty" | "kernel_cache" | "auto_cache" | "atime"
+            | "noatime" | "nodiratime" | "relatime",
             None,
         ) => options,
         ("rw", None) => return refuse("SquashFS is read-only; 'backhand edit' changes an image"),

@@ -51,7 +51,9 @@ pub fn run(mut args: Vec<OsString>) -> ExitCode {
     // Clap does not know the options of a command that parses its own words.
     if let [help, name] = &args[..]
         && help == "help"
-        && Cli::command().find_subcommand(name).is_some_and(|it| it.is_disable_help_flag_set())
+        && Cli::command()
+            .find_subcommand(name)
+            .is_some_and(|it| it.get_arguments().any(clap::Arg::is_trailing_var_arg_set))
     {
         args = vec![name.clone(), "-help".into()];
     }

@@ -34,6 +34,9 @@ fn options_shape_the_output_as_in_grep() {
         ("-a key --glob /bin", b"/bin:key\0key\n"),
         ("-e -v -e 1$", b"/a.conf:Key=1\n/a.conf:-v\n"),
         ("-- -v", b"/a.conf:-v\n"),
+        ("-rEhn Key", b"1:Key=1\n"),
+        ("-hc key", b"1\n2\n0\n"),
+        ("-H Key", b"small:/a.conf:Key=1\n"),
     ] {
         assert_eq!(
             desk.backhand("grep").words(words).arg("small").succeeds().stdout,

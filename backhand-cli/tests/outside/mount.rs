@@ -201,6 +201,32 @@ fn every_way_of_ending_leaves_nothing_behind() {
 }
 
 #[test]
+fn ending_takes_no_other_mount_along() {
+    let desk = desk_with_sample("");
+    let script = "
+        backhand mount -f sample m & ready; exec 3< m/text; umount -l m
+        mount -t tmpfs tmpfs m; kill $!; wait $!; umount m; exec 3<&-
+        backhand mount -f sample m & ready; ls m > /dev/null
+        mount -t tmpfs tmpfs m; touch m/kept; kill $!; fails wait $!; ls m/kept; umount m; umount m
+        flock lock backhand mount sample m; flock -n lock true";
+    confined(&desk, script).succeeds().says("moved or covered");
+}
+
+#[test]
+fn a_long_walk_gets_the_right_bytes() {
+    let desk = Desk::with(asset("firmware.bin"));
+    for number in 0..1500 {
+        desk.write(
+            &format!("tree/{:02}/{number:04}", number / 70),
+            noise(number * 37 % 9000, number as u64),
+        );
+    }
+    let script = "mkdir m; backhand mksquashfs tree image -quiet -b 8K -comp lz4 > /dev/null; backhand mount image m --threads 2
+        tar -c --sort=name -C m . | tar -x -C private; for name in $(ls tree); do diff -r tree/$name private/$name; done";
+    confined(&desk, script).succeeds();
+}
+
+#[test]
 fn an_ordinary_user_reads_everything_and_runs_programs() {
     let desk = desk_with_sample("");
     let script = "
@@ -209,6 +235,7 @@ fn an_ordinary_user_reads_everything_and_runs_programs() {
         [ $(user m/bin/cat m/shut) = secret ]
         fails user test -x m/text; user test -x m/bin/cat; fails cat m/text
         user fusermount3 -u m; fails is_mounted
+        user unshare -Urm sh -c 'backhand mount sample m; cat m/shut; umount m' | grep -x secret
         fails user backhand mount sample tree; fails user backhand mount sample m -o allow_other
         chmod 600 /dev/fuse; fails user backhand mount sample m
         mount -t tmpfs tmpfs /dev; fails backhand mount -f sample m; umount /dev";

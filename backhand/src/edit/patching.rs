@@ -166,8 +166,8 @@ impl<'d, 'a> DiffPlanner<'d, 'a> {
             Ok(content) => content,
             Err(misfit) => {
                 let advice = match misfit {
-                    Misfit::LineEndings(_) => {
-                        "Keep the patch as diff wrote it, with the CRs of the file"
+                    Misfit::LineEndings(_) | Misfit::TrailingSpaces(_) => {
+                        "Keep the patch as diff wrote it, or make it again"
                     }
                     _ => REDO,
                 };

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use fuser::{Config, MountOption, SessionACL};
+
 use crate::escape::escape;
 
 const DEVICE: &str = "/dev/fuse";
@@ -23,7 +25,9 @@ pub(super) fn check_mount_point(directory: &Path) -> io::Result<()> {
 }
 
 /// `error`, with its likely cause and the way out.
-pub(super) fn explain(error: io::Error, admits_others: bool) -> io::Error {
+pub(super) fn explain(error: io::Error, config: &Config) -> io::Error {
+    let admits_others = config.acl != SessionACL::Owner;
+    let unmounts_at_exit = config.mount_options.contains(&MountOption::AutoUnmount);
     let said = escape(error.to_string().trim().replace('\n', "; ").as_bytes());
     let message = match File::options().read(true).write(true).open(DEVICE).map_err(|it| it.kind())
     {
@@ -38,7 +42,10 @@ pub(super) fn explain(error: io::Error, admits_others: bool) -> io::Error {
         Ok(_) if error.kind() == ErrorKind::NotFound => format!(
             "this takes fusermount3, from the package fuse3, or root with CAP_SYS_ADMIN; {WITHOUT_FUSE}"
         ),
-        Ok(_) if admits_others && error.kind() == ErrorKind::PermissionDenied => {
+        Ok(_) if unmounts_at_exit && error.kind() == ErrorKind::InvalidInput => {
+ "for an ordinary user, auto_unmount takes fusermount3 3.15 or later, or else allow_root or allow_other".into()
+}
+Ok(_) if admits_others && error.kind() == ErrorKind::PermissionDenied => {
             "to let other users in, have root add the line 'user_allow_other' to /etc/fuse.conf"
                 .into()
         }

@@ -102,14 +102,8 @@ impl MountOptions {
         Self { on_error: Some(Box::new(report)), ..self }
     }
 
-    pub(super) fn admits_others(&self) -> bool {
-        self.visitors != SessionACL::Owner
-    }
-
-    pub(super) fn config(&self) -> Config {
-        // Root passes every check, and with these the kernel answers `access` without asking us.
-        let checks =
-            self.checks_permissions || self.admits_others() || rustix::process::geteuid().is_root();
+    pub(super) fn config(&self, threads: usize) -> Config {
+        let checks = self.checks_permissions || self.visitors != SessionACL::Owner;
         let flags = [
             (true, MountOption::RO),
             (true, MountOption::Subtype("backhand".into())),
@@ -125,13 +119,13 @@ impl MountOptions {
             .mount_options
             .extend(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
         config.acl = self.visitors;
-        config.n_threads = Some(self.threads());
+        config.n_threads = Some(threads);
         config
     }
 
-    /// Beyond a few, more threads only hold more blocks in memory.
-    pub(super) fn threads(&self) -> usize {
-        self.parallelism.thread_count().min(8)
+    /// Each thread holds a few blocks, so large ones allow fewer.
+    pub(super) fn threads(&self, block_size: u32) -> usize {
+        self.parallelism.thread_count().min(if block_size > 256 << 10 { 4 } else { 8 })
     }
 }
 

@@ -42,7 +42,7 @@ impl ServedImage {
         Ok(Self {
             image: image.clone(),
             nodes: NodeTable::new(&root),
-            ahead: DecodeAhead::start(image, options.threads())?,
+            ahead: DecodeAhead::start(image, options.threads(image.block_size()))?,
             pusher: Arc::default(),
             options,
         })

@@ -127,7 +127,7 @@ impl Filesystem for FuseServer {
 
     fn read(
         &self,
-        _: &Request,
+        request: &Request,
         node: INodeNo,
         _: FileHandle,
         offset: u64,
@@ -136,7 +136,7 @@ impl Filesystem for FuseServer {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        self.served.pusher.during_read(|| {
+        self.served.pusher.during_read(request.pid(), || {
             let content = self.served.inode(node).and_then(|file| {
                 let content =
                     self.served.content(&file, offset..offset.saturating_add(size.into()))?;

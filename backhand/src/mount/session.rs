@@ -1,6 +1,9 @@
 //! The life of a mount.
 
+use std::fmt;
+use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -9,6 +12,7 @@ use fuser::{Session, SessionUnmounter};
 
 use super::advice::{check_mount_point, explain};
 use super::options::MountOptions;
+use super::push::FilePusher;
 use super::served::ServedImage;
 use super::server::FuseServer;
 use crate::error::{BackhandError, Result};
@@ -26,9 +30,11 @@ pub struct Mount {
 }
 
 /// Ends a [`Mount`] from any thread.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Unmounter {
     directory: PathBuf,
+    device: Option<u64>,
+    pusher: Arc<FilePusher>,
     session: Arc<Mutex<SessionUnmounter>>,
 }
 
@@ -52,21 +58,24 @@ impl Mount {
         let cannot = |error| BackhandError::host("mount on", given, error);
         let directory =
             check_mount_point(given).and_then(|()| given.canonicalize()).map_err(cannot)?;
-        let config = options.config();
-        let admits_others = options.admits_others();
-        let has_spare_thread = options.threads() > 1;
+        let threads = options.threads(image.block_size());
+        let config = options.config(threads);
+
         let served = ServedImage::new(image, options)?;
         let pusher = Arc::clone(&served.pusher);
         let session = Session::new(FuseServer::new(served), &directory, &config);
-        let mut session = session.map_err(|error| cannot(explain(error, admits_others)))?;
-        if has_spare_thread {
-            pusher.notifier.get_or_init(|| session.notifier());
+        let mut session = session.map_err(|error| cannot(explain(error, &config)))?;
+        if threads > 1 {
+            pusher.start(&session).map_err(cannot)?;
         }
-        let unmounter =
-            Unmounter { directory, session: Arc::new(session.unmount_callable().into()) };
+        let unmounter = Arc::new(session.unmount_callable().into());
         let server =
             thread::Builder::new().name("mount".into()).spawn(|| session.run()).map_err(cannot)?;
-        Ok(Self { unmounter, server: Some(server) })
+        let device = device_at(&directory);
+        Ok(Self {
+            unmounter: Unmounter { directory, device, session: unmounter, pusher },
+            server: Some(server),
+        })
     }
 
     /// A handle that ends this mount.
@@ -99,10 +108,38 @@ impl Unmounter {
     ///
     /// # Errors
     ///
-    /// If the system refuses.
+    /// If the system refuses, or the mount has been moved or covered by another.
     pub fn unmount(&self) -> Result<()> {
-        lock(&self.session)
-            .unmount()
-            .map_err(|error| BackhandError::host("unmount", &self.directory, error))
+        self.pusher.stop();
+        // Unmounting goes by path, and would take whatever is there now.
+        let outcome = match self.device {
+            Some(own) if device_at(&self.directory) != Some(own) => {
+                match is_mounted_anywhere(own) {
+                    true => Err(io::Error::other(
+                        "the mount has been moved or covered, so unmount it by hand",
+                    )),
+                    false => Ok(()),
+                }
+            }
+            _ => lock(&self.session).unmount(),
+        };
+        outcome.map_err(|error| BackhandError::host("unmount", &self.directory, error))
     }
+}
+
+impl fmt::Debug for Unmounter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unmounter").field("directory", &self.directory).finish_non_exhaustive()
+    }
+}
+
+/// The number that the kernel has given the filesystem at `path`.
+fn device_at(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().map(|it| it.dev())
+}
+
+fn is_mounted_anywhere(device: u64) -> bool {
+    let wanted = format!("{}:{}", rustix::fs::major(device), rustix::fs::minor(device));
+    let mounts = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    String::from_utf8_lossy(&mounts).lines().any(|line| line.split(' ').nth(2) == Some(&wanted))
 }

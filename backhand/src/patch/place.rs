@@ -11,6 +11,8 @@ pub(crate) enum Misfit {
     Context(usize),
     /// They are, but end otherwise: in CRLF on one side and in LF on the other.
     LineEndings(usize),
+    /// They are, but for spaces or a last newline at their ends.
+    TrailingSpaces(usize),
     /// In a merge, both sides have changed the lines that these hunks change.
     BothChanged(Vec<usize>),
 }
@@ -24,6 +26,9 @@ impl Misfit {
             }
             Self::LineEndings(line) => format!(
                 "its line endings (CRLF or LF) are not those of the hunk at {patch_name}, line {line}"
+            ),
+            Self::TrailingSpaces(line) => format!(
+                "its lines end in other spaces or newlines than those of the hunk at {patch_name}, line {line}"
             ),
             Self::BothChanged(lines) => {
                 let lines: Vec<_> = lines.iter().map(|line| format!("line {line}")).collect();
@@ -48,7 +53,15 @@ pub(crate) fn apply(patch: &FilePatch, content: &[u8]) -> Result<Vec<u8>, Misfit
     let positions = locate(&patch.hunks, &lines, is_same).map_err(|hunk| {
         let fits_otherwise =
             !patch.has_lost_endings && locate(&patch.hunks, &lines, is_alike).is_ok();
-        if fits_otherwise { Misfit::LineEndings(hunk) } else { Misfit::Context(hunk) }
+        let is_alike_when_trimmed =
+            |line: &&[u8], wanted: &[u8]| line.trim_ascii_end() == wanted.trim_ascii_end();
+        match fits_otherwise {
+            true => Misfit::LineEndings(hunk),
+            false if locate(&patch.hunks, &lines, is_alike_when_trimmed).is_ok() => {
+                Misfit::TrailingSpaces(hunk)
+            }
+            false => Misfit::Context(hunk),
+        }
     })?;
 
     let mut changes = Vec::new();

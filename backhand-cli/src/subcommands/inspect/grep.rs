@@ -8,7 +8,7 @@ use std::sync::Arc;
 use backhand::Image;
 use backhand::grep::{GrepOptions, GrepReport, LinePattern, LinePatternOptions};
 use backhand::select::{Glob, GlobScope};
-use clap::Args;
+use clap::{ArgAction, Args};
 
 use super::globs;
 use super::grep_output::{GrepOutput, GrepStyle};
@@ -19,6 +19,7 @@ use crate::values::Threads;
 #[derive(Args)]
 #[command(
     args_override_self = true,
+    disable_help_flag = true,
     override_usage = "backhand grep [OPTIONS] <PATTERN> <IMAGE>...\n       \
                       backhand grep [OPTIONS] -e <PATTERN>... <IMAGE>...",
     mut_arg("offset", |arg| arg.help("Search only the filesystem at exactly this offset")),
@@ -60,6 +61,22 @@ pub struct Grep {
     /// Print the matching lines of binary files too
     #[arg(short = 'a', long)]
     text: bool,
+
+    /// Print the name of the image even if there is only one
+    #[arg(short = 'H', long, overrides_with = "no_filename")]
+    with_filename: bool,
+
+    /// Print lines and counts without their paths
+    #[arg(short = 'h', long)]
+    no_filename: bool,
+
+    /// What grep needs to be told, and what holds here anyway
+    #[arg(short = 'E', short_aliases = ['r', 'R'], hide = true)]
+    habitual: bool,
+
+    /// Print help
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
 
     /// Search only the files that match, such as '*.conf' or /etc; may be repeated
     #[arg(long = "glob", value_name = "PATTERN", value_parser = globs::filter())]
@@ -104,7 +121,8 @@ impl Grep {
             report,
             is_json: self.json,
             numbers_lines: self.line_number,
-            names_images: paths.len() > 1,
+            names_images: paths.len() > 1 || self.with_filename,
+            omits_paths: self.no_filename,
         };
 
         let mut out = GrepOutput::new(program, style);

@@ -21,6 +21,7 @@ pub struct GrepStyle {
     pub is_json: bool,
     pub numbers_lines: bool,
     pub names_images: bool,
+    pub omits_paths: bool,
 }
 
 pub struct GrepOutput<'a> {
@@ -112,17 +113,25 @@ impl<'a> GrepOutput<'a> {
 
     fn line(&mut self, line: &MatchedLine<'_>) -> Result<(), BackhandError> {
         let mut long = (line.len > line.text.len() as u64).then(|| line.reader()).transpose()?;
-        self.path(line.entry)?;
+        self.label(line.entry)?;
         if self.style.numbers_lines {
-            write!(self.out, ":{}", line.number)?;
+            write!(self.out, "{}:", line.number)?;
         }
-        self.out.write_all(b":")?;
         let written = match &mut long {
             Some(reader) => self.long_text(reader),
             None => self.text(line.text),
         };
         self.out.write_all(b"\n")?;
         Ok(written?)
+    }
+
+    /// What stands before a line or a count.
+    fn label(&mut self, entry: &DirEntry) -> io::Result<()> {
+        if self.style.omits_paths {
+            return Ok(());
+        }
+        self.path(entry)?;
+        self.out.write_all(b":")
     }
 
     fn long_text(&mut self, reader: &mut impl BufRead) -> io::Result<()> {
@@ -163,10 +172,9 @@ impl<'a> GrepOutput<'a> {
             notice(self.program, format_args!("{path}: binary file matches"));
             return Ok(());
         }
-        self.path(file.entry)?;
         match detail {
-            Some((_, count)) => writeln!(self.out, ":{count}"),
-            None => writeln!(self.out),
+            Some((_, count)) => self.label(file.entry).and_then(|()| writeln!(self.out, "{count}")),
+            None => self.path(file.entry).and_then(|()| writeln!(self.out)),
         }
     }
 

@@ -40,6 +40,7 @@ fn what_would_be_lost_is_refused_with_its_line() {
         (String::new(), "no unified diff"),
         (format!("{HUNK}+five\n"), "line 9: the hunk of line 3 has more lines"),
         (HUNK.replace(" four\n", ""), "fewer lines"),
+        (HUNK.replace("one", "one "), "end in other spaces"),
         (HUNK.replace("/f", "/../f"), "cannot be the path"),
         (HUNK.replace("a/", "").replace("b/", ""), "-p1"),
         (HUNK.replace("-1,4", "-x"), "line 3: expected a hunk header"),
