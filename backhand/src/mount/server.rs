@@ -18,7 +18,7 @@ use super::attributes::xattr_names;
 use super::served::{FOR_GOOD, GENERATION, ServedImage};
 use crate::error::BackhandError;
 use crate::model::name::MAX_NAME_LEN;
-use crate::model::{ABSENT, Metadata, Xattr};
+use crate::model::{Metadata, Xattr};
 
 pub(super) struct FuseServer {
     served: ServedImage,
@@ -183,10 +183,6 @@ impl Filesystem for FuseServer {
     }
 
     fn getxattr(&self, _: &Request, node: INodeNo, name: &OsStr, size: u32, reply: ReplyXattr) {
-        // After this the kernel refuses by itself, as its own driver does for such an image.
-        if self.served.image.superblock().xattr_table == ABSENT {
-            return reply.error(Errno::ENOSYS);
-        }
         // Told this of ACLs, `ls` stops asking for those of every file.
         if name.as_bytes().starts_with(b"system.") {
             return reply.error(Errno::EOPNOTSUPP);
