@@ -4,7 +4,7 @@
 //! is neither, which is a conflict. No link is followed, since the path would then mean another entry
 //! than the one that was compared when the change set was saved.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::body::{ContentDigest, EntryBody, SuppliedFile};
 use super::conflicts::{ConflictLog, Guarded, Refusal, conflict};
@@ -34,6 +34,8 @@ pub(super) struct GuardedEdit<'c> {
     removed: HashSet<&'c [u8]>,
     /// Those of them that the image has already in the form in which they are added again.
     settled: HashSet<&'c [u8]>,
+    /// For a path, the names that are made hard links to it, and on which lines.
+    links_to: HashMap<&'c [u8], Vec<(&'c [u8], usize)>>,
     budget: Budget,
 }
 
@@ -44,6 +46,7 @@ impl<'c> GuardedEdit<'c> {
             log: ConflictLog::default(),
             removed: HashSet::new(),
             settled: HashSet::new(),
+            links_to: HashMap::new(),
             budget: draft.reading_budget(),
         };
         for (statement, line) in &changes.statements {
@@ -51,6 +54,8 @@ impl<'c> GuardedEdit<'c> {
             let path = &path[..];
             if matches!(change, GuardedChange::Remove(..)) {
                 edit.removed.insert(path);
+            } else if let GuardedChange::HardLink(existing) = change {
+                edit.links_to.entry(existing).or_default().push((path, *line));
             }
             let Some(node) = exact(&draft.tree, path).ok().filter(|_| edit.removed.contains(path))
             else {
@@ -87,6 +92,7 @@ impl<'c> GuardedEdit<'c> {
             GuardedChange::Remove(access, body) => self.remove(draft, path, (*access, body)),
             GuardedChange::Add(access, body) => self.add(draft, path, *access, body, &mut blocks),
             GuardedChange::HardLink(existing) => self.hard_link(draft, path, existing),
+            GuardedChange::Separate(others) => self.separate(draft, path, others, line),
             _ => {
                 let node = self.present(&draft.tree, path)?;
                 let found = draft.tree[node].kind.file_type();
@@ -252,6 +258,33 @@ impl<'c> GuardedEdit<'c> {
         }
     }
 
+    /// Names that a later line links to these go along, since the image may have that link already.
+    fn separate(
+        &self,
+        draft: &mut Draft<'_>,
+        path: &[u8],
+        others: &[Vec<u8>],
+        line: usize,
+    ) -> Guarded {
+        let node = self.present(&draft.tree, path)?;
+        if draft.tree[node].is_dir() {
+            return Ok(());
+        }
+        let named = others.iter().map(Vec::as_slice).chain([path]);
+        let links = named.clone().filter_map(|name| self.links_to.get(name)).flatten();
+        let linked_later = links.filter(|(_, at)| *at > line).map(|(name, _)| *name);
+        let copy = draft.tree.add(draft.tree[node].clone())?;
+        for name in named.chain(linked_later) {
+            if exact(&draft.tree, name) == Ok(node) {
+                draft.tree.remove(name)?;
+                let (parent, last) = draft.tree.find_parent(name)?;
+                draft.tree.link(parent, last, copy)?;
+                draft.tree.record(ChangeKind::Changed, name, "hard links".into());
+            }
+        }
+        Ok(())
+    }
+
     /// Changes the inode `node`, which has the name `path`.
     fn change(
         &mut self,
@@ -278,17 +311,6 @@ impl<'c> GuardedEdit<'c> {
                 )?;
             }
             GuardedChange::Attribute(_, change) => change_attribute(draft, path, node, change)?,
-            GuardedChange::Separate(others) if !draft.tree[node].is_dir() => {
-                let copy = draft.tree.add(draft.tree[node].clone())?;
-                for name in others.iter().map(Vec::as_slice).chain([path]) {
-                    if exact(&draft.tree, name) == Ok(node) {
-                        draft.tree.remove(name)?;
-                        let (parent, last) = draft.tree.find_parent(name)?;
-                        draft.tree.link(parent, last, copy)?;
-                        draft.tree.record(ChangeKind::Changed, name, "hard links".into());
-                    }
-                }
-            }
             _ => {}
         }
         Ok(())

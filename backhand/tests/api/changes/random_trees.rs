@@ -116,6 +116,12 @@ fn so_it_does_for_an_empty_file() {
 }
 
 #[test]
+fn so_it_does_for_a_name_that_leaves_one_link_and_gets_another() {
+    let old = made_by("write /a text\nlink /a /b");
+    assert_round_trip(&old, &made_by("write /a text\nwrite /b other\nlink /b /c"));
+}
+
+#[test]
 fn so_it_does_for_real_images() {
     let [plain, firmware] =
         ["gzip.sqfs", "firmware.bin"].map(|name| Image::open(asset(name)).unwrap());
