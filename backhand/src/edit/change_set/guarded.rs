@@ -258,7 +258,10 @@ impl<'c> GuardedEdit<'c> {
         }
     }
 
-    /// Names that a later line links to these go along, since the image may have that link already.
+    /// Moves `path` and `others` to a copy of their inode, away from its other hard links.
+    ///
+    /// A name that a later line links to them moves too. An image that has the change already has that
+    /// link, and breaking it here would make that line a conflict.
     fn separate(
         &self,
         draft: &mut Draft<'_>,
