@@ -11,10 +11,11 @@ mod arguments;
 pub mod edit;
 pub mod failure;
 pub mod flags;
+mod host;
 mod input;
 mod interrupt;
 pub mod mksquashfs;
-#[cfg(all(target_os = "linux", feature = "mount"))]
+#[cfg(all(target_os = "linux", target_has_atomic = "64", feature = "mount"))]
 mod mount;
 mod output_file;
 pub mod sqfscat;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use backhand::text::escape_path;
 use backhand::{AtomicFile, BackhandError, Destination, InputFile, OpenOptions, ReadAt};
-use rustix::fs::{FileType, Stat, fstat, stat};
 
 use crate::failure::{Context, Failure, Result};
+use crate::host::FileFacts;
 use crate::interrupt;
 use crate::terminal::output;
 
@@ -15,7 +15,8 @@ use crate::terminal::output;
 /// `/dev/fd/N` can only be the caller's.
 pub fn open(path: &Path) -> Result<Destination> {
     let destination = if path == "-" { Destination::stdout() } else { Destination::open(path) }?;
-    if is_stdout(&destination) && !is_terminal(&destination) && path != "/dev/null" {
+    if (path == "-" || is_stdout(&destination)) && !is_terminal(&destination) && path != "/dev/null"
+    {
         output::move_commentary_to_stderr();
     }
     Ok(destination)
@@ -38,15 +39,13 @@ pub fn is_terminal(destination: &Destination) -> bool {
 }
 
 pub fn is_stdout(destination: &Destination) -> bool {
-    is_same(destination, fstat(io::stdout()).ok())
+    is_same(destination, FileFacts::of(io::stdout()))
 }
 
 /// Whether writing would replace what a command line names as input, where `-` is standard input.
 pub fn is_input(destination: &Destination, input: &Path) -> bool {
-    let found = if input == "-" { fstat(io::stdin()) } else { stat(input) };
-    let is_storage =
-        |it: &Stat| FileType::from_raw_mode(it.st_mode).is_file() || destination.is_device();
-    is_same(destination, found.ok().filter(is_storage))
+    let found = if input == "-" { FileFacts::of(io::stdin()) } else { FileFacts::at(input) };
+    is_same(destination, found.filter(|it| it.is_regular || destination.is_device()))
 }
 
 /// Whether `input` is a descriptor on a file that had the destination's name, and has been replaced.
@@ -60,10 +59,9 @@ pub fn is_outdated(destination: &Destination, input: &Path) -> bool {
     })
 }
 
-fn is_same(destination: &Destination, other: Option<Stat>) -> bool {
-    let own = destination.as_file().and_then(|file| fstat(file).ok());
-    own.zip(other)
-        .is_some_and(|(own, other)| (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino))
+fn is_same(destination: &Destination, other: Option<FileFacts>) -> bool {
+    let own = destination.as_file().and_then(|file| FileFacts::of(file)?.id);
+    own.is_some() && own == other.and_then(|it| it.id)
 }
 
 /// Keeps an archive, a drawing or a list from taking the place of an image, as it would after a slip

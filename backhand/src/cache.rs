@@ -39,13 +39,11 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     }
 
     /// How many values it holds at most.
-    #[cfg(unix)]
     pub fn capacity(&self) -> usize {
         self.capacity
     }
 
     /// Drops the value for `key` early. The next value then reuses memory that is still in the CPU cache.
-    #[cfg(unix)]
     pub fn forget(&self, key: K) {
         let slot = lock(&self.state).slots.get(&key).map(|(slot, _)| Arc::clone(slot));
         slot.inspect(|slot| *lock(slot) = None);

@@ -72,7 +72,8 @@ impl Default for Lzma {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Xz {
-    /// The branch filters to try on each block, beside none: a bit for each of [`Xz::FILTERS`].
+    /// The branch filters that a block may use: a bit for each of [`Xz::FILTERS`]. Each block gets
+    /// the one that is predicted to make it smallest, or none.
     pub filters: u32,
     /// The tuning. The dictionary size is 2^n or 3 * 2^n, from 8 KiB up to the block size.
     pub lzma: Lzma,
@@ -84,7 +85,7 @@ impl Xz {
         &["x86", "powerpc", "ia64", "arm", "armthumb", "sparc", "arm64", "riscv"];
 }
 
-/// The options of lzo. They are stored in the image; one encoder serves them all.
+/// The options of lzo. They trade time for size, and any reader takes the result of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Lzo {
     /// A position in [`Lzo::ALGORITHMS`]. The default is 4.

@@ -108,6 +108,8 @@ pub enum BackhandError {
         limit: u64,
         /// How many more it has.
         excess: u64,
+        /// What would help, as sentences for the user. Only [fitting](crate::Firmware::fit) finds any.
+        remedies: Box<[String]>,
     },
 
     /// A patch or a change set does not fit the image. There is at least one, in order of their paths.
@@ -232,6 +234,10 @@ impl BackhandError {
             Self::NotAFile | Self::InvalidInput(_) | Self::Unrepresentable(_) => Kind::InvalidInput,
             _ => Kind::Other,
         }
+    }
+
+    pub(crate) fn too_large(what: &'static str, limit: u64, excess: u64) -> Self {
+        Self::TooLarge { what, limit, excess, remedies: Box::default() }
     }
 
     /// Whether the bytes could not be fetched, which says nothing about what they are.

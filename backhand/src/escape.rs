@@ -1,6 +1,7 @@
 //! The one routine that spells bytes as text. Names in an image are any bytes but `/` and NUL, and
 //! come from strangers, so none is printed or stored as it is.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -11,6 +12,9 @@ pub(crate) enum Notation {
     Hex,
     /// `\012`
     Octal,
+    /// See [`FIRST_STAND_IN`].
+    #[cfg(any(not(unix), test))]
+    StandIn,
 }
 
 /// Keeps the characters that `keeps` accepts. All others, and bytes that are not UTF-8, are written
@@ -22,6 +26,10 @@ pub(crate) fn spell(bytes: &[u8], notation: Notation, keeps: impl Fn(char) -> bo
             let _ = match notation {
                 Notation::Hex => write!(text, "\\x{byte:02x}"),
                 Notation::Octal => write!(text, "\\{byte:03o}"),
+                #[cfg(any(not(unix), test))]
+                Notation::StandIn => text.write_char(
+                    char::from_u32(FIRST_STAND_IN + u32::from(*byte)).unwrap_or_default(),
+                ),
             };
         }
     };
@@ -57,5 +65,48 @@ pub fn escape(bytes: &[u8]) -> String {
 
 /// [`escape`] for a path of the host.
 pub fn escape_path(path: impl AsRef<Path>) -> String {
-    escape(path.as_ref().as_os_str().as_encoded_bytes())
+    let bytes = path.as_ref().as_os_str().as_encoded_bytes();
+    if cfg!(unix) { escape(bytes) } else { escape(&without_stand_ins(bytes)) }
+}
+
+/// Outside Unix, a `Path` cannot hold every byte. There, each byte has a character that stands in
+/// for it: one of Unicode's last 256, which are for private use.
+const FIRST_STAND_IN: u32 = 0x10_ff00;
+
+/// Text for any bytes, in which `separator` and what is not UTF-8 have stand-ins.
+#[cfg(any(not(unix), test))]
+pub(crate) fn with_stand_ins(bytes: &[u8], separator: Option<char>) -> Cow<'_, str> {
+    let needs_one = |it: char| Some(it) == separator || u32::from(it) >= FIRST_STAND_IN;
+    if let Some(plain) = str::from_utf8(bytes).ok().filter(|it| !it.contains(needs_one)) {
+        return plain.into();
+    }
+    spell(bytes, Notation::StandIn, |it| !needs_one(it)).into()
+}
+
+/// The bytes that such text stands for.
+pub(crate) fn without_stand_ins(text: &[u8]) -> Cow<'_, [u8]> {
+    // In UTF-8, all of them begin with this byte.
+    if !text.contains(&0xf4) {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match u32::from(character).checked_sub(FIRST_STAND_IN) {
+                Some(byte) => bytes.push(byte as u8),
+                None => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+        }
+        bytes.extend(chunk.invalid());
+    }
+    bytes.into()
+}
+
+#[test]
+fn stand_ins_lose_nothing() {
+    for name in [&b"plain"[..], b"a\\x2d", b"caf\xe9\xf4", "\u{10ff41}\u{10fe00}é".as_bytes()] {
+        let text = with_stand_ins(name, Some('\\'));
+        assert!(!text.contains('\\'));
+        assert_eq!(without_stand_ins(text.as_bytes()), name);
+    }
 }

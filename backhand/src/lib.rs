@@ -26,7 +26,7 @@
 #![warn(clippy::missing_errors_doc)]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub mod build;
 mod cache;
 mod cancel;
@@ -34,8 +34,9 @@ mod codec;
 pub mod compression;
 mod conflict;
 pub mod container;
+mod directory;
 mod draft;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub mod edit;
 mod error;
 mod escape;
@@ -44,7 +45,6 @@ mod facade;
 mod format;
 #[cfg(feature = "tools")]
 pub mod grep;
-#[cfg(unix)]
 mod host;
 mod image;
 
@@ -52,7 +52,7 @@ pub mod inspect;
 pub mod kind;
 mod limits;
 mod model;
-#[cfg(all(target_os = "linux", feature = "mount"))]
+#[cfg(all(target_os = "linux", target_has_atomic = "64", feature = "mount"))]
 pub mod mount;
 mod output;
 mod pack;
@@ -64,12 +64,9 @@ pub mod select;
 mod source;
 mod stream;
 mod sync;
-#[cfg(unix)]
-mod sys;
 mod tar;
 pub mod text;
 mod tree;
-#[cfg(unix)]
 mod unpacked;
 mod ustar;
 
@@ -85,8 +82,7 @@ pub use facade::{
     SquashfsSymlink, WriterEntry, WriterEntryMut,
 };
 
-#[cfg(unix)]
-pub use host::extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
+pub use directory::extract::{Counts, ExtractReport, Extractor, OnError, Problem, ProblemKind};
 pub use image::{
     Child, Children, Copier, DirEntry, FileReader, Image, OpenOptions, ReadDir, Scan, Walk,
 };
@@ -101,7 +97,6 @@ pub use parallel::Parallelism;
 pub use source::{InputFile, ReadAt, Region, SeekSource};
 pub use tree::{Change, ChangeKind, Loss};
 pub use tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub use unpacked::{DirectoryImage, DirectoryOptions, DirectoryOrigin};
-#[cfg(unix)]
 pub use unpacked::{Manifest, Unpacked};

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use backhand::AsImagePath;
 use backhand::text::{parse_id, parse_mode};
 use clap::{ArgGroup, Parser};
 
@@ -71,7 +72,7 @@ impl Add {
             match &self.file {
                 Some(file) => {
                     editor.add(file, &path)?;
-                    if !file.is_dir() && path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+                    if !file.is_dir() && path.image_path_bytes().ends_with(b"/") {
                         path.extend(file.file_name());
                     }
                 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use backhand::kind::Kind;
 use backhand::text::{escape_path, parse_size, source_date_epoch};
-use backhand::{Destination, Editor, Firmware, Image};
+use backhand::{BackhandError, Destination, Editor, Firmware, Image};
 use clap::Args;
 
 use super::firmware::FirmwareArgs;
 use super::json_summary;
 use super::summary::{Summary, SummaryArgs};
-use crate::failure::{Context, Result};
+use crate::failure::{Context, Failure, Result};
 use crate::input::image::{ImageArgs, LimitArgs};
 use crate::output_file;
 use crate::terminal::{notice, output};
@@ -63,6 +63,14 @@ pub struct WriteArgs {
 
     #[command(flatten)]
     firmware: FirmwareArgs,
+
+    /// If the result is too large, compress harder, but no more of it than it takes
+    #[arg(long)]
+    fit: bool,
+
+    /// Compress everything anew, as small as it gets with the image's compressor and block size
+    #[arg(long)]
+    smallest: bool,
 
     /// Leave out the compressor's options, except those of lz4, which Linux needs
     #[arg(long)]
@@ -149,8 +157,8 @@ impl WriteArgs {
         } else {
             Firmware::new(image)?
         })?;
-        let explain =
-            |error| self.firmware.explain(error, "; --bare writes it alone, to another file");
+        let firmware = if self.fit { firmware.fit() } else { firmware };
+        let explain = |error| self.explain(program, error);
         let mut editor = self.editor(image, destination.as_ref())?;
         change(&mut editor)?;
         editor.warnings().for_each(|warning| notice(program, format_args!("warning: {warning}")));
@@ -171,7 +179,21 @@ impl WriteArgs {
         } else if !self.summary.quiet {
             output::print_aside(summary.of_edit(&editor, self.verbose, name.as_deref()));
         }
+        // Freeing a million entries one by one would only delay the exit.
+        std::mem::forget(editor);
         Ok(())
+    }
+
+    fn explain(&self, program: &str, error: BackhandError) -> Failure {
+        if let BackhandError::TooLarge { remedies, .. } = &error {
+            let first = match self.fit {
+                true => "it does not fit even at its smallest",
+                false => "--fit tries to make room by compressing harder",
+            };
+            notice(program, first);
+            remedies.iter().for_each(|remedy| notice(program, remedy));
+        }
+        self.firmware.explain(error, "; --bare writes it alone, to another file")
     }
 
     fn editor<'a>(&self, image: &Image<'a>, output: Option<&Destination>) -> Result<Editor<'a>> {
@@ -179,6 +201,7 @@ impl WriteArgs {
         source_date_epoch()?.inspect(|time| editor.set_latest_time(*time));
         let writer = editor.writer_mut();
         writer.set_parallelism(self.threads.parallelism());
+        writer.set_smallest(self.smallest);
         writer.set_emit_compression_options(!self.no_compression_options);
         self.kind.iter().for_each(|kind| writer.set_kind(kind.clone()));
         output.inspect(|destination| writer.set_spool_directory(destination.scratch_directory()));

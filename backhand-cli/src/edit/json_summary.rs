@@ -39,6 +39,8 @@ struct EditRecord<'a> {
 struct BlockCounts {
     copied: u64,
     encoded: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shrunk: Option<u64>,
 }
 
 /// Only what an edit leaves as it was, since sizes and checks were measured on the input.
@@ -69,7 +71,11 @@ pub fn print(
     let edit = editor.map(|editor| editor.writer().stats()).map(|stats| EditRecord {
         changes: &changes,
         counts: ChangeKind::ALL.iter().map(|it| (it.to_string(), count(&changes, *it))).collect(),
-        blocks: BlockCounts { copied: stats.blocks_copied, encoded: stats.blocks_encoded },
+        blocks: BlockCounts {
+            copied: stats.blocks_copied,
+            encoded: stats.blocks_encoded,
+            shrunk: Some(stats.blocks_shrunk).filter(|count| *count > 0),
+        },
     });
     let layers = written.layers().into_iter();
     let of_editor = editor.into_iter().flat_map(Editor::warnings);

@@ -56,10 +56,12 @@ impl Summary<'_> {
             lines.push(format!("and {} more, which --verbose lists", changes.len() - shown));
         }
         lines.extend((shown > 0).then(String::new));
-        let rows = [
-            ("entries", counts(&changes)),
-            ("blocks", format!("{} copied, {} encoded", stats.blocks_copied, stats.blocks_encoded)),
-        ];
+        let mut blocks =
+            format!("{} copied, {} encoded", stats.blocks_copied, stats.blocks_encoded);
+        if stats.blocks_shrunk > 0 {
+            blocks += &format!("; {} of them compressed harder to fit", stats.blocks_shrunk);
+        }
+        let rows = [("entries", counts(&changes)), ("blocks", blocks)];
         lines.extend(rows.map(|(label, value)| format!("{label:12}{value}")));
         lines.join("\n") + "\n" + &self.of_file(output)
     }

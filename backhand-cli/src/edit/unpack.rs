@@ -21,6 +21,11 @@ pub struct Unpack {
     /// The directory to fill, which must be empty or missing
     dir: PathBuf,
 
+    /// Suit the directory to any system: links and modes are in the manifest alone, and names that
+    /// Windows cannot hold are changed [default: on Windows]
+    #[arg(long)]
+    portable: bool,
+
     /// Print nothing unless there is an error
     #[arg(short, long)]
     quiet: bool,
@@ -35,7 +40,11 @@ pub struct Unpack {
 impl Unpack {
     pub fn run(&self, program: &str) -> Result<()> {
         let image = self.source.open(program, &self.image)?;
-        let unpack = || Unpacked::unpack(&image, &self.dir, self.threads.parallelism());
+        let threads = self.threads.parallelism();
+        let unpack = || match self.portable {
+            true => Unpacked::unpack_portable(&image, &self.dir, threads),
+            false => Unpacked::unpack(&image, &self.dir, threads),
+        };
         let count = interrupt::deferred(unpack)?;
         if image.kind().version().0 == 1 {
             notice(program, "SquashFS version 1 is read-only: pack it with --kind le_v4_0");
@@ -43,8 +52,9 @@ impl Unpack {
         if !self.quiet {
             let [tree, manifest] =
                 ["root", "manifest"].map(|name| escape_path(self.dir.join(name)));
+            let more = if self.portable || cfg!(windows) { "links, modes" } else { "setuid bits" };
             output::print_aside(format!(
-                "Unpacked {count} entries. The files are in {tree}; owners, devices, setuid bits \
+                "Unpacked {count} entries. The files are in {tree}; owners, devices, {more} \
                  and xattrs are in {manifest}.\n"
             ));
         }

@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use backhand::text::{parse_in_range, parse_size};
@@ -31,7 +30,7 @@ impl<Id> Given<Id> {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        self.value().as_bytes()
+        self.value().as_encoded_bytes()
     }
 
     pub fn path(&self) -> PathBuf {

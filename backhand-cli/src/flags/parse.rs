@@ -1,13 +1,13 @@
 //! Splits a command line into options and positional words.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
 use backhand::text::escape_path;
 
 use super::help::{self, Help};
 use super::{Arguments, Flag, Given, Table, Takes, record};
 use crate::failure::{Failure, Result};
+use crate::host;
 use crate::terminal::output;
 
 impl<Id: Copy> Table<Id> {
@@ -24,12 +24,12 @@ impl<Id: Copy> Table<Id> {
         while let Some(word) = words.next() {
             if word == "--" {
                 parsed.positionals.extend(words.by_ref());
-            } else if word.len() < 2 || !word.as_bytes().starts_with(b"-") {
+            } else if word.len() < 2 || !word.as_encoded_bytes().starts_with(b"-") {
                 parsed.positionals.push(word);
             } else {
-                let mut halves = word.as_bytes().splitn(2, |&byte| byte == b'=');
+                let mut halves = word.as_encoded_bytes().splitn(2, |&byte| byte == b'=');
                 let spelling = String::from_utf8_lossy(halves.next().unwrap_or_default());
-                let attached = halves.next().map(|value| OsStr::from_bytes(value).to_owned());
+                let attached = halves.next().map(host::part_of_word);
                 let name = spelling.strip_prefix("--").unwrap_or(&spelling[1..]);
                 if let Some(flag) = self.flags().find(|flag| flag.names.contains(&name)) {
                     parsed.options.push(take_values(flag, &spelling, attached, &mut words)?);

@@ -1,14 +1,11 @@
 //! `SQFS_CMDLINE`, which shows what a build script really ran.
 
 use std::ffi::OsString;
-use std::fs::OpenOptions;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use rustix::fs::OFlags;
-
 use crate::failure::{Context, Result};
+use crate::host;
 
 /// Appends the command, quoted for a shell, to `$SQFS_CMDLINE/sqfs_cmdline` if that is set.
 pub fn append_command_line(program: &str, args: &[OsString]) -> Result<()> {
@@ -26,8 +23,6 @@ pub fn append_command_line(program: &str, args: &[OsString]) -> Result<()> {
     }
     line.push(b'\n');
     let path = Path::new(&directory).join("sqfs_cmdline");
-    let mut options = OpenOptions::new();
-    options.append(true).create(true).custom_flags(OFlags::NOFOLLOW.bits() as i32);
-    let written = options.open(&path).and_then(|mut file| file.write_all(&line));
+    let written = host::open_log(&path).and_then(|mut file| file.write_all(&line));
     written.context(path.display()).context("SQFS_CMDLINE")
 }

@@ -1,8 +1,6 @@
 //! Opening the image that a command line names.
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,8 +10,8 @@ use backhand::{BackhandError, Image, InputFile, Limits, OpenOptions, ReadAt};
 use clap::Args;
 
 use crate::failure::{Context, Result};
-use crate::interrupt;
 use crate::terminal::notice;
+use crate::{host, interrupt};
 
 /// How many further filesystems a notice names.
 const OFFSETS_SHOWN: usize = 8;
@@ -196,7 +194,7 @@ pub fn open_input(path: &Path) -> Result<Arc<InputFile>> {
 fn open_watched(path: &Path, is_strict: bool) -> Result<Arc<InputFile>> {
     let open = || -> Result<InputFile> {
         let input = if path == Path::new("-") {
-            InputFile::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?
+            InputFile::new(host::stdin_as_file()?)?
         } else {
             InputFile::open(path).map_err(|error| match error {
                 BackhandError::Host { error, .. } => error,
@@ -207,7 +205,7 @@ fn open_watched(path: &Path, is_strict: bool) -> Result<Arc<InputFile>> {
         if file.is_terminal() {
             return Err("it is a terminal, not an image".into());
         }
-        if file.stream_position().is_ok_and(|position| position == 0) {
+        if host::is_at_its_start(file) {
             return Ok(if is_strict { input.strict() } else { input });
         }
         let copy = tempfile::tempfile().and_then(|mut copy| {

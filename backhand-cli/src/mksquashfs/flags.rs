@@ -5,7 +5,7 @@ use crate::flags::{Flag, Section, Table, Takes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[rustfmt::skip]
 pub enum Id {
-    BlockSize, Compressor, Declared, Kind, HelpCompressor, HelpSelected,
+    BlockSize, Compressor, Smallest, Reuse, Declared, Kind, HelpCompressor, HelpSelected,
     PlainInodes, PlainIds, PlainData, PlainFragments, PlainXattrs, PlainAll,
     Level, Window, Strategy, Algorithm, HighCompression, Filters, Dictionary,
     Preset, Extreme, Lc, Lp, Pb,
@@ -84,6 +84,8 @@ use Id::*;
 const COMPRESSION: Section<Id> = Section::new("compression", "Compression", &[
     Flag::new(BlockSize, &["b"], &["SIZE"], "Block size: a power of two from 4K to 1M (default 128K)"),
     Flag::new(Compressor, &["comp"], &["NAME"], "Compressor: gzip (default), lzma, lzo, lz4, xz or zstd"),
+    Flag::new(Smallest, &["smallest"], &[], "Take about ten times as long for an image that is a few percent smaller"),
+    Flag::new(Reuse, &["reuse"], &["OLD"], "Copy the blocks that an earlier image has already, instead of compressing them; OLD may be IMAGE, or missing"),
     Flag::new(PlainInodes, &["noI", "noInodeCompression"], &[], "Store inodes, directories and ids uncompressed"),
     Flag::new(PlainIds, &["noId", "noIdTableCompression"], &[], "Store the ids uncompressed"),
     Flag::new(PlainData, &["noD", "noDataCompression"], &[], "Store data blocks uncompressed"),
@@ -119,7 +121,7 @@ codec_flags! {
     Strategy, &["Xstrategy"], &["LIST"], ["gzip"], "keep the best of default, filtered, huffman_only, run_length_encoded, fixed";
     Algorithm, &["Xalgorithm"], &["NAME"], ["lzo"], "lzo1x_1, lzo1x_1_11, lzo1x_1_12, lzo1x_1_15 or lzo1x_999 (default)";
     HighCompression, &["Xhc"], &[], ["lz4"], "compress more, slowly";
-    Filters, &["Xbcj"], &["LIST"], ["xz"], "keep the best of no filter and x86, arm, armthumb, arm64, powerpc, sparc, ia64, riscv";
+    Filters, &["Xbcj"], &["LIST"], ["xz"], "give each block the filter that suits it, or none: x86, arm, armthumb, arm64, powerpc, sparc, ia64, riscv";
     Dictionary, &["Xdict-size"], &["SIZE"], ["xz", "lzma"], "a size, or a share of the block such as 50% (default 100%)";
     Preset, &["Xpreset"], &["LEVEL"], ["xz", "lzma"], "the effort, 0 to 9 (default 6)";
     Extreme, &["Xe", "Xextreme"], &[], ["xz", "lzma"], "search longer";
@@ -288,6 +290,7 @@ const ENVIRONMENT: Section<Id> = Section::text(
     "environment",
     "Environment",
     "\
+BACKHAND_REUSE      1 to reuse the image that is being replaced, or the OLD of -reuse
 SOURCE_DATE_EPOCH   the creation time, and the latest time that an entry may have
 SQFS_CMDLINE        a directory; the command line is appended to sqfs_cmdline in it
 TMPDIR              where content from pipes waits to be packed (default: beside IMAGE)",

@@ -4,6 +4,7 @@ mod compressor;
 pub mod flags;
 mod options;
 mod report;
+mod reuse;
 mod settings;
 mod source;
 mod target;
@@ -22,6 +23,7 @@ use crate::terminal::output;
 use crate::terminal::progress::{Progress, Style};
 use flags::Id;
 use options::{Options, Program};
+use reuse::Reuse;
 use target::Target;
 
 /// The status when `-ignore-errors` has let something be lost.
@@ -75,6 +77,7 @@ fn build(mut options: Options) -> Result<ExitCode> {
     options.read_lists()?;
     options.build.output_id = target.identity();
     let options = &options;
+    let reuse = Reuse::offer(&mut writer, options)?;
 
     let built = writer.build(source::open(options)?, &options.build, |it| options.warn(it))?;
     if options.has(Id::Info) && info_file.is_none() {
@@ -93,6 +96,7 @@ fn build(mut options: Options) -> Result<ExitCode> {
     if let Some(destination) = info_file {
         report::write_list(&writer, built.appended.as_deref(), destination)?;
     }
+    reuse.iter().for_each(|reuse| reuse.report(&writer));
     let losses = writer.losses();
     losses.iter().for_each(|loss| options.warn(loss));
     if let Some(limit) = writer.stats().exceeded_limit {
@@ -101,7 +105,7 @@ fn build(mut options: Options) -> Result<ExitCode> {
         ));
     }
     if !options.has(Id::Quiet) && !options.has(Id::Stream) {
-        output::print_aside(report::summary(&writer, &superblock)?);
+        output::print_aside(report::summary(&writer, &superblock, reuse.is_some())?);
     }
     // Freeing a million entries one by one would only delay the exit.
     std::mem::forget::<FilesystemWriter<'_>>(writer);

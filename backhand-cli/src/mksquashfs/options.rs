@@ -62,6 +62,7 @@ pub struct Options {
     pub declared: Option<Compressor>,
     pub codec_options: Vec<Given<Id>>,
     pub kind: Option<Kind>,
+    pub reuse: Option<PathBuf>,
     pub exports: Option<bool>,
     pub tail_ends: Option<bool>,
 
@@ -145,6 +146,7 @@ impl Options {
             Id::Compressor => self.compressor = Some(given.parse(compressor::by_name)?),
             Id::Declared => self.declared = Some(given.parse(compressor::by_name)?),
             Id::Kind => self.kind = Some(given.parse(Kind::from_target)?),
+            Id::Reuse => self.reuse = Some(given.path()),
             Id::Tar => self.choose_input(Input::Tar, &given)?,
             Id::NoStrip if matches!(self.input, Input::Sources) => self.input = Input::Unstripped,
             Id::Cpio => self.choose_input(Input::List(b'\n'), &given)?,

@@ -73,7 +73,11 @@ fn list_to(
 }
 
 /// Scripts pick out `Filesystem size` and the `Number of` lines, so those keep their usual form.
-pub fn summary(writer: &FilesystemWriter<'_>, superblock: &SuperBlock) -> Result<String> {
+pub fn summary(
+    writer: &FilesystemWriter<'_>,
+    superblock: &SuperBlock,
+    reuses: bool,
+) -> Result<String> {
     let mut by_type = [0u64; 8];
     let mut seen = Seen::default();
     let mut hard_links = 0;
@@ -104,6 +108,10 @@ pub fn summary(writer: &FilesystemWriter<'_>, superblock: &SuperBlock) -> Result
         ("hard-links", hard_links),
     ] {
         let _ = writeln!(text, "Number of {what} {number}");
+    }
+    if reuses {
+        let all = stats.blocks_copied + stats.blocks_encoded;
+        let _ = writeln!(text, "Reused {} of {all} blocks", stats.blocks_copied);
     }
     Ok(text)
 }

@@ -22,6 +22,7 @@ pub fn new_writer(options: &Options, target: &Target) -> Result<FilesystemWriter
         None => fresh_writer(options)?,
     };
     writer.layout_mut().sparse = !options.has(Id::NoSparse);
+    writer.set_smallest(options.has(Id::Smallest));
     writer.set_cancellation(interrupt::cancellation());
     writer.set_ignore_read_errors(options.has(Id::IgnoreErrors));
     writer.set_parallelism(options.parallelism.clone());

@@ -1,14 +1,13 @@
 //! What a command line takes its entries from.
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::os::fd::AsFd;
 
 use backhand::InputFile;
 use backhand::build::BuildSource;
 
 use super::options::{Input, Options};
 use crate::failure::{Context, Failure, Result};
+use crate::host;
 
 const STDIN: &str = "standard input";
 
@@ -34,7 +33,7 @@ impl WatchedStdin {
         if io::stdin().is_terminal() {
             return Err("it is a terminal: pipe a tar archive in".into());
         }
-        Ok(Self(InputFile::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?))
+        Ok(Self(InputFile::new(host::stdin_as_file()?)?))
     }
 }
 

@@ -1,7 +1,6 @@
 //! Where the image goes, and the image that is there already.
 
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use backhand::text::escape_path;
@@ -12,6 +11,7 @@ use backhand::{
 use super::flags::Id;
 use super::options::{Input, Options, Program};
 use crate::failure::{Context, Failure, Result};
+use crate::host::FileFacts;
 use crate::input::image::ImageArgs;
 use crate::output_file;
 
@@ -54,11 +54,8 @@ impl Target {
     }
 
     /// That of the file being replaced, which must not be packed into itself.
-    #[allow(clippy::unnecessary_cast, reason = "the widths of the fields vary by platform")]
     pub fn identity(&self) -> Option<(u64, u64)> {
-        let found = rustix::fs::fstat(self.destination.as_file()?).ok()?;
-        let is_regular = rustix::fs::FileType::from_raw_mode(found.st_mode).is_file();
-        is_regular.then_some((found.st_dev as u64, found.st_ino as u64))
+        FileFacts::of(self.destination.as_file()?).filter(|it| it.is_regular)?.id
     }
 
     pub fn scratch_directory(&self) -> PathBuf {
@@ -140,7 +137,8 @@ fn is_expendable(path: &Path) -> bool {
     let len = file.size().map_or(u64::MAX, |size| size.saturating_sub(start));
     len <= MAX_BLANK_LEN && {
         let mut rest = vec![0; len as usize];
-        file.as_file().read_exact_at(&mut rest, start).is_ok()
+        let mut file = file.as_file();
+        file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut rest)).is_ok()
             && rest.iter().all(|byte| matches!(byte, 0 | 0xff))
     }
 }

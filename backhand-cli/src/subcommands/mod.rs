@@ -25,7 +25,7 @@ enum Command {
     #[command(flatten)]
     Inspect(Box<inspect::Command>),
     /// Show an image in a directory, read-only, through FUSE
-    #[cfg(all(target_os = "linux", feature = "mount"))]
+    #[cfg(all(target_os = "linux", target_has_atomic = "64", feature = "mount"))]
     Mount(Box<crate::mount::MountCommand>),
     /// Extract or list an image, with the options of squashfs-tools
     Unsquashfs(PassThrough),
@@ -61,7 +61,7 @@ pub fn run(mut args: Vec<OsString>) -> ExitCode {
     match cli.command {
         Command::Edit(command) => command.run(),
         Command::Inspect(command) => command.run(),
-        #[cfg(all(target_os = "linux", feature = "mount"))]
+        #[cfg(all(target_os = "linux", target_has_atomic = "64", feature = "mount"))]
         Command::Mount(command) => command.run(),
         Command::Unsquashfs(words) => crate::unsquashfs::run(words.args),
         Command::Sqfscat(words) => crate::sqfscat::run(words.args),

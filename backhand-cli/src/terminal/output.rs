@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use backhand::text::escape;
 
 use super::bar::above_bar;
+use crate::host::write_unbuffered;
 use crate::interrupt;
 
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -22,7 +22,7 @@ pub struct RawStdout;
 
 impl Write for RawStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        rustix::io::write(io::stdout(), bytes).map_err(io::Error::from).map_err(|error| {
+        write_unbuffered(&mut io::stdout(), bytes).map_err(|error| {
             if error.kind() == ErrorKind::BrokenPipe {
                 READER_HAS_GONE.store(true, Ordering::Relaxed);
             }
@@ -48,23 +48,31 @@ pub fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
 /// Prints commentary on work that must go on, and report its own errors, when nobody listens.
 pub fn print_aside(text: impl AsRef<[u8]>) {
     above_bar(|| match COMMENTARY_IS_MOVED.load(Ordering::Relaxed) {
-        true => print_to(io::stderr().lock(), text.as_ref()),
-        false => print_to(io::stdout().lock(), text.as_ref()),
+        true => print_to_stderr(text.as_ref()),
+        false => {
+            let mut stream = io::stdout().lock();
+            print_with(|rest| write_unbuffered(&mut stream, rest), text.as_ref());
+        }
     });
 }
 
 /// Prints `program: message` on standard error, as one line with control characters escaped.
 pub fn notice(program: &str, message: impl Display) {
     let line = format!("{program}: {}\n", escape(message.to_string().as_bytes()));
-    above_bar(|| print_to(io::stderr().lock(), line.as_bytes()));
+    above_bar(|| print_to_stderr(line.as_bytes()));
+}
+
+fn print_to_stderr(text: &[u8]) {
+    let mut stream = io::stderr().lock();
+    print_with(|rest| write_unbuffered(&mut stream, rest), text);
 }
 
 /// Gives up at an error, and at a signal that comes while a full pipe holds it up.
-fn print_to(stream: impl AsFd, mut text: &[u8]) {
+fn print_with(mut write: impl FnMut(&[u8]) -> io::Result<usize>, mut text: &[u8]) {
     while !text.is_empty() && !interrupt::cancellation().is_cancelled() {
-        match rustix::io::write(&stream, text) {
+        match write(text) {
             Ok(len @ 1..) => text = &text[len..],
-            Err(rustix::io::Errno::INTR) => {}
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
             _ => break,
         }
     }

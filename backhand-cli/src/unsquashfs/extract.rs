@@ -1,8 +1,7 @@
 //! Extraction, its progress and its summary.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use backhand::select::PathSelection;
 use backhand::text::escape;
@@ -23,7 +22,7 @@ pub fn run(
     problems: &mut Problems<'_>,
 ) -> Result<()> {
     let progress = Progress::new(options.progress);
-    let total = AtomicU64::new(0);
+    let total = OnceLock::new();
     let xattr_problems = Mutex::new(BTreeMap::<Vec<u8>, u64>::new());
     let is_first_of_its_xattr = |name: &Vec<u8>| {
         let mut counts = xattr_problems.lock().unwrap_or_else(PoisonError::into_inner);
@@ -39,14 +38,15 @@ pub fn run(
     });
     if !options.quiet || progress.is_shown() {
         extractor = extractor.on_survey(|planned| {
-            total.store(work(planned), Relaxed);
+            total.get_or_init(|| work(planned));
             if !options.quiet {
                 output::print_aside(heading(planned, options.parallelism.thread_count()));
             }
         });
     }
     if progress.is_shown() {
-        extractor = extractor.on_progress(|done| progress.update(work(done), total.load(Relaxed)));
+        extractor =
+            extractor.on_progress(|done| progress.update(work(done), *total.get().unwrap_or(&0)));
     }
     if options.list_while_extracting {
         let mut lister = Lister::new(options);
@@ -64,6 +64,9 @@ pub fn run(
     }
     if !xattr_problems.is_empty() {
         problems.notice("-no-xattrs or -user-xattrs leaves out xattrs that cannot be set");
+    }
+    if report.problems.iter().any(|it| it.kind == ProblemKind::NotSupported) {
+        problems.notice("'backhand unpack --portable' keeps what this filesystem cannot hold");
     }
     if !report.problems.is_empty() {
         problems.mark_incomplete();

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
-use std::os::unix::ffi::OsStrExt;
 
 use backhand::text::escape;
 use backhand::{FileType, Metadata};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use nix::unistd::{Group, User};
 
 use super::options::Options;
+use crate::host;
 
 /// The width that user, group and size take up together.
 const OWNER_AND_SIZE_WIDTH: usize = 25;
@@ -55,8 +54,8 @@ impl<'a> Lister<'a> {
             options,
             zone: if options.style.long { time_zone(options) } else { TimeZone::UTC },
             is_terminal: std::io::stdout().is_terminal(),
-            users: names(|uid| Some(User::from_uid(uid.into()).ok()??.name)),
-            groups: names(|gid| Some(Group::from_gid(gid.into()).ok()??.name)),
+            users: names(host::user_name),
+            groups: names(host::group_name),
             time: (None, Vec::new()),
             line: Vec::new(),
         }
@@ -72,7 +71,7 @@ impl<'a> Lister<'a> {
         if style.long {
             self.push_attributes(metadata);
         }
-        self.push_name(self.options.destination.as_os_str().as_bytes());
+        self.push_name(self.options.destination.as_os_str().as_encoded_bytes());
         if path != b"/" {
             self.push_name(path);
         }

@@ -1,6 +1,5 @@
 //! What a command line asks for.
 
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use backhand::select::{PathPattern, PatternSyntax, PosixRegex, SelectOptions, XattrFilter};
@@ -75,7 +74,7 @@ impl Options {
         let are_excludes = arguments.options.iter().any(|given| given.id == Id::Excludes);
         let paths =
             if are_excludes { &mut options.select.excludes } else { &mut options.select.includes };
-        paths.extend(words.map(|word| PathPattern::new(word.into_vec())));
+        paths.extend(words.map(|word| PathPattern::new(word.into_encoded_bytes())));
 
         options.select.syntax = options.syntax();
 

@@ -1,7 +1,6 @@
 //! `-stat`. Scripts parse these lines, so they are those of squashfs-tools to the byte.
 
 use std::io::IsTerminal;
-use std::os::unix::ffi::OsStrExt;
 
 use backhand::compression::{CompressionOptions, Gzip, Lzo, Xz};
 use backhand::text::escape_path;
@@ -46,7 +45,8 @@ pub fn describe(image: &Image<'_>, options: &Options) -> Result<Vec<u8>> {
 
     let heading = format!("Found a valid {order}SQUASHFS {major}:{minor} superblock on ");
     let escaped = std::io::stdout().is_terminal().then(|| escape_path(&options.image));
-    let name = escaped.as_ref().map_or(options.image.as_os_str().as_bytes(), String::as_bytes);
+    let name =
+        escaped.as_ref().map_or(options.image.as_os_str().as_encoded_bytes(), String::as_bytes);
     Ok([heading.as_bytes(), name, b".\n", lines.join("\n").as_bytes(), b"\n"].concat())
 }
 

@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -66,7 +65,9 @@ impl Run {
     }
 
     /// Runs with this uid and gid, which needs root.
+    #[cfg(unix)]
     pub fn user(mut self, id: u32) -> Self {
+        use std::os::unix::process::CommandExt;
         self.command.uid(id).gid(id);
         self
     }

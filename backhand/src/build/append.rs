@@ -20,13 +20,18 @@ pub(super) fn root_names(writer: &FilesystemWriter<'_>) -> Result<Vec<Vec<u8>>> 
     Ok(writer.entry("/")?.children().map(|(name, _)| name.to_vec()).collect())
 }
 
-/// `name`, or the first of `name_1`, `name_2` and so on that is free.
+/// `name`, or the first of `name_1`, `name_2` and so on that is free. The search goes on after
+/// `last_number`, so that thousands of equal names do not each start from 1.
 pub(super) fn free_name(
     name: &[u8],
+    last_number: &mut u64,
     is_taken: impl Fn(&[u8]) -> bool,
     warnings: &mut Warnings<'_>,
 ) -> Vec<u8> {
-    let numbered = (1u64..).map(|number| [name, format!("_{number}").as_bytes()].concat());
+    let numbered = std::iter::repeat_with(|| {
+        *last_number += 1;
+        [name, format!("_{last_number}").as_bytes()].concat()
+    });
     let mut candidates = std::iter::once(name.to_vec()).chain(numbered);
     let free = candidates.find(|name| !is_taken(name)).unwrap_or_default();
     if free != name {
@@ -57,20 +62,20 @@ impl OldEntries {
         let mut names = root_names(writer)?;
         let tree = &mut writer.draft.tree;
         let old = match &options.root_becomes {
-            Some(name) => Entries::from([(Name::checked(name)?, self.root)]),
+            Some(name) => Entries::from_iter([(Name::checked(name)?, self.root)]),
             None => std::mem::take(tree.entries_mut(self.root)?),
         };
-        for name in names.iter_mut().filter(|name| old.contains_key(&name[..])) {
+        for name in names.iter_mut().filter(|name| old.contains(name)) {
             if style.keeps_paths() {
                 return Err(clash(name));
             }
-            let is_taken = |it: &[u8]| old.contains_key(it) || tree.get(NodeId::ROOT, it).is_some();
-            let free = free_name(name, is_taken, warnings);
+            let is_taken = |it: &[u8]| old.contains(it) || tree.get(NodeId::ROOT, it).is_some();
+            let free = free_name(name, &mut 0, is_taken, warnings);
             let node = tree.unlink(NodeId::ROOT, name)?;
             tree.link(NodeId::ROOT, &free, node)?;
             *name = free;
         }
-        tree.entries_mut(NodeId::ROOT)?.extend(old);
+        tree.entries_mut(NodeId::ROOT)?.extend(&old);
         Ok(names)
     }
 }

@@ -10,7 +10,7 @@ use crate::facade::FilesystemWriter;
 use crate::model::name::path_of;
 use crate::model::{FileType, NodeHeader, Xattr};
 use crate::sync::lock;
-use crate::text::{ModeChange, Time, owners};
+use crate::text::{ModeChange, Time};
 use crate::tree::ImportOptions;
 
 pub(super) struct AttributeRules<'o> {
@@ -70,7 +70,7 @@ impl<'o> AttributeRules<'o> {
 
     /// The attributes of a directory that neither the source nor a definition describes.
     pub fn default_directory(&self, usual_mode: u16) -> NodeHeader {
-        let (uid, gid) = owners::current();
+        let (uid, gid) = crate::host::process::real_user();
         let implied = &self.options.implied;
         NodeHeader::new(usual_mode, implied.uid.unwrap_or(uid), implied.gid.unwrap_or(gid), 0)
     }

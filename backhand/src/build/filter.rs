@@ -1,13 +1,13 @@
 //! Decides which entries come in, and notes where the host files that other options name end up.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::host_id::{self, HostId};
 use super::options::{BuildOptions, MountPoints};
 use super::sort;
 use super::source::{BuildSource, SourceStyle};
+use super::source_lookup::SourceLookup;
 use super::warnings::Warnings;
 use crate::error::{BackhandError, Result};
 use crate::escape::{escape, escape_path};
@@ -49,13 +49,14 @@ impl SourceFilter {
         warnings: &mut Warnings<'_>,
     ) -> Result<Self> {
         let is_tar = source.style == SourceStyle::Tar;
+        let sources = SourceLookup::new(&source.paths);
         let mut patterns = ExcludePatterns::default();
         let mut excluded_files = HashSet::from_iter(options.output_id);
         for exclude in &options.excludes {
             let place = exclude.place.as_deref().unwrap_or("-e");
             match options.exclude_syntax.or(is_tar.then_some(PatternSyntax::Wildcard)) {
                 Some(syntax) => patterns.add(exclude, syntax, is_tar).located(place)?,
-                None => excluded_files.extend(host_files(exclude, place, &source.paths, warnings)?),
+                None => excluded_files.extend(host_files(exclude, place, &sources, warnings)?),
             }
         }
         if let Some(output) = options.output_id
@@ -70,7 +71,7 @@ impl SourceFilter {
             max_depth: options.max_depth,
             skips_mount_points: options.mount_points == MountPoints::Skip,
             checks_parents: source.style.keeps_paths(),
-            priorities: sort::load(&options.sort_files, &source.paths, warnings)?,
+            priorities: sort::load(&options.sort_files, &sources, warnings)?,
             link_targets: options.pseudo.host_links(),
             notes: Mutex::default(),
         })
@@ -136,16 +137,16 @@ impl SourceFilter {
 fn host_files(
     exclude: &PathPattern,
     place: &str,
-    sources: &[PathBuf],
+    sources: &SourceLookup<'_>,
     warnings: &mut Warnings<'_>,
 ) -> Result<Vec<HostId>> {
-    let exists = |path: &[u8]| !host_id::find(path, sources).is_empty();
+    let exists = |path: &[u8]| !sources.find(path).is_empty();
     let path = spelling::choose(
         &exclude.text,
         &[SpellingSlip::TrailingSpace, SpellingSlip::Backslashes],
         exists,
     );
-    let found = host_id::find(&path, sources);
+    let found = sources.find(&path);
     if found.is_empty() {
         let text = escape(&exclude.text);
         if is_explicit(&exclude.text) {

@@ -1,9 +1,8 @@
 //! Puts the source into the tree, in each of its styles.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::append::free_name;
@@ -16,10 +15,12 @@ use super::whole_paths::WholePaths;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape_path;
 use crate::facade::FilesystemWriter;
+use crate::host::names::host_path_of;
+use crate::host::process;
 use crate::model::FileType;
 use crate::model::name::path_of;
 use crate::text::spelling::{self, SpellingSlip};
-use crate::text::{Locate, TextFile, owners};
+use crate::text::{Locate, TextFile};
 use crate::tree::{ImportOptions, ImportReport};
 
 pub(super) fn add(
@@ -57,7 +58,9 @@ pub(super) fn add(
             vec![writer.import_all(under_last_names(sources, warnings)?, &limited(1))?]
         }
         (SourceStyle::WholePaths, sources) => {
-            let paths = WholePaths::of(sources.iter().map(|source| source.as_os_str().as_bytes()))?;
+            let mut paths =
+                WholePaths::of(sources.iter().map(|source| source.as_os_str().as_encoded_bytes()))?;
+            paths.drop_covered_sources();
             let parents =
                 writer.import_all(paths.pairs(|it| it.is_parent), &import().max_depth(0))?;
             vec![parents, writer.import_all(paths.pairs(|it| it.is_named), &import())?]
@@ -100,11 +103,11 @@ fn add_archive(
         .ignore_zeros(options.ignore_zeros)
         .implied_directories(rules.default_directory(mode));
     if !options.numeric_owner {
-        import = import.owner_names(owners::uid_of, owners::gid_of);
+        import = import.owner_names(process::uid_of, process::gid_of);
     }
     let mut first_byte = Vec::new();
     if archive.take(1).read_to_end(&mut first_byte)? > 0 {
-        return writer.import_tar(first_byte.chain(archive), "/", &import);
+        return writer.draft.compress_archive(&mut first_byte.chain(archive), &import);
     }
     // Without definitions, it is far more likely that the program before the pipe has failed.
     if options.pseudo.is_empty() {
@@ -124,6 +127,7 @@ fn under_last_names<'s>(
 ) -> Result<Vec<(&'s Path, PathBuf)>> {
     let mut pairs = Vec::new();
     let mut taken = HashSet::new();
+    let mut last_numbers = HashMap::new();
     for source in sources {
         let name = match source.file_name() {
             Some(name) => Some(name.to_owned()),
@@ -132,7 +136,9 @@ fn under_last_names<'s>(
         let name = name
             .ok_or_else(|| BackhandError::invalid("it has no name to go under"))
             .located(escape_path(source))?;
-        let name = free_name(name.as_bytes(), |name| taken.contains(name), warnings);
+        let last_number = last_numbers.entry(name.clone()).or_default();
+        let name =
+            free_name(name.as_encoded_bytes(), last_number, |name| taken.contains(name), warnings);
         pairs.push((source.as_path(), path_of(&name).into_owned()));
         taken.insert(name);
     }
@@ -143,7 +149,7 @@ fn under_last_names<'s>(
 fn listed_paths(list: &[u8], terminator: u8) -> impl Iterator<Item = Cow<'_, [u8]>> {
     let slips: &[SpellingSlip] =
         if terminator == b'\n' { &[SpellingSlip::CarriageReturn] } else { &[] };
-    let exists = |path: &[u8]| path_of(path).symlink_metadata().is_ok();
+    let exists = |path: &[u8]| host_path_of(path).symlink_metadata().is_ok();
     let paths = TextFile::without_mark(list).split(move |&byte| byte == terminator);
     paths.map(move |path| spelling::choose(path, slips, exists)).filter(|path| !path.is_empty())
 }

@@ -33,6 +33,7 @@ mod pseudo;
 mod run;
 mod sort;
 mod source;
+mod source_lookup;
 mod streamed;
 mod warnings;
 mod whole_paths;

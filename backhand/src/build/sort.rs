@@ -1,9 +1,9 @@
 //! Sort files, which give files of the host a priority.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
-use super::host_id::{self, HostId};
+use super::host_id::HostId;
+use super::source_lookup::SourceLookup;
 use super::warnings::Warnings;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
@@ -13,7 +13,7 @@ use crate::text::{Locate, TextFile, parse_in_range};
 /// The priority of each host file that the sort files name. The last line about a file wins.
 pub(super) fn load(
     files: &[TextFile],
-    sources: &[PathBuf],
+    sources: &SourceLookup<'_>,
     warnings: &mut Warnings<'_>,
 ) -> Result<HashMap<HostId, i16>> {
     let mut priorities = HashMap::new();
@@ -24,7 +24,7 @@ pub(super) fn load(
                 Words::new(path, Quoting::PSEUDO).word("").ok().filter(|_| path.starts_with(b"\""));
             let path = unquoted.unwrap_or_else(|| unescape(path));
             let subject = format!("{}: '{}'", line.place(), escape(&path));
-            match host_id::find(&path, sources)[..] {
+            match sources.find(&path)[..] {
                 [] => warnings.tolerate(format_args!("{subject} is in no source"))?,
                 [identity] => drop(priorities.insert(identity, priority)),
                 _ => {

@@ -1,14 +1,14 @@
 //! The streamed form of an image: a marker in place of the superblock, which comes last.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::error::{BackhandError, Result};
 use crate::escape::escape_path;
+use crate::host::files;
 use crate::image::OpenOptions;
 use crate::output::Destination;
-use crate::source::ReadAt;
+use crate::source::{ReadAt, read_exact_at};
 use crate::text::Locate;
 
 /// That of version 4, the only one that is streamed.
@@ -43,8 +43,8 @@ pub fn fix_streamed(path: impl AsRef<Path>) -> Result<()> {
         }
         let end = file.size()?.saturating_sub(SUPERBLOCK_LEN as u64);
         let mut superblock = [0; SUPERBLOCK_LEN];
-        file.read_exact_at(&mut superblock, end)?;
-        file.write_all_at(&superblock, image.offset())?;
+        read_exact_at(&file, &mut superblock, end)?;
+        files::write_all_at(&file, &superblock, image.offset())?;
         file.sync_data()?;
         Ok(file.set_len(end)?)
     };

@@ -2,16 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use super::host_id;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
-use crate::model::name::{components, path_of};
+use crate::host::names::host_path_of;
+use crate::model::name::{bytes_of, components, path_of};
 use crate::text::Locate;
 
 /// The paths to import.
 pub(super) struct WholePaths {
-    /// What was dropped from the front of paths: `/`, or any number of `../`.
+    /// What was dropped from the front of paths: `/`, a drive, or any number of `../`.
     prefixes: Vec<PathBuf>,
     /// By relative path in the image, so that parents come first.
     roles: BTreeMap<Vec<u8>, PathRole>,
@@ -42,8 +44,12 @@ impl WholePaths {
     }
 
     fn add(&mut self, source: &[u8]) -> Result<(), &'static str> {
-        let mut names = components(source).peekable();
-        let mut start = PathBuf::from(if source.starts_with(b"/") { "/" } else { "." });
+        let source = host_path_of(source);
+        let is_root = |it: &Component<'_>| matches!(it, Component::Prefix(_) | Component::RootDir);
+        let root: PathBuf = source.components().take_while(is_root).collect();
+        let below_root = bytes_of(source.strip_prefix(&root).unwrap_or(&source));
+        let mut names = components(&below_root).peekable();
+        let mut start = Path::new(".").join(root);
         while names.next_if(|name| name == b"..").is_some() {
             start.push("..");
         }
@@ -51,25 +57,54 @@ impl WholePaths {
             self.prefixes.push(start);
             self.prefixes.len() - 1
         });
-        let mut path = Vec::new();
-        loop {
-            let next = names.next();
-            if next.is_none() || !path.is_empty() {
-                let role = self
-                    .roles
-                    .entry(path.clone())
-                    .or_insert(PathRole { prefix, ..PathRole::default() });
-                if role.prefix != prefix {
-                    return Err("another source has the same path in the image");
-                }
-                *(if next.is_some() { &mut role.is_parent } else { &mut role.is_named }) = true;
+        let names: Vec<_> = names.collect();
+        if names.contains(&&b".."[..]) {
+            return Err("'..' can stand only at the start of this path");
+        }
+        let mut path = names.join(&b'/');
+        self.role_of(&path, prefix)?.is_named = true;
+        // Upwards, and only as far as a known parent, whose own parents are known too.
+        while let Some(slash) = memchr::memrchr(b'/', &path) {
+            path.truncate(slash);
+            if std::mem::replace(&mut self.role_of(&path, prefix)?.is_parent, true) {
+                break;
             }
-            match next {
-                None => return Ok(()),
-                Some(b"..") => return Err("'..' can stand only at the start of this path"),
-                Some(name) if path.is_empty() => path.extend(name),
-                Some(name) => path.extend([b"/", name].concat()),
-            }
+        }
+        Ok(())
+    }
+
+    fn role_of(&mut self, path: &[u8], prefix: usize) -> Result<&mut PathRole, &'static str> {
+        let role =
+            self.roles.entry(path.to_vec()).or_insert(PathRole { prefix, ..PathRole::default() });
+        if role.prefix == prefix {
+            Ok(role)
+        } else {
+            Err("another source has the same path in the image")
+        }
+    }
+
+    /// Forgets that a source was named if importing its directory brings it just the same. Otherwise,
+    /// with the output of `find` as sources, each file would be read once for each directory above it.
+    pub fn drop_covered_sources(&mut self) {
+        let device = |path: &[u8], role: &PathRole| {
+            host_id::of(&self.prefixes[role.prefix].join(host_path_of(path))).ok().map(|id| id.0)
+        };
+        let is_covered = |&(path, role): &(&Vec<u8>, &PathRole)| {
+            let above = &path[..memchr::memrchr(b'/', path).unwrap_or(0)];
+            let is_link = || self.prefixes[role.prefix].join(host_path_of(path)).is_symlink();
+            // Being named, a mount point is entered and a link with sources below it is followed.
+            self.roles.get(above).is_some_and(|parent| {
+                role.is_named
+                    && parent.is_named
+                    && parent.prefix == role.prefix
+                    && !path.is_empty()
+                    && device(path, role).is_some_and(|it| Some(it) == device(above, parent))
+                    && !(role.is_parent && is_link())
+            })
+        };
+        let covered: Vec<_> = self.roles.iter().filter(is_covered).map(|it| it.0.clone()).collect();
+        for path in covered {
+            self.roles.entry(path).and_modify(|role| role.is_named = false);
         }
     }
 
@@ -79,7 +114,7 @@ impl WholePaths {
         is_wanted: fn(&PathRole) -> bool,
     ) -> impl Iterator<Item = (PathBuf, Cow<'_, Path>)> {
         self.roles.iter().filter(move |(_, role)| is_wanted(role)).map(|(path, role)| {
-            let mut source = self.prefixes[role.prefix].join(path_of(path));
+            let mut source = self.prefixes[role.prefix].join(host_path_of(path));
             if role.is_parent {
                 // A final slash follows a link to the directory that the source lies in.
                 source.push("");

@@ -44,7 +44,7 @@ impl Compressor {
 /// Stands in for a codec whose feature is off.
 #[allow(unused_macros, reason = "unused when every feature is on")]
 macro_rules! missing_codec {
-    ($compressor:ident, $options:ty) => {
+    ($compressor:ident, $options:ty $(, $other_encode:ident)?) => {
         mod backend {
             use $crate::compression::Compressor;
             use $crate::error::Result;
@@ -56,6 +56,8 @@ macro_rules! missing_codec {
             pub fn encode(_: &[u8], _: &$options) -> Result<Option<Vec<u8>>> {
                 Err(Compressor::$compressor.not_compiled_in())
             }
+
+            $(pub use encode as $other_encode;)?
         }
     };
 }

@@ -1,7 +1,7 @@
 //! What SquashFS calls gzip: deflate in zlib framing. libdeflate is used for speed, and zlib-rs for
 //! the options that it lacks.
 
-pub(super) use backend::{decode, encode};
+pub(super) use backend::{decode, encode, encode_smallest};
 
 /// Whether a block begins as a zlib stream does.
 pub(super) fn has_signature(stored: &[u8]) -> bool {
@@ -21,6 +21,8 @@ mod backend {
 
     /// libdeflate's level 8 already makes smaller blocks than zlib's 9, several times faster.
     const TOP_LEVEL: u32 = 8;
+    /// An optimal parse, which takes several times as long.
+    const SMALLEST_LEVEL: u32 = 12;
 
     thread_local! {
         static DECODER: RefCell<Decompressor> = RefCell::default();
@@ -41,7 +43,17 @@ mod backend {
         if options.window_size != 15 || options.strategies > 1 {
             return Ok(super::encode_with_zlib(plain, options));
         }
-        let level = options.compression_level.min(TOP_LEVEL);
+        encode_at(plain, options.compression_level.min(TOP_LEVEL))
+    }
+
+    pub fn encode_smallest(plain: &[u8], options: &Gzip) -> Result<Option<Vec<u8>>> {
+        match options.window_size {
+            15 => encode_at(plain, SMALLEST_LEVEL),
+            _ => Ok(super::smallest_with_zlib(plain, options)),
+        }
+    }
+
+    fn encode_at(plain: &[u8], level: u32) -> Result<Option<Vec<u8>>> {
         ENCODER.with_borrow_mut(|slot| {
             slot.take_if(|(kept, _)| *kept != level);
             let (_, encoder) = slot.get_or_insert_with(|| {
@@ -84,10 +96,27 @@ mod backend {
     pub fn encode(plain: &[u8], options: &Gzip) -> Result<Option<Vec<u8>>> {
         Ok(super::encode_with_zlib(plain, options))
     }
+
+    pub fn encode_smallest(plain: &[u8], options: &Gzip) -> Result<Option<Vec<u8>>> {
+        Ok(super::smallest_with_zlib(plain, options))
+    }
 }
 
 #[cfg(not(any(feature = "gzip", feature = "gzip-rust")))]
-super::availability::missing_codec!(Gzip, crate::compression::Gzip);
+super::availability::missing_codec!(Gzip, crate::compression::Gzip, encode_smallest);
+
+/// Tries several strategies, all of which any reader takes, at two levels that search differently.
+#[cfg(any(feature = "gzip", feature = "gzip-rust"))]
+fn smallest_with_zlib(plain: &[u8], options: &crate::compression::Gzip) -> Option<Vec<u8>> {
+    let attempts =
+        [(9, 0b1111), (8, 0b11)].into_iter().filter_map(|(compression_level, strategies)| {
+            encode_with_zlib(
+                plain,
+                &crate::compression::Gzip { compression_level, strategies, ..*options },
+            )
+        });
+    attempts.min_by_key(Vec::len)
+}
 
 /// Tries each chosen strategy and keeps the smallest result.
 #[cfg(any(feature = "gzip", feature = "gzip-rust"))]

@@ -2,6 +2,7 @@
 
 use super::block_role::BlockRole;
 use super::lzma::{decode, dictionary_in, encode_raw, properties_in, sizes_in};
+use super::lzma_model::encode_lzma;
 use super::lzma_stream::StreamEnd;
 use crate::compression::Lzma;
 use crate::error::{BackhandError, Result};
@@ -105,20 +106,44 @@ impl LzmaStyle {
         role: BlockRole,
         effort: &Lzma,
     ) -> Result<Option<Vec<u8>>> {
+        self.frame(plain, role, |LzmaProperties { lc, lp, pb }, dictionary| {
+            encode_raw(plain, &Lzma { lc, lp, pb, ..*effort }, dictionary, self.end_marker)
+        })
+    }
+
+    /// Uses our own encoder.
+    pub(super) fn encode_smallest(&self, plain: &[u8], role: BlockRole) -> Result<Option<Vec<u8>>> {
+        let stored = self.frame(plain, role, |properties, dictionary| {
+            Ok(Some(encode_lzma(plain, properties, dictionary, self.end_marker)))
+        })?;
+        // As with xz, a decoder has the last word.
+        let mut decoded = vec![0; plain.len()];
+        Ok(stored.filter(|stored| {
+            decode(&self.framing, stored, &mut decoded)
+                .is_some_and(|it| decoded[..it.written] == *plain)
+        }))
+    }
+
+    /// Puts the header before the stream that `compress` makes with given properties and dictionary.
+    fn frame(
+        &self,
+        plain: &[u8],
+        role: BlockRole,
+        compress: impl FnOnce(LzmaProperties, u32) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Option<Vec<u8>>> {
         if !self.can_be_imitated {
             return Ok(None);
         }
         let header =
             if role == BlockRole::Data { &self.data_header } else { &self.metadata_header };
-        let LzmaProperties { lc, lp, pb } =
+        let properties =
             properties_in(&self.framing, header).filter(|it| it.lc + it.lp <= 4).ok_or_else(
                 || BackhandError::Unsupported("cannot write LZMA with lc + lp above 4".into()),
             )?;
         // A window larger than the block only costs time and memory.
         let declared = dictionary_in(&self.framing, header).unwrap_or(u32::MAX);
         let dictionary = declared.min((plain.len() as u32).next_power_of_two()).max(4096);
-        let tuning = Lzma { lc, lp, pb, ..*effort };
-        let Some(stream) = encode_raw(plain, &tuning, dictionary, self.end_marker)? else {
+        let Some(stream) = compress(properties, dictionary)? else {
             return Ok(None);
         };
         let mut stored = [header, &stream[..]].concat();

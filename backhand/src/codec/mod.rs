@@ -9,7 +9,8 @@
 //! keeps its own contexts and reuses them.
 //!
 //! LZMA takes several files, because vendors added it before the format had it, each with a header
-//! of their own: `lzma_detector` finds out which, and `lzma_style` imitates it.
+//! of their own: `lzma_detector` finds out which, and `lzma_style` imitates it. `lzma_model`
+//! serves both LZMA and xz, with estimates and with an encoder for the smallest blocks.
 
 mod availability;
 mod back_reference;
@@ -23,11 +24,15 @@ mod liblzma;
 mod lz4;
 mod lzma;
 mod lzma_detector;
+mod lzma_model;
 mod lzma_stream;
 mod lzma_style;
 mod lzo;
-#[cfg(feature = "lzo")]
-mod lzo_stream;
+mod repeats;
+#[cfg(test)]
+#[allow(dead_code, reason = "which samples are used depends on the features")]
+mod samples;
+mod work;
 mod xz;
 mod xz_header;
 mod zstd;

@@ -4,10 +4,11 @@ use crate::kind::LzmaProperties;
 
 /// The id in a stream of the filter that has bit 0 in the options; the others follow in order.
 pub(super) const FIRST_FILTER_ID: u8 = 4;
-const LZMA2_ID: u8 = 0x21;
+pub(super) const LZMA2_ID: u8 = 0x21;
+pub(super) const SIGNATURE: [u8; 6] = *b"\xfd7zXZ\0";
 
 pub(super) fn has_signature(stored: &[u8]) -> bool {
-    stored.starts_with(b"\xfd7zXZ\0")
+    stored.starts_with(&SIGNATURE)
 }
 
 /// What the first bytes of a stream say about how it was made.

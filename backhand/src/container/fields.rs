@@ -23,9 +23,5 @@ pub(super) fn damaged(layer: &str, fault: impl Display) -> BackhandError {
 /// A length for a field of 32 bits.
 pub(super) fn length_field(len: u64) -> Result<u32> {
     let limit = u32::MAX.into();
-    len.try_into().map_err(|_| BackhandError::TooLarge {
-        what: "filesystem",
-        limit,
-        excess: len - limit,
-    })
+    len.try_into().map_err(|_| BackhandError::too_large("filesystem", limit, len - limit))
 }

@@ -270,8 +270,7 @@ impl<'a> Stack<'a> {
         let _span = tracing::debug_span!("rebuild", filesystem_len = filesystem.len()).entered();
         self.check_writable()?;
         let new_len = filesystem.len();
-        let too_large =
-            |limit, excess| BackhandError::TooLarge { what: "filesystem", limit, excess };
+        let too_large = |limit, excess| BackhandError::too_large("filesystem", limit, excess);
         if let Some(limit) = self.capacity(u64::MAX, 0).filter(|limit| new_len > *limit) {
             return Err(too_large(limit, new_len - limit));
         }

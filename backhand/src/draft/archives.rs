@@ -7,9 +7,26 @@ use crate::error::Result;
 use crate::model::{NodeHeader, name};
 use crate::stream::open_tar;
 use crate::tar::import::{ArchiveRole, Listing, merge};
-use crate::tree::ImportOptions;
+use crate::tree::{ImportOptions, ImportReport};
 
 impl Draft<'_> {
+    /// Imports an archive into the root, and compresses it meanwhile under the present settings.
+    #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "only a build asks"))]
+    pub fn compress_archive(
+        &mut self,
+        archive: &mut dyn Read,
+        options: &ImportOptions<'_>,
+    ) -> Result<ImportReport> {
+        let mut input = crate::stream::plain_tar(archive)?;
+        let reusable = self.reusable.as_ref();
+        crate::pack::compress_arrivals(
+            &mut self.tree,
+            &mut self.settings,
+            reusable,
+            |tree, keeper| crate::tar::import::import(tree, &mut input, b"/", options, keeper),
+        )
+    }
+
     /// Merges all the members of `archive` below `path`.
     pub fn take_archive(
         &mut self,

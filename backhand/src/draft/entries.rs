@@ -55,7 +55,7 @@ impl<'a> Draft<'a> {
         let listed = self.tree.journal.changes.len();
         self.ensure_parents(path).and_then(|()| change(self)).inspect_err(|_| {
             for made in self.tree.journal.changes.split_off(listed).iter().rev() {
-                let _ = self.tree.remove(name::bytes_of(made.path()));
+                let _ = self.tree.remove(&name::bytes_of(made.path()));
             }
         })
     }
@@ -144,10 +144,8 @@ impl<'a> Draft<'a> {
 
     pub fn remove_xattr(&mut self, path: &[u8], name: &[u8]) -> Result<()> {
         self.change_attributes(path, |Attributes { xattrs, .. }, sets| {
-            let rest = sets.filtered(*xattrs, |xattr| xattr.name != name);
-            if std::mem::replace(xattrs, rest) == rest {
-                return Err(BackhandError::invalid(format!("there is no xattr {}", escape(name))));
-            }
+            let missing = || BackhandError::invalid(format!("there is no xattr {}", escape(name)));
+            *xattrs = sets.without(*xattrs, name).ok_or_else(missing)?;
             Ok(())
         })
     }

@@ -1,19 +1,32 @@
 //! What is kept out of the trees that are taken from the host.
 
-use std::sync::Arc;
-
 use crate::model::name;
+#[cfg(feature = "tools")]
+use crate::select::GlobSet;
 use crate::tree::{Name, NodeId, Tree};
 
-/// Tells whether a path is left out.
-pub(crate) type PathTest = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
+/// Without `tools` there are no globs.
+#[cfg(not(feature = "tools"))]
+#[derive(Default)]
+pub(crate) struct GlobSet;
 
-#[derive(Clone, Default)]
+#[cfg(not(feature = "tools"))]
+impl GlobSet {
+    fn is_empty(&self) -> bool {
+        true
+    }
+
+    fn selects(&self, _: &[u8]) -> bool {
+        false
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Exclusions {
     /// For paths that count from the top of the source.
-    pub in_source: Vec<PathTest>,
+    pub in_source: GlobSet,
     /// For paths that count from the root of the image.
-    pub in_image: Vec<PathTest>,
+    pub in_image: GlobSet,
 }
 
 /// The [`Exclusions`] for one source, and where that goes.
@@ -33,10 +46,12 @@ impl ExcludedPaths<'_> {
     /// `path` is absolute, and lies at or below the place.
     pub fn contains(&self, path: &[u8]) -> bool {
         let below = path.get(self.place.len()..).unwrap_or_default();
+        let Exclusions { in_source, in_image } = self.exclusions;
         let as_typed = || [self.typed, b"/", below].concat();
         !below.is_empty()
-            && (self.exclusions.in_source.iter().any(|test| test(below))
-                || self.exclusions.in_image.iter().any(|test| test(path) || test(&as_typed())))
+            && (in_source.selects(below)
+                || !in_image.is_empty()
+                    && (in_image.selects(path) || in_image.selects(&as_typed())))
     }
 
     /// Takes the excluded entries below the place out of `tree`, so that a sync does not remove
@@ -52,8 +67,8 @@ impl ExcludedPaths<'_> {
                 name::push(&mut path, own_name);
                 let is_excluded = self.contains(&path);
                 match is_excluded {
-                    true => aside.push((directory, own_name.clone(), *node)),
-                    false => pending.push((*node, path)),
+                    true => aside.push((directory, Name::new(own_name), node)),
+                    false => pending.push((node, path)),
                 }
                 !is_excluded
             });

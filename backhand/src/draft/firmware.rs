@@ -30,6 +30,7 @@ pub struct Firmware<'a> {
     pub(super) max_size: u64,
     pub(super) reserve: u64,
     is_strict: bool,
+    pub(super) shrinks_to_fit: bool,
     pub(super) notes: Mutex<Vec<String>>,
     /// Kept, since they may take a pass over the whole file.
     checksums: OnceLock<Vec<Checksum>>,
@@ -101,6 +102,7 @@ impl<'a> Firmware<'a> {
             max_size: u64::MAX,
             reserve: 0,
             is_strict: false,
+            shrinks_to_fit: false,
             notes: Mutex::default(),
             checksums: OnceLock::new(),
         }
@@ -133,6 +135,14 @@ impl<'a> Firmware<'a> {
     #[must_use]
     pub fn reserve(self, bytes: u64) -> Self {
         Self { reserve: bytes, ..self }
+    }
+
+    /// Compresses a filesystem that is too large harder, in as few blocks as it takes, and in the end as
+    /// [`set_smallest`](crate::FilesystemWriter::set_smallest) does. If even that is too large, the
+    /// [error](BackhandError::TooLarge) has remedies. It does not apply to [`wrap`](Self::wrap).
+    #[must_use]
+    pub fn fit(self) -> Self {
+        Self { shrinks_to_fit: true, ..self }
     }
 
     /// Refuses to write if there is any [warning](Self::warnings), or would be a [note](Self::notes).

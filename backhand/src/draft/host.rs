@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::Draft;
 use super::exclusions::ExcludedPaths;
+use crate::directory::import::HostImporter;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
-use crate::host::import::HostImporter;
 use crate::tree::{ImportOptions, MergePolicy, NodeId, NodeKind, TreeNode};
 
 impl Draft<'_> {
@@ -22,7 +22,7 @@ impl Draft<'_> {
         if !metadata.is_dir() && path.ends_with(b"/") {
             path.extend(source.file_name().unwrap_or_default().as_encoded_bytes());
         }
-        let exclusions = self.exclusions.clone();
+        let exclusions = std::mem::take(&mut self.exclusions);
         let mut aside = Vec::new();
         let merged = self.merge_new(&path, metadata.is_dir(), policy, |draft, place| {
             if metadata.is_dir() || metadata.is_file() {
@@ -38,6 +38,7 @@ impl Draft<'_> {
             let content = draft.tree.content_at(source)?;
             draft.tree.add(TreeNode::new(draft.new_header(0o644), NodeKind::File(content)))
         });
+        self.exclusions = exclusions;
         aside
             .into_iter()
             .try_for_each(|(parent, name, node)| self.tree.link(parent, &name, node))?;

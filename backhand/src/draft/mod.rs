@@ -2,18 +2,19 @@
 //! [`FilesystemWriter`](crate::FilesystemWriter), and the one way out to a file.
 
 mod archives;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub(crate) mod content;
 mod entries;
-#[cfg(unix)]
 pub(crate) mod exclusions;
 mod file_content;
 mod firmware;
-#[cfg(unix)]
+mod fit;
+mod fit_remedies;
 mod host;
 mod new_facts;
 mod rewrap;
 mod save;
+mod scratch_image;
 mod state;
 
 pub use file_content::FileContent;

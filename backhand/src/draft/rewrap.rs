@@ -134,7 +134,7 @@ impl<'a> Firmware<'a> {
         Ok(output.flush().map(|()| sizes)?)
     }
 
-    fn write_around_region(
+    pub(super) fn write_around_region(
         &self,
         output: &mut dyn WriteSeek,
         filesystem: Region<'_>,
@@ -158,14 +158,14 @@ impl<'a> Firmware<'a> {
         if self.reserve > 0
             && let Some(limit) = self.capacity().filter(|limit| len > *limit)
         {
-            return Err(BackhandError::TooLarge { what: "filesystem", limit, excess: len - limit });
+            return Err(BackhandError::too_large("filesystem", limit, len - limit));
         }
         let file = self.stack.rebuild(filesystem, context)?;
         let notes = context.notes.take();
         self.refuse_if_strict(&notes)?;
         *lock(&self.notes) = notes;
         if let excess @ 1.. = file.len().saturating_sub(self.max_size) {
-            return Err(BackhandError::TooLarge { what: "file", limit: self.max_size, excess });
+            return Err(BackhandError::too_large("file", self.max_size, excess));
         }
         let sizes =
             FirmwareSizes { file: file.len(), filesystem: len, room: self.room_behind(len) };

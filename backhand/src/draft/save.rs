@@ -46,13 +46,16 @@ impl Draft<'_> {
             parallelism: self.settings.parallelism.clone(),
             ..RebuildContext::default()
         };
-        firmware.write_around(output, &context, |output, offset| {
-            // The padding is the firmware's.
-            let padding = std::mem::take(&mut self.settings.padding);
-            let written = self.write(ImageSink::Seekable(output, offset));
-            self.settings.padding = padding;
-            Ok(written?.0.bytes_used)
-        })
+        // The padding is the firmware's.
+        let padding = std::mem::take(&mut self.settings.padding);
+        let sizes = match firmware.shrinks_to_fit {
+            true => self.write_fitting(firmware, output, &context),
+            false => firmware.write_around(output, &context, |output, offset| {
+                Ok(self.write(ImageSink::Seekable(output, offset))?.0.bytes_used)
+            }),
+        };
+        self.settings.padding = padding;
+        sizes
     }
 
     pub fn write_firmware_to_file(

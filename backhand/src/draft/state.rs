@@ -6,11 +6,11 @@ use std::io::{BufWriter, Write};
 use super::file_content::{ContentOrigin, FileContent, Producer};
 use crate::compression::{Compressor, FilesystemCompressor};
 use crate::error::{BackhandError, Result};
+use crate::host::FileVersion;
 use crate::image::Image;
 use crate::model::{NodeHeader, SuperBlock};
-use crate::pack::{self, ImageSink, ProgressCallback, WriteSettings, WriteStats};
-use crate::source::FileVersion;
-use crate::tree::{Content, NodeId, NodeKind, Tree};
+use crate::pack::{self, ImageSink, ProgressCallback, ReusableImage, WriteSettings, WriteStats};
+use crate::tree::{Content, NodeId, NodeKind, SourceContent, Tree};
 
 /// A producer's small writes are gathered into pieces of this size, in which holes can be seen.
 const PRODUCER_BUFFER_LEN: usize = 64 << 10;
@@ -19,8 +19,8 @@ const PRODUCER_BUFFER_LEN: usize = 64 << 10;
 pub(crate) struct Draft<'a> {
     pub tree: Tree<'a>,
     pub settings: WriteSettings,
+    pub reusable: Option<ReusableImage<'a>>,
     pub new_entries: NewEntryDefaults,
-    #[cfg(unix)]
     pub exclusions: super::exclusions::Exclusions,
     /// What could not be taken from the host, as sentences for the user.
     pub warnings: Vec<String>,
@@ -41,7 +41,6 @@ pub(crate) struct NewEntryDefaults {
     pub owner: Option<(u32, u32)>,
     pub time: Option<u32>,
     pub latest_time: Option<u32>,
-    #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix reads trees of the host"))]
     pub takes_host_xattrs: bool,
 }
 
@@ -85,13 +84,13 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    #[cfg(all(unix, feature = "tools"))]
+    #[cfg(feature = "tools")]
     pub fn block_size(&self) -> u32 {
         let own = self.original().map(Image::block_size);
         self.settings.block_size.or(own).unwrap_or(crate::model::DEFAULT_BLOCK_SIZE)
     }
 
-    #[cfg(all(unix, feature = "tools"))]
+    #[cfg(feature = "tools")]
     pub fn set_creation_time(&mut self, seconds: u32) -> Result<()> {
         let kind = self.settings.kind.clone().or_else(|| self.original().map(Image::kind));
         if kind.is_some_and(|kind| kind.dialect.size_in_time) {
@@ -111,10 +110,9 @@ impl<'a> Draft<'a> {
         match content.0 {
             ContentOrigin::Bytes(bytes) => self.tree.content_from(&mut &bytes[..]),
             ContentOrigin::Source(source) => {
-                let content =
-                    Content::Source { index: self.tree.sources.len(), size: source.len() };
+                let content = SourceContent { index: self.tree.sources.len(), size: source.len() };
                 self.tree.sources.push(source);
-                Ok(content)
+                Ok(Content::Source(content.into()))
             }
             ContentOrigin::Producer(producer) => {
                 self.producer_count += 1;
@@ -129,7 +127,8 @@ impl<'a> Draft<'a> {
         self.produce()?;
         let mut report =
             |stats: &WriteStats| self.progress.iter_mut().for_each(|callback| callback(stats));
-        let written = pack::pack(&self.tree, &self.settings, sink, &mut report)?;
+        let written =
+            pack::pack(&self.tree, &self.settings, self.reusable.as_ref(), sink, &mut report)?;
         self.stats = written.stats;
         self.superblock = Some(written.superblock);
         Ok((written.superblock, written.len))

@@ -4,17 +4,27 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::accounts::AccountFiles;
 use super::change_set::ChangeSet;
 use super::failure::{StepFailure, StepResult};
 use super::matches::{paths, paths_through_links};
 use super::operation::Operation;
-use super::script::Script;
+use super::script::{Script, ScriptStep};
 use super::{content, patching};
 use crate::error::{BackhandError, Result};
 use crate::escape::{escape, escape_path};
 use crate::facade::Editor;
+use crate::model::name::bytes_of;
 use crate::model::{FileType, NodeHeader};
-use crate::text::{Locate, TextFile, Time};
+use crate::patch::is_text;
+use crate::text::{Locate, TextFile, TimeResolver};
+
+/// What the steps of one script would otherwise each look up anew.
+#[derive(Default)]
+pub(super) struct StepLookups {
+    accounts: AccountFiles,
+    times: TimeResolver,
+}
 
 impl Editor<'_> {
     /// Applies the steps of a script in order. The [`edit`](crate::edit) module has an example.
@@ -25,10 +35,28 @@ impl Editor<'_> {
     /// place. The earlier steps stay applied.
     pub fn run(&mut self, script: &Script) -> Result<()> {
         let _span = tracing::debug_span!("script", steps = script.steps().len()).entered();
-        script.steps().iter().try_for_each(|step| self.apply(&step.operation).located(&step.place))
+        let mut lookups = StepLookups::default();
+        // Appending rewrites the file, so a row of lines for one file goes in together.
+        let go_together = |one: &ScriptStep, next: &ScriptStep| {
+            appended_text(one).zip(appended_text(next)).is_some_and(|(one, next)| one.0 == next.0)
+        };
+        for steps in script.steps().chunk_by(go_together) {
+            let outcome = match appended_text(&steps[0]) {
+                Some((path, _)) => {
+                    let texts = steps.iter().filter_map(appended_text).map(|(_, text)| text);
+                    content::append(self, path, texts)
+                }
+                None => {
+                    self.attempt(&steps[0].operation, &mut lookups).map_err(StepFailure::into_error)
+                }
+            };
+            outcome.located(&steps[0].place)?;
+        }
+        Ok(())
     }
 
-    /// Carries out one operation. Only a [`Time`] other than seconds reads the clock or runs `date`.
+    /// Carries out one operation. Only a [`Time`](crate::text::Time) other than seconds reads the
+    /// clock or runs `date`.
     ///
     /// # Errors
     ///
@@ -36,13 +64,17 @@ impl Editor<'_> {
     /// [`Conflicts`](BackhandError::Conflicts) if a patch, a change set or an expected digest does not
     /// fit, and as for the method that does the same, such as [`put`](Self::put).
     pub fn apply(&mut self, operation: &Operation) -> Result<()> {
-        self.attempt(operation).map_err(StepFailure::into_error)
+        self.attempt(operation, &mut StepLookups::default()).map_err(StepFailure::into_error)
     }
 
-    pub(super) fn attempt(&mut self, operation: &Operation) -> StepResult {
+    pub(super) fn attempt(
+        &mut self,
+        operation: &Operation,
+        lookups: &mut StepLookups,
+    ) -> StepResult {
         tracing::debug!(%operation, "applying");
         match operation {
-            Operation::Optional(operation) => match self.attempt(operation) {
+            Operation::Optional(operation) => match self.attempt(operation, lookups) {
                 Err(StepFailure::NoMatch(_)) => {}
                 outcome => outcome?,
             },
@@ -52,7 +84,9 @@ impl Editor<'_> {
             Operation::Write { path, text } => {
                 self.write_file(path, [text, &b"\n"[..]].concat())?
             }
-            Operation::Append { path, line } => content::append(self, path.as_bytes(), line)?,
+            Operation::Append { path, line } => {
+                content::append(self, path.as_bytes(), [&line[..]])?
+            }
             Operation::Substitute { glob, substitution } => {
                 content::substitute(self, glob, substitution)?
             }
@@ -108,14 +142,15 @@ impl Editor<'_> {
             }
             Operation::Chown { owner, glob } => {
                 let paths = paths(self, glob)?;
-                let (uid, gid) = owner.resolve(&self.writer().draft)?;
+                let (uid, gid) = owner.resolve(&self.writer().draft, &mut lookups.accounts)?;
                 change_headers(paths, self, |it| {
                     it.uid = uid.unwrap_or(it.uid);
                     it.gid = gid.unwrap_or(it.gid);
                 })?;
             }
             Operation::Touch { time, glob } => {
-                let time = time.as_ref().map_or(Ok(self.new_time()), Time::resolve)?;
+                let time =
+                    time.as_ref().map_or(Ok(self.new_time()), |it| lookups.times.resolve(it))?;
                 change_headers(paths(self, glob)?, self, |it| it.mtime = time)?;
             }
             Operation::SetXattr { xattr, glob } => {
@@ -126,6 +161,14 @@ impl Editor<'_> {
             Operation::RemoveXattr { name, glob } => remove_xattr(paths(self, glob)?, self, name)?,
         }
         Ok(())
+    }
+}
+
+/// The path and the lines, if the step appends text.
+fn appended_text(step: &ScriptStep) -> Option<(&[u8], &[u8])> {
+    match &step.operation {
+        Operation::Append { path, line } if is_text(line) => Some((path.as_bytes(), line)),
+        _ => None,
     }
 }
 
@@ -155,7 +198,9 @@ fn change_headers(
 fn remove_xattr(paths: Vec<PathBuf>, editor: &mut Editor<'_>, name: &[u8]) -> StepResult {
     let mut outcome = Err(StepFailure::no_match(&format!("there is no xattr {}", escape(name))));
     for path in paths {
-        if editor.writer().entry(&path)?.xattrs().iter().any(|xattr| xattr.name == name) {
+        let tree = &mut editor.writer_mut().draft.tree;
+        let set = tree[tree.find(&bytes_of(&path), false)?].xattrs;
+        if tree.xattr_sets.find(set, name).is_some() {
             editor.remove_xattr(path, name)?;
             outcome = Ok(());
         }

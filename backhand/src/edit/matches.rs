@@ -7,7 +7,7 @@ use super::failure::{StepFailure, StepResult};
 use crate::error::Result;
 use crate::facade::Editor;
 use crate::model::FileType;
-use crate::model::name::path_of;
+use crate::model::name::{bytes_of, path_of};
 use crate::select::Glob;
 use crate::select::expand::Listable;
 
@@ -80,16 +80,51 @@ impl Listable for EditedTree<'_, '_> {
     fn enter(&self, paths: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         let real =
             in_order(paths.iter().filter_map(|path| self.0.canonicalize(path_of(path)).ok()));
-        real.into_iter().map(|path| path.into_os_string().into_encoded_bytes()).collect()
+        real.iter().map(|path| bytes_of(path).into_owned()).collect()
     }
 
     fn exists(&self, path: &[u8]) -> bool {
         self.0.writer().entry(path_of(path)).is_ok()
     }
 
-    fn list(&mut self, directory: &[u8], visit: &mut dyn FnMut(&[u8], bool)) -> Result<()> {
-        let children = self.0.writer().entry(path_of(directory))?.children();
-        children.for_each(|(name, entry)| visit(name, entry.file_type() == FileType::Dir));
+    fn list(
+        &mut self,
+        directory: &[u8],
+        start: &[u8],
+        visit: &mut dyn FnMut(&[u8], bool),
+    ) -> Result<()> {
+        let tree = &self.0.writer().draft.tree;
+        let node = tree.find(directory, false).map_err(|error| error.for_entry(directory))?;
+        tree.children_starting(node, start).for_each(|(name, it)| visit(name, tree[it].is_dir()));
         Ok(())
     }
+}
+
+#[test]
+fn a_wildcard_is_tried_only_on_the_names_that_begin_as_it_does() {
+    struct CountedNames<'e, 'a>(EditedTree<'e, 'a>, usize);
+
+    impl Listable for CountedNames<'_, '_> {
+        fn exists(&self, path: &[u8]) -> bool {
+            self.0.exists(path)
+        }
+
+        fn list(
+            &mut self,
+            at: &[u8],
+            start: &[u8],
+            visit: &mut dyn FnMut(&[u8], bool),
+        ) -> Result<()> {
+            self.0.list(at, start, &mut |name, is_dir| {
+                self.1 += 1;
+                visit(name, is_dir);
+            })
+        }
+    }
+
+    let mut editor = Editor::empty();
+    (0..1000).for_each(|number| editor.create_dir_all(format!("{number}")).unwrap());
+    let mut tree = CountedNames(EditedTree(&editor), 0);
+    assert_eq!(Glob::new("42*7").unwrap().expand(&mut tree).unwrap(), [b"/427"]);
+    assert_eq!(tree.1, 11);
 }

@@ -19,6 +19,7 @@
 // A new operation needs a variant and its words in `operation.rs`, a row in `syntax.rs`, and an arm in
 // `apply.rs` and in `change_set/rebase.rs`. Scripts, change sets, the command line and the help then have it.
 
+mod accounts;
 mod apply;
 mod change_set;
 mod content;

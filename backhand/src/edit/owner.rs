@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::accounts::AccountFiles;
 use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
-use crate::text::{parse_id, split_lines, without_ending};
+use crate::text::parse_id;
 
 /// A new user, group or both, written as for `chown`: `USER:GROUP`, `USER` or `:GROUP`.
 ///
@@ -40,32 +41,19 @@ impl OwnerChange {
     }
 
     /// The uid and the gid, unless they stay.
-    pub(super) fn resolve(&self, draft: &Draft<'_>) -> Result<(Option<u32>, Option<u32>)> {
-        let id = |account: &Option<Account>, file| match account {
+    pub(super) fn resolve(
+        &self,
+        draft: &Draft<'_>,
+        files: &mut AccountFiles,
+    ) -> Result<(Option<u32>, Option<u32>)> {
+        let mut id = |account: &Option<Account>, file| match account {
             None => Ok(None),
             Some(Account::Id(id)) => Ok(Some(*id)),
-            Some(Account::Name(name)) => look_up(draft, file, name, 2).map(Some),
-            Some(Account::GroupOf(name)) => look_up(draft, "/etc/passwd", name, 3).map(Some),
+            Some(Account::Name(name)) => files.id(draft, file, name, 2).map(Some),
+            Some(Account::GroupOf(name)) => files.id(draft, "/etc/passwd", name, 3).map(Some),
         };
         Ok((id(&self.user, "/etc/passwd")?, id(&self.group, "/etc/group")?))
     }
-}
-
-/// The number in `field` of the first line for `name`. Both files have fields with colons between.
-fn look_up(draft: &Draft<'_>, file: &str, name: &str, field: usize) -> Result<u32> {
-    let node = draft.tree.find(file.as_bytes(), true);
-    let content = node.and_then(|node| draft.read_file(node, &mut draft.reading_budget()));
-    let content = content.map_err(|error| {
-        error.for_entry(file.as_bytes()).located(format_args!("cannot look up '{name}'"))
-    })?;
-    let lines = split_lines(&content).into_iter();
-    let mut records = lines.map(|line| without_ending(line).split(|byte| *byte == b':'));
-    let mut record =
-        records.find(|it| it.clone().next() == Some(name.as_bytes())).ok_or_else(|| {
-            BackhandError::invalid(format!("the image's {file} has no '{name}': give a number"))
-        })?;
-    parse_id(&String::from_utf8_lossy(record.nth(field).unwrap_or_default()))
-        .map_err(|error| error.located(format_args!("'{name}' in the image's {file}")))
 }
 
 impl FromStr for OwnerChange {

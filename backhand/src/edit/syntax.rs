@@ -6,7 +6,7 @@ use super::operation::Operation;
 use super::substitution::Substitution;
 use super::values::{node, path, sha256, text, xattr};
 use crate::error::{BackhandError, Result};
-use crate::model::name::path_of;
+use crate::host::names::host_path_of;
 use crate::select::Glob;
 use crate::text::parse_block_size;
 
@@ -62,7 +62,10 @@ const OPERATIONS: &[OperationSyntax] = &[
         arguments: &[required("SRC"), required("DEST")],
         help: "Add or replace a file, or merge a tree; what exists keeps its mode, owner and xattrs",
         parse: |words| {
-            Ok(Operation::Put { source: path_of(words[0]).into(), destination: path(words[1]) })
+            Ok(Operation::Put {
+                source: host_path_of(words[0]).into(),
+                destination: path(words[1]),
+            })
         },
     },
     OperationSyntax {
@@ -70,7 +73,10 @@ const OPERATIONS: &[OperationSyntax] = &[
         arguments: &[required("DIR"), required("DEST")],
         help: "Make DEST equal to DIR, keeping the stored blocks of the files that are the same",
         parse: |words| {
-            Ok(Operation::Sync { source: path_of(words[0]).into(), destination: path(words[1]) })
+            Ok(Operation::Sync {
+                source: host_path_of(words[0]).into(),
+                destination: path(words[1]),
+            })
         },
     },
     OperationSyntax {
@@ -84,14 +90,17 @@ const OPERATIONS: &[OperationSyntax] = &[
         arguments: &[required("ARCHIVE"), required("DEST")],
         help: "Merge a tar archive, compressed or not, with its owners, devices and xattrs",
         parse: |words| {
-            Ok(Operation::PutTar { archive: path_of(words[0]).into(), destination: path(words[1]) })
+            Ok(Operation::PutTar {
+                archive: host_path_of(words[0]).into(),
+                destination: path(words[1]),
+            })
         },
     },
     OperationSyntax {
         name: "layer",
         arguments: &[required("ARCHIVE")],
         help: "Apply an OCI or Docker layer, with its whiteouts and opaque directories",
-        parse: |words| Ok(Operation::Layer { archive: path_of(words[0]).into() }),
+        parse: |words| Ok(Operation::Layer { archive: host_path_of(words[0]).into() }),
     },
     OperationSyntax {
         name: "write",
@@ -118,13 +127,13 @@ const OPERATIONS: &[OperationSyntax] = &[
         name: "patch",
         arguments: &[required("FILE")],
         help: "Apply what git diff or diff -ruN writes, as -p1",
-        parse: |words| Ok(Operation::Patch { file: path_of(words[0]).into() }),
+        parse: |words| Ok(Operation::Patch { file: host_path_of(words[0]).into() }),
     },
     OperationSyntax {
         name: "changes",
         arguments: &[required("DIR")],
         help: "Apply a change set that diff --save wrote, or list all its conflicts",
-        parse: |words| Ok(Operation::Changes { directory: path_of(words[0]).into() }),
+        parse: |words| Ok(Operation::Changes { directory: host_path_of(words[0]).into() }),
     },
     OperationSyntax {
         name: "expect",

@@ -14,7 +14,7 @@ use crate::tree::NodeKind;
 /// change touches the time of a parent directory.
 impl<'a> FilesystemWriter<'a> {
     fn push(&mut self, path: impl AsImagePath, header: NodeHeader, kind: NodeKind) -> Result<()> {
-        self.draft.create(path.image_path_bytes(), header, |_| Ok(kind))
+        self.draft.create(&path.image_path_bytes(), header, |_| Ok(kind))
     }
 
     /// Adds a file with all that `reader` has. It is read at once, and kept in memory or in a
@@ -29,7 +29,7 @@ impl<'a> FilesystemWriter<'a> {
         path: impl AsImagePath,
         header: NodeHeader,
     ) -> Result<()> {
-        self.draft.create(path.image_path_bytes(), header, |draft| {
+        self.draft.create(&path.image_path_bytes(), header, |draft| {
             draft.tree.content_from(&mut reader).map(NodeKind::File)
         })
     }
@@ -45,7 +45,7 @@ impl<'a> FilesystemWriter<'a> {
         path: impl AsImagePath,
         header: NodeHeader,
     ) -> Result<()> {
-        self.draft.create(path.image_path_bytes(), header, |draft| {
+        self.draft.create(&path.image_path_bytes(), header, |draft| {
             draft.adopt(content).map(NodeKind::File)
         })
     }
@@ -61,7 +61,7 @@ impl<'a> FilesystemWriter<'a> {
         path: impl AsImagePath,
         header: NodeHeader,
     ) -> Result<()> {
-        self.draft.create(path.image_path_bytes(), header, |draft| {
+        self.draft.create(&path.image_path_bytes(), header, |draft| {
             draft.tree.content_at(source.as_ref()).map(NodeKind::File)
         })
     }
@@ -77,8 +77,8 @@ impl<'a> FilesystemWriter<'a> {
         path: impl AsImagePath,
         header: NodeHeader,
     ) -> Result<()> {
-        self.draft.create(path.image_path_bytes(), header, |_| {
-            NodeKind::symlink(target.image_path_bytes())
+        self.draft.create(&path.image_path_bytes(), header, |_| {
+            NodeKind::symlink(&target.image_path_bytes())
         })
     }
 
@@ -97,7 +97,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If something on the way is no directory, or a name is invalid.
     pub fn push_dir_all(&mut self, path: impl AsImagePath, header: NodeHeader) -> Result<()> {
-        self.draft.create_dirs(path.image_path_bytes(), header)
+        self.draft.create_dirs(&path.image_path_bytes(), header)
     }
 
     /// Adds a named pipe.
@@ -156,7 +156,7 @@ impl<'a> FilesystemWriter<'a> {
         existing: impl AsImagePath,
         path: impl AsImagePath,
     ) -> Result<()> {
-        self.draft.hard_link(existing.image_path_bytes(), path.image_path_bytes())
+        self.draft.hard_link(&existing.image_path_bytes(), &path.image_path_bytes())
     }
 
     /// Gives the regular file that `path` leads to new content. It keeps its mode, owner, time and
@@ -166,7 +166,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If `path` leads to no regular file, or `reader` or the temporary file fails.
     pub fn replace_file(&mut self, path: impl AsImagePath, mut reader: impl Read) -> Result<()> {
-        self.draft.set_content(path.image_path_bytes(), |tree| tree.content_from(&mut reader))
+        self.draft.set_content(&path.image_path_bytes(), |tree| tree.content_from(&mut reader))
     }
 
     /// The same as [`replace_file`](Self::replace_file), with a file of the host. Like every method
@@ -180,7 +180,7 @@ impl<'a> FilesystemWriter<'a> {
         source: impl AsRef<Path>,
         path: impl AsImagePath,
     ) -> Result<()> {
-        self.draft.set_content(path.image_path_bytes(), |tree| tree.content_at(source.as_ref()))
+        self.draft.set_content(&path.image_path_bytes(), |tree| tree.content_at(source.as_ref()))
     }
 
     /// [`replace_content_from`](Self::replace_content_from), with the arguments the other way round.
@@ -205,7 +205,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry, or it is the root.
     pub fn remove(&mut self, path: impl AsImagePath) -> Result<()> {
-        self.draft.remove(path.image_path_bytes())
+        self.draft.remove(&path.image_path_bytes())
     }
 
     /// Moves an entry as [`std::fs::rename`] does on Unix.
@@ -215,6 +215,6 @@ impl<'a> FilesystemWriter<'a> {
     /// If `from` or the parent of `to` is missing, what is at `to` cannot be replaced, or a directory
     /// would go into itself.
     pub fn rename(&mut self, from: impl AsImagePath, to: impl AsImagePath) -> Result<()> {
-        self.draft.rename(from.image_path_bytes(), to.image_path_bytes())
+        self.draft.rename(&from.image_path_bytes(), &to.image_path_bytes())
     }
 }

@@ -100,7 +100,7 @@ impl<'a> Editor<'a> {
         self.writer.draft.warnings.iter().map(String::as_str)
     }
 
-    #[cfg(all(unix, feature = "tools"))]
+    #[cfg(feature = "tools")]
     pub(crate) fn warn(&mut self, warning: String) {
         self.writer.draft.warnings.push(warning);
     }

@@ -41,7 +41,7 @@ impl Editor<'_> {
     /// `path` by `..` or through a link of the archive.
     pub fn put_tar(&mut self, mut archive: impl Read, path: impl AsImagePath) -> Result<()> {
         self.listed(|draft| {
-            draft.take_archive(&mut archive, path.image_path_bytes(), ArchiveRole::Files)
+            draft.take_archive(&mut archive, &path.image_path_bytes(), ArchiveRole::Files)
         })
     }
 

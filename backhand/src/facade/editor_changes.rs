@@ -31,7 +31,7 @@ impl<'a> Editor<'a> {
     ///
     /// If it leads nowhere.
     pub fn canonicalize(&self, path: impl AsImagePath) -> Result<PathBuf> {
-        let path = path.image_path_bytes();
+        let path = &path.image_path_bytes();
         let (found, _) =
             self.writer().draft.tree.locate(path, true).map_err(|error| error.for_entry(path))?;
         Ok(name::path_of(&found).into_owned())
@@ -48,7 +48,7 @@ impl<'a> Editor<'a> {
         path: impl AsImagePath,
         content: impl Into<FileContent<'a>>,
     ) -> Result<()> {
-        self.listed(|draft| draft.write_file(path.image_path_bytes(), content.into()))
+        self.listed(|draft| draft.write_file(&path.image_path_bytes(), content.into()))
     }
 
     /// Copies the entry `from` of another image to `to`, with all that is below it and with its
@@ -81,7 +81,9 @@ impl<'a> Editor<'a> {
         from: impl AsImagePath,
         to: impl AsImagePath,
     ) -> Result<()> {
-        self.listed(|draft| draft.copy_from(image, from.image_path_bytes(), to.image_path_bytes()))
+        self.listed(|draft| {
+            draft.copy_from(image, &from.image_path_bytes(), &to.image_path_bytes())
+        })
     }
 
     /// Removes an entry and all that is below it.
@@ -90,7 +92,7 @@ impl<'a> Editor<'a> {
     ///
     /// If there is no such entry, or it is the root.
     pub fn remove(&mut self, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.remove(path.image_path_bytes()))
+        self.listed(|draft| draft.remove(&path.image_path_bytes()))
     }
 
     /// Moves an entry as [`std::fs::rename`] does on Unix, or into a `to` that ends in `/`.
@@ -99,7 +101,7 @@ impl<'a> Editor<'a> {
     ///
     /// If `from` is missing, what is at `to` cannot be replaced, or a directory would go into itself.
     pub fn rename(&mut self, from: impl AsImagePath, to: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.move_to(from.image_path_bytes(), to.image_path_bytes()))
+        self.listed(|draft| draft.move_to(&from.image_path_bytes(), &to.image_path_bytes()))
     }
 
     /// Makes a directory of mode 755, and its missing parents. One that exists stays as it is.
@@ -108,7 +110,7 @@ impl<'a> Editor<'a> {
     ///
     /// If something on the way is no directory, or a name is invalid.
     pub fn create_dir_all(&mut self, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.ensure_dir(path.image_path_bytes()))
+        self.listed(|draft| draft.ensure_dir(&path.image_path_bytes()))
     }
 
     /// Makes a symbolic link at `path` that points to `target`.
@@ -117,8 +119,9 @@ impl<'a> Editor<'a> {
     ///
     /// If the name is taken or invalid, or Linux would reject the target.
     pub fn symlink(&mut self, target: impl AsImagePath, path: impl AsImagePath) -> Result<()> {
-        let path = path.image_path_bytes();
-        let kind = NodeKind::symlink(target.image_path_bytes()).map_err(|it| it.for_entry(path))?;
+        let path = &path.image_path_bytes();
+        let kind =
+            NodeKind::symlink(&target.image_path_bytes()).map_err(|it| it.for_entry(path))?;
         self.listed(|draft| draft.create_with_parents(path, 0o777, kind))
     }
 
@@ -128,9 +131,9 @@ impl<'a> Editor<'a> {
     ///
     /// If `existing` is missing or a directory, or the name is taken or invalid.
     pub fn hard_link(&mut self, existing: impl AsImagePath, path: impl AsImagePath) -> Result<()> {
-        let path = path.image_path_bytes();
+        let path = &path.image_path_bytes();
         self.listed(|draft| {
-            draft.with_parents(path, |draft| draft.hard_link(existing.image_path_bytes(), path))
+            draft.with_parents(path, |draft| draft.hard_link(&existing.image_path_bytes(), path))
         })
     }
 
@@ -146,7 +149,7 @@ impl<'a> Editor<'a> {
             SpecialFile::NamedPipe => (0o644, NodeKind::Fifo),
             SpecialFile::Socket => (0o644, NodeKind::Socket),
         };
-        self.listed(|draft| draft.create_with_parents(path.image_path_bytes(), mode, kind))
+        self.listed(|draft| draft.create_with_parents(&path.image_path_bytes(), mode, kind))
     }
 
     /// Lets `change` set the mode, owner or time of an entry.
@@ -159,7 +162,7 @@ impl<'a> Editor<'a> {
         path: impl AsImagePath,
         change: impl FnOnce(&mut NodeHeader),
     ) -> Result<()> {
-        self.listed(|draft| draft.change_header(path.image_path_bytes(), change))
+        self.listed(|draft| draft.change_header(&path.image_path_bytes(), change))
     }
 
     /// Adds or replaces an xattr.
@@ -168,7 +171,7 @@ impl<'a> Editor<'a> {
     ///
     /// If there is no such entry, or the xattr is not [storable](Xattr::is_storable).
     pub fn set_xattr(&mut self, path: impl AsImagePath, xattr: Xattr) -> Result<()> {
-        self.listed(|draft| draft.set_xattr(path.image_path_bytes(), xattr))
+        self.listed(|draft| draft.set_xattr(&path.image_path_bytes(), xattr))
     }
 
     /// Removes an xattr.
@@ -177,6 +180,6 @@ impl<'a> Editor<'a> {
     ///
     /// If there is no such entry or xattr.
     pub fn remove_xattr(&mut self, path: impl AsImagePath, name: impl AsRef<[u8]>) -> Result<()> {
-        self.listed(|draft| draft.remove_xattr(path.image_path_bytes(), name.as_ref()))
+        self.listed(|draft| draft.remove_xattr(&path.image_path_bytes(), name.as_ref()))
     }
 }

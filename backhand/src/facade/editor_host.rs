@@ -18,11 +18,11 @@ impl Editor<'_> {
     #[cfg(feature = "tools")]
     pub fn exclude(&mut self, glob: crate::select::Glob) {
         let exclusions = &mut self.writer_mut().draft.exclusions;
-        let tests = match glob.as_bytes() {
+        let globs = match glob.as_bytes() {
             [b'/', ..] => &mut exclusions.in_image,
             _ => &mut exclusions.in_source,
         };
-        tests.push(std::sync::Arc::new(move |path| glob.selects(crate::ImagePath::new(path))));
+        globs.add(glob);
     }
 
     /// Adds a file or a tree at `path`. Directories merge; any other name must be free.
@@ -31,7 +31,7 @@ impl Editor<'_> {
     ///
     /// If `source` cannot be read, or a name is taken.
     pub fn add(&mut self, source: impl AsRef<Path>, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.take(source.as_ref(), path.image_path_bytes(), MergePolicy::Add))
+        self.listed(|draft| draft.take(source.as_ref(), &path.image_path_bytes(), MergePolicy::Add))
     }
 
     /// Adds or replaces a file, or all the files of a tree.
@@ -44,7 +44,7 @@ impl Editor<'_> {
     ///
     /// If `source` cannot be read, or an entry of another type is in the way.
     pub fn put(&mut self, source: impl AsRef<Path>, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.take(source.as_ref(), path.image_path_bytes(), MergePolicy::Put))
+        self.listed(|draft| draft.take(source.as_ref(), &path.image_path_bytes(), MergePolicy::Put))
     }
 
     /// Gives the regular file at `path` the content of `source`, as [`put`](Self::put) does, but
@@ -54,7 +54,7 @@ impl Editor<'_> {
     ///
     /// If `source` cannot be read, or `path` is no regular file.
     pub fn replace(&mut self, source: impl AsRef<Path>, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.replace(source.as_ref(), path.image_path_bytes()))
+        self.listed(|draft| draft.replace(source.as_ref(), &path.image_path_bytes()))
     }
 
     /// Makes what is below `path` equal to what is below the directory `source`: in names, types,
@@ -68,6 +68,8 @@ impl Editor<'_> {
     ///
     /// If `source` cannot be read, or it or `path` is no directory.
     pub fn sync(&mut self, source: impl AsRef<Path>, path: impl AsImagePath) -> Result<()> {
-        self.listed(|draft| draft.take(source.as_ref(), path.image_path_bytes(), MergePolicy::Sync))
+        self.listed(|draft| {
+            draft.take(source.as_ref(), &path.image_path_bytes(), MergePolicy::Sync)
+        })
     }
 }

@@ -61,7 +61,7 @@ impl<'w> WriterEntry<'w> {
             .entries()
             .into_iter()
             .flatten()
-            .map(move |(name, &id)| (&**name, Self { tree, id }))
+            .map(move |(name, id)| (name, Self { tree, id }))
     }
 }
 
@@ -111,10 +111,10 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry.
     pub fn entry(&self, path: impl AsImagePath) -> Result<WriterEntry<'_>> {
-        let id = self.draft.tree.find(path.image_path_bytes(), false);
+        let id = self.draft.tree.find(&path.image_path_bytes(), false);
         Ok(WriterEntry {
             tree: &self.draft.tree,
-            id: id.map_err(|error| error.for_entry(path.image_path_bytes()))?,
+            id: id.map_err(|error| error.for_entry(&path.image_path_bytes()))?,
         })
     }
 
@@ -138,10 +138,10 @@ impl<'a> FilesystemWriter<'a> {
         path: impl AsImagePath,
         mut visitor: impl FnMut(&Path, WriterEntry<'_>),
     ) -> Result<()> {
-        let mut walk = self
-            .draft
-            .tree
-            .walk(self.entry(ImagePath::new(path.image_path_bytes()))?.id, path.image_path_bytes());
+        let mut walk = self.draft.tree.walk(
+            self.entry(ImagePath::new(&path.image_path_bytes()))?.id,
+            &path.image_path_bytes(),
+        );
         while let Some(id) = walk.next() {
             visitor(&name::path_of(walk.path()), WriterEntry { tree: &self.draft.tree, id });
         }
@@ -173,7 +173,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry.
     pub fn set_mode(&mut self, path: impl AsImagePath, mode: u16) -> Result<()> {
-        self.draft.change_header(path.image_path_bytes(), |header| header.permissions = mode)
+        self.draft.change_header(&path.image_path_bytes(), |header| header.permissions = mode)
     }
 
     /// Sets owner and group.
@@ -182,7 +182,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry.
     pub fn set_owner(&mut self, path: impl AsImagePath, uid: u32, gid: u32) -> Result<()> {
-        self.draft.change_header(path.image_path_bytes(), |header| {
+        self.draft.change_header(&path.image_path_bytes(), |header| {
             *header = NodeHeader { uid, gid, ..*header }
         })
     }
@@ -193,7 +193,7 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry.
     pub fn set_mtime(&mut self, path: impl AsImagePath, mtime: u32) -> Result<()> {
-        self.draft.change_header(path.image_path_bytes(), |header| header.mtime = mtime)
+        self.draft.change_header(&path.image_path_bytes(), |header| header.mtime = mtime)
     }
 
     /// Adds or replaces an xattr.
@@ -207,7 +207,7 @@ impl<'a> FilesystemWriter<'a> {
         name: impl AsRef<[u8]>,
         value: impl AsRef<[u8]>,
     ) -> Result<()> {
-        self.draft.set_xattr(path.image_path_bytes(), Xattr::new(name.as_ref(), value.as_ref()))
+        self.draft.set_xattr(&path.image_path_bytes(), Xattr::new(name.as_ref(), value.as_ref()))
     }
 
     /// Removes an xattr, which must be there.
@@ -216,6 +216,6 @@ impl<'a> FilesystemWriter<'a> {
     ///
     /// If there is no such entry or xattr.
     pub fn remove_xattr(&mut self, path: impl AsImagePath, name: impl AsRef<[u8]>) -> Result<()> {
-        self.draft.remove_xattr(path.image_path_bytes(), name.as_ref())
+        self.draft.remove_xattr(&path.image_path_bytes(), name.as_ref())
     }
 }

@@ -1,7 +1,6 @@
 //! Filling a [`FilesystemWriter`] from the host or from a tar archive.
 
 use std::io::Read;
-#[cfg(unix)]
 use std::path::Path;
 
 use super::FilesystemWriter;
@@ -33,7 +32,6 @@ impl FilesystemWriter<'_> {
     /// # Errors
     ///
     /// If the source cannot be read, has what SquashFS cannot hold, or clashes with the image.
-    #[cfg(unix)]
     pub fn import(
         &mut self,
         source: impl AsRef<Path>,
@@ -48,16 +46,15 @@ impl FilesystemWriter<'_> {
     /// # Errors
     ///
     /// As for [`import`](Self::import).
-    #[cfg(unix)]
     pub fn import_all(
         &mut self,
         sources_and_paths: impl IntoIterator<Item = (impl AsRef<Path>, impl AsImagePath)>,
         options: &ImportOptions<'_>,
     ) -> Result<ImportReport> {
         let pairs = sources_and_paths.into_iter();
-        let mut pairs =
-            pairs.map(|(source, path)| (source.as_ref().into(), path.image_path_bytes().into()));
-        crate::host::import::HostImporter::import(
+        let mut pairs = pairs
+            .map(|(source, path)| (source.as_ref().into(), path.image_path_bytes().into_owned()));
+        crate::directory::import::HostImporter::import(
             &mut self.draft.tree,
             &self.draft.settings.parallelism,
             &mut pairs,
@@ -92,8 +89,9 @@ impl FilesystemWriter<'_> {
         crate::tar::import::import(
             &mut self.draft.tree,
             &mut crate::stream::plain_tar(&mut archive)?,
-            path.image_path_bytes(),
+            &path.image_path_bytes(),
             options,
+            None,
         )
     }
 }

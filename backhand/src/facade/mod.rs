@@ -4,7 +4,6 @@ mod changes;
 mod editor;
 mod editor_archives;
 mod editor_changes;
-#[cfg(unix)]
 mod editor_host;
 mod entry;
 mod firmware;

@@ -28,7 +28,7 @@ pub(super) fn apply(reader: &FilesystemReader<'_>, tree: &mut Tree<'_>) -> Resul
         .others
         .iter()
         .any(|(path, (_, original))| original.xattrs != XattrSetId::EMPTY && !paths.contains(path));
-    tree.entries_mut(NodeId::ROOT)?.clear();
+    tree[NodeId::ROOT].kind = NodeKind::empty_dir();
     let mut nodes: Vec<_> = reader.files().collect();
     nodes.sort_by_key(|node| &node.fullpath);
     nodes.into_iter().try_for_each(|node| {
@@ -63,7 +63,7 @@ impl TreeFromNodes {
     }
 
     fn add(&mut self, node: &ListedNode, tree: &mut Tree<'_>) -> Result<()> {
-        let path = name::bytes_of(&node.fullpath);
+        let path = &name::bytes_of(&node.fullpath);
         let (old, made) = self.inode_for(node)?;
         if name::components(path).next().is_none() {
             made.entries().ok_or(BackhandError::NotADirectory)?;
@@ -91,7 +91,7 @@ impl TreeFromNodes {
                 return Ok((Some(*id), TreeNode { header, ..original.clone() }));
             }
             InnerNode::Dir(_) => NodeKind::empty_dir(),
-            InnerNode::Symlink(link) => NodeKind::symlink(name::bytes_of(&link.link))?,
+            InnerNode::Symlink(link) => NodeKind::symlink(&name::bytes_of(&link.link))?,
             InnerNode::CharacterDevice(it) => NodeKind::CharDevice(it.device_number.into()),
             InnerNode::BlockDevice(it) => NodeKind::BlockDevice(it.device_number.into()),
             InnerNode::NamedPipe => NodeKind::Fifo,

@@ -1,7 +1,6 @@
 //! A tree that can be changed and written as an image: its making and its settings.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::FilesystemReader;
 use crate::cancel::Cancellation;
@@ -11,7 +10,7 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::kind::Kind;
 use crate::model::SuperBlock;
-use crate::pack::{Layout, WriteStats};
+use crate::pack::{Layout, ReusableImage, WriteStats};
 use crate::parallel::Parallelism;
 use crate::tree::{Loss, NodeId};
 
@@ -115,10 +114,11 @@ impl<'a> FilesystemWriter<'a> {
         self.draft.settings.time = mod_time;
     }
 
-    /// Sets the creation time to now.
+    /// Sets the creation time to now. A browser has no clock, and there it does nothing.
     pub fn set_current_time(&mut self) {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        self.set_time(now.as_secs().try_into().unwrap_or(u32::MAX));
+        if let Some(now) = crate::host::seconds_now() {
+            self.set_time(now.try_into().unwrap_or(u32::MAX));
+        }
     }
 
     /// Sets the permission bits of the root directory. The default is `0o755`.
@@ -158,6 +158,22 @@ impl<'a> FilesystemWriter<'a> {
     /// How content and tables are stored, for reading or changing.
     pub fn layout_mut(&mut self) -> &mut Layout {
         &mut self.draft.settings.layout
+    }
+
+    /// Whether to spend about ten times as long for an image that is a few percent smaller. Similar files
+    /// share fragment blocks, unless any has a priority, and each block gets the best of several
+    /// tunings. Whatever reads the usual image reads this one. An edit then compresses everything anew.
+    pub fn set_smallest(&mut self, smallest: bool) {
+        self.draft.settings.is_smallest = smallest;
+    }
+
+    /// Copies each block of `image` that has the content of a new one, instead of compressing that.
+    ///
+    /// If this version made `image` with the same settings, the result has the same bytes as without it.
+    /// Damaged blocks are passed over, and so is an image of other settings:
+    /// [`WriteStats::reuse_refused`] then says why. It may be the file that the result will replace.
+    pub fn set_reusable_image(&mut self, image: &Image<'a>) {
+        self.draft.reusable = Some(ReusableImage::new(image.clone(), false));
     }
 
     /// Sets the threads that import and write.

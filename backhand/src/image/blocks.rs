@@ -39,27 +39,6 @@ impl Image<'_> {
         result.map_err(|error| error.at(block.position))
     }
 
-    /// Whether the cache can hold all fragment blocks at once.
-    #[cfg(unix)]
-    pub(crate) fn caches_every_fragment(&self) -> bool {
-        self.superblock().frag_count as usize <= self.0.caches.content_blocks.capacity()
-    }
-
-    #[cfg(unix)]
-    pub(crate) fn forget_fragment(&self, number: u32) {
-        self.0.caches.content_blocks.forget(ContentKey::Fragment(number));
-    }
-
-    /// An expanded fragment block, through the cache.
-    pub(crate) fn fragment(&self, number: u32) -> Result<Arc<Vec<u8>>> {
-        self.cached(ContentKey::Fragment(number), || {
-            let mut plain = vec![0; self.block_size() as usize];
-            let len = self.expand(&self.fragment_block(number)?, &mut plain, "a fragment block")?;
-            plain.truncate(len);
-            Ok(plain)
-        })
-    }
-
     pub(super) fn cached(
         &self,
         key: ContentKey,

@@ -2,31 +2,40 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::spill::FragmentSpill;
 use crate::cache::Cache;
 use crate::error::Result;
+use crate::format::directory::IndexRecord;
 use crate::format::xattr::XattrSetRecord;
 use crate::model::{Block, METADATA_SIZE, MetaPosition};
 
 /// For how many large files the places in their block lists are kept.
 const INDEXED_FILES: usize = 32;
+/// For how many large directories the index is kept.
+const INDEXED_DIRECTORIES: usize = 4;
 
 pub(super) struct Caches {
     /// By position.
     pub metadata_blocks: Cache<u64, MetadataBlock>,
     /// Damage is kept too, so that the files of a damaged block do not each decode it again.
     pub content_blocks: Cache<ContentKey, Result<Arc<Vec<u8>>>>,
+    pub spill: Arc<FragmentSpill>,
     /// By the start of the list, and the start and the size of the file.
     pub checkpoints: Cache<(MetaPosition, u64, u64), Mutex<Vec<Checkpoint>>>,
+    /// By the start of the index and its length. `None` for one that cannot be bisected.
+    pub directory_indexes: Cache<(MetaPosition, u16), Option<Vec<IndexRecord>>>,
     pub ids: OnceLock<Ids>,
     pub xattr_header: OnceLock<XattrSetRecord>,
 }
 
 impl Caches {
-    pub fn new(bytes: usize, block_size: u32) -> Arc<Self> {
+    pub fn new(bytes: usize, spill_bytes: u64, block_size: u32) -> Arc<Self> {
         Arc::new(Self {
             metadata_blocks: Cache::new(bytes / 3, METADATA_SIZE),
             content_blocks: Cache::new(bytes / 3 * 2, block_size as usize),
+            spill: Arc::new(FragmentSpill::new(spill_bytes, block_size)),
             checkpoints: Cache::new(INDEXED_FILES, 1),
+            directory_indexes: Cache::new(INDEXED_DIRECTORIES, 1),
             ids: OnceLock::new(),
             xattr_header: OnceLock::new(),
         })

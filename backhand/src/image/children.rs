@@ -3,6 +3,7 @@
 use super::Image;
 use super::listing::{StoredEntries, bad_name};
 use crate::error::{BackhandError, Result};
+use crate::format::directory::IndexRecord;
 use crate::limits::{Budget, LISTED_ENTRY_COST};
 use crate::model::{Body, FileType, Metadata, name};
 
@@ -65,15 +66,14 @@ impl<'a> Image<'a> {
     /// If it is no directory, or its index cannot be read.
     pub fn children(&self, directory: &Metadata, offset: u64) -> Result<Children<'a>> {
         let Body::Dir(dir) = &directory.body else { return Err(BackhandError::NotADirectory) };
-        let mut nearest = None;
-        for index in self.directory_index(directory, dir).take_while(|_| offset > 0) {
-            match index? {
-                index if u64::from(index.position) <= offset => nearest = Some(index),
-                _ => break,
-            }
-        }
+        let mut budget = self.metadata_budget();
+        let is_beyond = |index: &IndexRecord| u64::from(index.position) > offset;
+        let nearest = match offset {
+            0 => None,
+            _ => self.index_stretch(directory, dir, &mut budget, is_beyond)?.from,
+        };
         let entries = Some(self.stored_entries(dir, nearest.as_ref()));
-        Ok(Children { entries, size: dir.size, from: offset, budget: self.metadata_budget() })
+        Ok(Children { entries, size: dir.size, from: offset, budget })
     }
 
     pub(super) fn find_child(
@@ -85,18 +85,10 @@ impl<'a> Image<'a> {
         let Body::Dir(dir) = &directory.body else { return Err(BackhandError::NotADirectory) };
         // The name can only lie between two entries of the index. Within that stretch, every
         // entry is compared, since old and careless writers do not sort.
-        let mut from = None;
-        let mut until = None;
-        for index in self.directory_index(directory, dir) {
-            let index = index?;
-            budget.spend(index.first_name.len() as u64 + 12)?;
-            if index.first_name.as_slice() > wanted {
-                until = Some(dir.size.saturating_sub(index.position));
-                break;
-            }
-            from = Some(index);
-        }
-        let mut entries = self.stored_entries(dir, from.as_ref());
+        let is_beyond = |index: &IndexRecord| index.first_name.as_slice() > wanted;
+        let stretch = self.index_stretch(directory, dir, budget, is_beyond)?;
+        let until = stretch.until.map(|position| dir.size.saturating_sub(position));
+        let mut entries = self.stored_entries(dir, stretch.from.as_ref());
         let mut name = Vec::new();
         while until.is_none_or(|until| entries.remaining() > until)
             && let Some(entry) = entries.next(&mut name)?

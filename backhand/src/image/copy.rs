@@ -56,7 +56,7 @@ impl Copier<'_> {
             Some(_) => self.copy_small(file, sink),
             None => Err(BackhandError::NotAFile),
         });
-        copied.map_err(|error| error.for_entry(path.image_path_bytes()))
+        copied.map_err(|error| error.for_entry(&path.image_path_bytes()))
     }
 
     /// As [`Image::xattrs_of`], but all that one copier reads counts against one metadata limit.

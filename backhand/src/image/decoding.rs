@@ -38,7 +38,7 @@ impl<'a> Image<'a> {
     /// A handle whose decoder learns, and passes nothing on to this one.
     pub(super) fn with_learning_decoder(&self) -> Self {
         let decoding = Arc::new(Decoding::Learning(Mutex::new(self.decoder())));
-        let caches = Caches::new(SURVEY_CACHE_BYTES, self.block_size());
+        let caches = Caches::new(SURVEY_CACHE_BYTES, 0, self.block_size());
         Self(Arc::new(ImageState { decoding, caches, ..(*self.0).clone() }))
     }
 

@@ -1,6 +1,7 @@
 //! What an image's blocks really are, learnt from a sample of them.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Image;
@@ -10,7 +11,7 @@ use crate::compression::{CompressionOptions, Compressor};
 use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::kind::{Dialect, Framing, Kind};
-use crate::model::{Block, MAX_BLOCK_SIZE, METADATA_SIZE, Storage, flag};
+use crate::model::{Block, MAX_BLOCK_SIZE, METADATA_SIZE, Metadata, Storage, flag};
 
 /// How many blocks of each sort are looked at, and among how many entries.
 const SAMPLE_SIZE: usize = 64;
@@ -112,18 +113,24 @@ impl Image<'_> {
                 .iter()
                 .filter_map(|it| Some((it.role, XzHeader::parse(&it.start)?)));
             let mut dictionary = None;
-            // squashfs-tools picks lc, lp and pb anew for each branch filter, so only an unfiltered block
-            // shows what the user chose. Otherwise the last block wins, which is a data block if any is.
-            let mut is_unfiltered_known = false;
+            let mut properties = Vec::new();
             for (role, header) in headers {
                 xz.filters |= header.filters;
-                let is_telling = header.filters == 0 || !is_unfiltered_known;
-                if let Some(it) = header.properties.filter(|it| is_telling && it.lc + it.lp <= 4) {
-                    is_unfiltered_known |= header.filters == 0 && role == BlockRole::Data;
-                    (xz.lzma.lc, xz.lzma.lp, xz.lzma.pb) = (it.lc, it.lp, it.pb);
-                }
+                // squashfs-tools picks lc, lp and pb anew for each branch filter, so an unfiltered
+                // data block shows best what the user chose.
+                let rank = (role == BlockRole::Data, header.filters == 0);
+                let own = header.properties.filter(|it| it.lc + it.lp <= 4);
+                properties.extend(own.map(|it| (rank, (it.lc, it.lp, it.pb))));
                 dictionary =
                     dictionary.max((role == BlockRole::Data).then_some(header.dictionary_size));
+            }
+            // In the smallest image each block has its own, and nobody chose those.
+            properties.sort_unstable();
+            let telling = properties.chunk_by(|one, other| one.0 == other.0).next_back();
+            let telling = telling.unwrap_or_default();
+            let mut alike = telling.chunk_by(PartialEq::eq);
+            if let Some([(_, chosen), ..]) = alike.find(|it| 3 * it.len() > 2 * telling.len()) {
+                (xz.lzma.lc, xz.lzma.lp, xz.lzma.pb) = *chosen;
             }
             // A dictionary as large as the block is the default, and no setting.
             let smaller =
@@ -218,9 +225,8 @@ impl Image<'_> {
         let count = self.superblock().frag_count;
         let numbers = (0..count).step_by((count as usize).div_ceil(SAMPLE_SIZE).max(1));
         let fragments = numbers.map_while(|number| failure.note(self.fragment_block(number)));
-        let files = self.walk().take(SAMPLED_ENTRIES).filter_map(|entry| failure.note(entry));
-        let pieces =
-            files.filter_map(|entry| self.pieces(&entry.metadata().stored_file().ok()?).ok());
+        let inodes = self.first_inodes(failure);
+        let pieces = inodes.filter_map(|inode| self.pieces(&inode.stored_file().ok()?).ok());
         let blocks = pieces.flat_map(|it| it.take(2)).filter_map(|piece| {
             match failure.note(piece)?.storage {
                 Storage::Block(block) if block.compressed => Some(block),
@@ -228,5 +234,25 @@ impl Image<'_> {
             }
         });
         fragments.chain(blocks.take(SAMPLE_SIZE)).collect()
+    }
+
+    /// Depth first. A walk would read each directory to its end, to sort it.
+    fn first_inodes(&self, failure: &ReadFailure) -> impl Iterator<Item = Metadata> {
+        let enter = |directory: &Metadata| failure.note(self.children(directory, 0));
+        let mut open = Vec::from_iter(failure.note(self.root()).as_ref().and_then(enter));
+        let mut entered = HashSet::new();
+        let attempts = std::iter::from_fn(move || {
+            let child = loop {
+                match open.last_mut()?.next() {
+                    Some(child) => break child,
+                    None => open.pop(),
+                };
+            };
+            let inode = failure.note(child.and_then(|child| self.inode(child.id)));
+            let directory = inode.as_ref().filter(|it| it.is_dir() && entered.insert(it.id()));
+            open.extend(directory.and_then(enter));
+            Some(inode)
+        });
+        attempts.take(SAMPLED_ENTRIES).flatten()
     }
 }

@@ -83,11 +83,12 @@ impl OpenOptions {
             return Err(BackhandError::Unsupported(format!("the compressor id {id} is unknown")));
         }
         let cache_bytes = self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES);
+        let spill_bytes = input.options.limits.output_in_memory(window.len()).limit();
         let decoder = Decoder::new(superblock.compressor, &kind, may_search);
         let image = Image(Arc::new(ImageState {
             decoding: Arc::new(Decoding::Learning(Mutex::new(decoder))),
             samples: OnceLock::new(),
-            caches: Caches::new(cache_bytes, superblock.block_size),
+            caches: Caches::new(cache_bytes, spill_bytes, superblock.block_size),
             input: input.clone(),
             placement,
             window,

@@ -1,6 +1,8 @@
 //! A directory's listing: runs of entries, each run behind a header. An entry has a name, a type and
 //! a reference to its inode, which holds everything else.
 
+use std::collections::VecDeque;
+
 use super::{Cursor, Image};
 use crate::error::{BackhandError, Damage, Result};
 use crate::escape::escape;
@@ -10,6 +12,8 @@ use crate::limits::{Budget, LISTED_ENTRY_COST};
 use crate::model::{Body, DirBody, FileType, METADATA_SIZE, MetaPosition, Metadata, name};
 
 const LISTING: &str = "a directory listing";
+/// A listing with room for no more entries keeps its memory to the end.
+const MIN_SHRUNK_LEN: usize = 4096;
 
 /// The entries of a listing in stored order, unchecked.
 pub(crate) struct StoredEntries<'a> {
@@ -69,7 +73,7 @@ struct SortedEntry {
 /// A directory's entries, checked and in the order of their names.
 pub(super) struct SortedListing {
     names: Vec<u8>,
-    entries: std::vec::IntoIter<SortedEntry>,
+    entries: VecDeque<SortedEntry>,
 }
 
 fn name_in<'n>(names: &'n [u8], entry: &SortedEntry) -> &'n [u8] {
@@ -89,9 +93,22 @@ impl SortedListing {
         image: &Image<'a>,
         path: &mut Vec<u8>,
     ) -> Option<(usize, Result<Metadata>)> {
-        let entry = self.entries.next()?;
+        if self.entries.capacity() > MIN_SHRUNK_LEN.max(2 * self.entries.len()) {
+            self.shrink();
+        }
+        let entry = self.entries.pop_front()?;
         name::push(path, name_in(&self.names, &entry));
         Some((entry.name_len.into(), image.listed_inode(inodes, entry.reference, entry.file_type)))
+    }
+
+    /// Gives up the entries that were taken, since the caller may be keeping its own of each.
+    #[cold]
+    fn shrink(&mut self) {
+        let start = self.entries.iter().map(|entry| entry.name_start).min().unwrap_or(0);
+        self.entries.iter_mut().for_each(|entry| entry.name_start -= start);
+        self.entries.shrink_to_fit();
+        self.names.drain(..start as usize);
+        self.names.shrink_to_fit();
     }
 }
 
@@ -177,6 +194,6 @@ impl<'a> Image<'a> {
                 return Err(bad_name(name(&pair[0]), "stands twice in one directory"));
             }
         }
-        Ok(SortedListing { names, entries: entries.into_iter() })
+        Ok(SortedListing { names, entries: entries.into() })
     }
 }

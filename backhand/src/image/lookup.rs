@@ -43,7 +43,7 @@ impl Namespace for Lookup<'_, '_> {
 impl<'a> Image<'a> {
     /// Resolves `path` to an entry whose own path has no links in it.
     pub(crate) fn entry(&self, path: impl AsImagePath, follow_last: bool) -> Result<DirEntry> {
-        let path = path.image_path_bytes();
+        let path = &path.image_path_bytes();
         let resolved = self.root().and_then(|root| {
             let lookup = Lookup { image: self, budget: self.metadata_budget().into() };
 
@@ -126,11 +126,11 @@ impl<'a> Image<'a> {
     /// As for [`metadata`](Self::metadata), and if it is no link.
     pub fn read_link(&self, path: impl AsImagePath) -> Result<PathBuf> {
         let target = self
-            .symlink_metadata(ImagePath::new(path.image_path_bytes()))?
+            .symlink_metadata(ImagePath::new(&path.image_path_bytes()))?
             .link_target()
             .map(|it| it.into_owned());
         target.ok_or_else(|| {
-            BackhandError::invalid("not a symbolic link").for_entry(path.image_path_bytes())
+            BackhandError::invalid("not a symbolic link").for_entry(&path.image_path_bytes())
         })
     }
 
@@ -140,8 +140,8 @@ impl<'a> Image<'a> {
     ///
     /// As for [`metadata`](Self::metadata), and if they cannot be read.
     pub fn xattrs(&self, path: impl AsImagePath) -> Result<Vec<Xattr>> {
-        self.xattrs_of(&self.symlink_metadata(ImagePath::new(path.image_path_bytes()))?)
-            .map_err(|error| error.for_entry(path.image_path_bytes()))
+        self.xattrs_of(&self.symlink_metadata(ImagePath::new(&path.image_path_bytes()))?)
+            .map_err(|error| error.for_entry(&path.image_path_bytes()))
     }
 
     /// Opens the regular file at `path`, following links.
@@ -150,10 +150,10 @@ impl<'a> Image<'a> {
     ///
     /// As for [`metadata`](Self::metadata), and if it is no regular file.
     pub fn open_file(&self, path: impl AsImagePath) -> Result<FileReader<'a>> {
-        let path = ImagePath::new(path.image_path_bytes());
+        let path = ImagePath::from(path.image_path_bytes().into_owned());
         let reader = self
             .reader_of(&self.metadata(&path)?)
-            .map_err(|error| error.for_entry(path.image_path_bytes()))?;
+            .map_err(|error| error.for_entry(&path.image_path_bytes()))?;
         Ok(reader.named(path.to_path()))
     }
 
@@ -164,14 +164,14 @@ impl<'a> Image<'a> {
     /// As for [`open_file`](Self::open_file), and if the content cannot be read or passes the
     /// output [limit](crate::Limits).
     pub fn read(&self, path: impl AsImagePath) -> Result<Vec<u8>> {
-        let mut reader = self.open_file(ImagePath::new(path.image_path_bytes()))?;
+        let mut reader = self.open_file(ImagePath::new(&path.image_path_bytes()))?;
         let mut content = Vec::new();
         let len = reader.metadata().len();
         let mut budget = self.limits().output_in_memory(self.window().len());
-        budget.spend(len).map_err(|error| error.for_entry(path.image_path_bytes()))?;
+        budget.spend(len).map_err(|error| error.for_entry(&path.image_path_bytes()))?;
         content.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
             BackhandError::Io(std::io::ErrorKind::OutOfMemory.into())
-                .for_entry(path.image_path_bytes())
+                .for_entry(&path.image_path_bytes())
         })?;
         reader.read_to_end(&mut content)?;
         Ok(content)
@@ -183,8 +183,8 @@ impl<'a> Image<'a> {
     ///
     /// As for [`read`](Self::read), and if it is not UTF-8.
     pub fn read_to_string(&self, path: impl AsImagePath) -> Result<String> {
-        String::from_utf8(self.read(ImagePath::new(path.image_path_bytes()))?).map_err(|_| {
-            BackhandError::invalid("the content is not UTF-8").for_entry(path.image_path_bytes())
+        String::from_utf8(self.read(ImagePath::new(&path.image_path_bytes()))?).map_err(|_| {
+            BackhandError::invalid("the content is not UTF-8").for_entry(&path.image_path_bytes())
         })
     }
 }

@@ -1,8 +1,10 @@
 //! Holds one operation on one image to its [`Limits`](crate::Limits).
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::Image;
+use super::spill::FragmentSpill;
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::model::{FileBody, Metadata, Xattr};
@@ -17,7 +19,7 @@ const FREE_BYTES: u64 = 64 << 20;
 pub(crate) struct Meter {
     pub output: Budget,
     pub metadata: Budget,
-    /// For fragment blocks that are not in the cache. Tiny files that hop between large blocks
+    /// For fragment blocks that are neither cached nor spilled. Tiny files that hop between large blocks
     /// would otherwise cost time out of all proportion to their content.
     fragments: Budget,
     block_size: u32,
@@ -25,6 +27,7 @@ pub(crate) struct Meter {
     /// for the cache, whose real state depends on the timing of threads.
     loads: u64,
     loaded_at: HashMap<u32, u64>,
+    spill: Arc<FragmentSpill>,
 }
 
 impl Meter {
@@ -36,6 +39,7 @@ impl Meter {
             block_size: image.block_size(),
             loads: 0,
             loaded_at: HashMap::new(),
+            spill: Arc::clone(&image.0.caches.spill),
         }
     }
 
@@ -49,7 +53,9 @@ impl Meter {
     pub fn fragment(&mut self, number: u32) -> Result<()> {
         let block_size = u64::from(self.block_size);
         let latest = self.loaded_at.get(&number).copied();
-        if latest.is_some_and(|at| (self.loads - at) * block_size < CACHED_BYTES) {
+        let is_cached = |at| (self.loads - at) * block_size < CACHED_BYTES;
+        // While all blocks can be spilled, decoding them again costs about as much as the content.
+        if latest.is_some_and(|at| is_cached(at) || self.spill.can_keep(self.loaded_at.len())) {
             return Ok(());
         }
         self.loads += 1;

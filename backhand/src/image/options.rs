@@ -61,6 +61,9 @@ impl OpenOptions {
     }
 
     /// Bounds the caches of expanded metadata and content. The default is 12 MiB in all.
+    ///
+    /// If small files are read in an order that this cannot serve, the blocks that they share go to
+    /// a temporary file without a name, within the output [limit](Limits::max_output_bytes).
     #[must_use]
     pub fn cache_size(self, bytes: usize) -> Self {
         Self { cache_bytes: Some(bytes), ..self }

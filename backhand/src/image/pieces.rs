@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::caches::Checkpoint;
+use super::fragments::{Fragment, tail_range};
 use super::{Cursor, Image};
 use crate::error::{BackhandError, Damage, Result};
-use crate::model::{Piece, Storage, StoredFile, Tail};
+use crate::model::{Piece, Storage, StoredFile};
 use crate::sync::lock;
 
 const BLOCK_LIST: &str = "a block list";
@@ -91,13 +92,16 @@ pub(crate) struct PieceBuffer {
 impl PieceBuffer {
     pub fn load(&mut self, image: &Image<'_>, piece: &Piece) -> Result<&[u8]> {
         self.shared = None;
-        if let Storage::Tail(tail) = piece.storage {
-            let fragment = image.fragment(tail.fragment)?;
-            let range = tail_range(fragment.len(), tail, piece.len)?;
-            self.shared = Some((fragment, range));
-        } else {
+        let Storage::Tail(tail) = piece.storage else {
             self.own.resize(piece.len, 0);
-            image.read_piece(piece, &mut self.own)?;
+            return image.read_piece(piece, &mut self.own).map(|()| self.bytes());
+        };
+        match image.fragment(tail.fragment, piece.len)? {
+            Fragment::Cached(plain) => {
+                let range = tail_range(plain.len(), tail, piece.len)?;
+                self.shared = Some((plain, range));
+            }
+            spilled => drop(spilled.tail(tail, piece.len, &mut self.own)?),
         }
         Ok(self.bytes())
     }
@@ -106,16 +110,6 @@ impl PieceBuffer {
     pub fn bytes(&self) -> &[u8] {
         self.shared.as_ref().map_or(&self.own, |(fragment, range)| &fragment[range.clone()])
     }
-}
-
-/// Where a tail of `len` bytes lies in a fragment block that has expanded to `fragment_len`.
-pub(crate) fn tail_range(fragment_len: usize, tail: Tail, len: usize) -> Result<Range<usize>> {
-    let start = tail.offset as usize;
-    if start.saturating_add(len) > fragment_len {
-        let fault = format!("the file's end lies outside fragment {}", tail.fragment);
-        return Err(BackhandError::damaged(Damage::BlockLength, fault));
-    }
-    Ok(start..start + len)
 }
 
 impl<'a> Image<'a> {
@@ -177,8 +171,7 @@ impl<'a> Image<'a> {
         match piece.storage {
             Storage::Hole => plain.fill(0),
             Storage::Tail(tail) => {
-                let fragment = self.fragment(tail.fragment)?;
-                plain.copy_from_slice(&fragment[tail_range(fragment.len(), tail, piece.len)?]);
+                self.fragment(tail.fragment, piece.len)?.read(tail, piece.len, 0, plain)?;
             }
             Storage::Block(block) => {
                 let len = self.expand(&block, plain, "a data block")?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Image;
 use super::caches::ContentKey;
-use super::pieces::tail_range;
+use super::fragments::tail_range;
 use crate::error::Result;
 use crate::model::{Metadata, Piece, Storage};
 
@@ -50,6 +50,9 @@ impl Image<'_> {
 
     /// Fills `part` from byte `skipped` of a piece, through the cache.
     pub(crate) fn read_part(&self, piece: &Piece, skipped: usize, part: &mut [u8]) -> Result<()> {
+        if let Storage::Tail(tail) = piece.storage {
+            return self.fragment(tail.fragment, part.len())?.read(tail, piece.len, skipped, part);
+        }
         match self.cached_piece(piece)? {
             Some((expanded, start)) => {
                 part.copy_from_slice(&expanded[start + skipped..][..part.len()])
@@ -60,11 +63,13 @@ impl Image<'_> {
     }
 
     /// The expanded block that holds a piece, and where the piece starts in it. A hole has none.
+    /// It uses the cache alone, so that a mount, which may live for months, fills no temporary file.
     pub(crate) fn cached_piece(&self, piece: &Piece) -> Result<Option<(Arc<Vec<u8>>, usize)>> {
         Ok(match piece.storage {
             Storage::Hole => None,
             Storage::Tail(tail) => {
-                let fragment = self.fragment(tail.fragment)?;
+                let load = || self.expand_fragment(tail.fragment);
+                let fragment = self.cached(ContentKey::Fragment(tail.fragment), load)?;
                 let start = tail_range(fragment.len(), tail, piece.len)?.start;
                 Some((fragment, start))
             }
@@ -79,7 +84,7 @@ impl Image<'_> {
     }
 
     /// Drops a piece's own block from the cache, for a reader who will not come back to it.
-    #[cfg(all(target_os = "linux", feature = "mount"))]
+    #[cfg(all(target_os = "linux", target_has_atomic = "64", feature = "mount"))]
     pub(crate) fn forget_piece(&self, piece: &Piece) {
         if let Storage::Block(block) = piece.storage {
             self.0.caches.content_blocks.forget(ContentKey::Data(block, piece.len));

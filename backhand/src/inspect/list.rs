@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
+use super::shared_content::{ContentMemo, ContentPlace};
 use crate::error::Result;
 use crate::image::{DirEntry, Image, Meter, Walk};
 use crate::model::{AsImagePath, FileType, HardLinks, ImagePath, Xattr};
@@ -205,11 +206,12 @@ impl Image<'_> {
             }
             return Ok(());
         }
+        let known = &ContentMemo::default();
         options.parallelism.run(|pool| {
             let mut tasks = InOrder::new(pool, 2 * pool.threads());
             let mut next_task = || {
                 let batch = next_batch(options, &mut walk, &mut completer)?;
-                Ok((!batch.is_empty()).then_some(move || self.digest_all(batch)))
+                Ok((!batch.is_empty()).then_some(move || self.digest_all(batch, known)))
             };
             let mut digests = HardLinks::default();
             while let Some(batch) = tasks.take_after_refill(&mut next_task)? {
@@ -225,9 +227,14 @@ impl Image<'_> {
         })
     }
 
-    fn digest_all(&self, mut batch: Vec<ListedEntry>) -> Result<Vec<ListedEntry>> {
+    fn digest_all(
+        &self,
+        mut batch: Vec<ListedEntry>,
+        known: &ContentMemo<ContentPlace, [u8; 32]>,
+    ) -> Result<Vec<ListedEntry>> {
         for listed in batch.iter_mut().filter(|listed| listed.has_own_content()) {
-            listed.sha256 = Some(self.sha256_of(&listed.entry)?);
+            let place = ContentPlace::of(self, &listed.entry.metadata);
+            listed.sha256 = Some(known.get(place, || self.sha256_of(&listed.entry))?);
         }
         Ok(batch)
     }

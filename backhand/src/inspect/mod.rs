@@ -28,7 +28,9 @@
 mod diff;
 mod diff_layers;
 mod diff_options;
+mod diff_side;
 mod difference;
+mod fingerprint;
 mod info;
 mod list;
 mod overview;
@@ -36,6 +38,7 @@ mod renames;
 mod same_content;
 #[cfg(feature = "serde")]
 mod serialize;
+mod shared_content;
 mod size;
 #[cfg(feature = "text-diff")]
 mod unified;
@@ -49,7 +52,7 @@ pub use info::Info;
 pub use list::{ListOptions, ListedEntry};
 pub use overview::{FilesystemSummary, Overview, Whereabouts};
 pub use size::Size;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub(crate) use unified::text_of;
 pub use usage::{Usage, UsageEntry};
 pub use verify::{

@@ -45,6 +45,8 @@ struct Rename {
     old: usize,
     new: usize,
     follows_directory: bool,
+    /// Whether the fingerprints have shown that already.
+    has_same_content: bool,
 }
 
 struct RenameFinder<'d>(Vec<Unmatched<'d>>);
@@ -64,14 +66,16 @@ pub(super) fn pair_renames(
     let renames = finder.renames();
 
     let mut new_paths = HashMap::new();
-    for Rename { old, new, follows_directory } in renames {
+    let mut known_equal = HashSet::new();
+    for Rename { old, new, follows_directory, has_same_content } in renames {
+        known_equal.extend(has_same_content.then_some(new));
         let new_path = differences[new].path_bytes().to_vec();
         new_paths.insert(differences[old].path_bytes().to_vec(), new_path);
         differences[new].old = differences[old].old.take();
         differences[new].follows_directory = follows_directory;
     }
     let mut scratch = StoredPair::default();
-    for difference in &mut differences {
+    for (place, difference) in differences.iter_mut().enumerate() {
         let Some((old, new)) = difference.old.as_ref().zip(difference.new.as_ref()) else {
             continue;
         };
@@ -79,7 +83,9 @@ pub(super) fn pair_renames(
         let is_link_kept = first_name == new.hard_link_to.as_ref();
         if old.entry.path != new.entry.path {
             difference.changes = options.changes(old, new);
-            comparer.note_content(difference, &mut scratch)?;
+            if !known_equal.contains(&place) {
+                comparer.note_content(difference, &mut scratch)?;
+            }
         }
         difference.changes.retain(|change| *change != Change::HardLink || !is_link_kept);
     }
@@ -147,7 +153,7 @@ impl<'d> RenameFinder<'d> {
         let digest_of = |index: &usize| {
             let Unmatched { listed, is_added, .. } = entries[*index];
             let side = if is_added { &comparer.new } else { &comparer.old };
-            listed.sha256.map_or_else(|| side.sha256(&listed.entry), Ok)
+            listed.sha256.map_or_else(|| side.fingerprint(&listed.entry), Ok)
         };
         let mut digests = Vec::new();
         if !files.is_empty() {
@@ -237,7 +243,8 @@ impl<'d> RenameFinder<'d> {
                     .parent
                     .zip(old.parent)
                     .is_some_and(|(to, from)| self.0[to].partner == Some(from));
-            Some(Rename { old: old.place, new: new.place, follows_directory })
+            let has_same_content = old.fingerprint.is_some() && old.fingerprint == new.fingerprint;
+            Some(Rename { old: old.place, new: new.place, follows_directory, has_same_content })
         };
         self.0.iter().filter(|it| it.is_added).filter_map(rename).collect()
     }

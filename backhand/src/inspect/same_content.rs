@@ -3,62 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
+use super::diff_side::DiffSide;
 use super::difference::{Change, Difference};
+use super::shared_content::{ContentMemo, ContentPlace};
 use crate::error::{BackhandError, Damage, Result};
-use crate::image::{DirEntry, Image, Meter, PieceBuffer, Pieces};
+use crate::image::{Image, PieceBuffer, Pieces};
 use crate::model::{Block, Metadata, Piece, Storage};
 use crate::sync::lock;
-
-/// One of the two images, with the limits that reading it must keep to.
-pub(super) struct DiffSide<'i, 'a> {
-    image: &'i Image<'a>,
-    name: &'static str,
-    meter: Mutex<Meter>,
-    /// The digests of hard-linked inodes, so that each is read once.
-    digests: Mutex<HashMap<u64, [u8; 32]>>,
-}
-
-impl<'i, 'a> DiffSide<'i, 'a> {
-    fn new(image: &'i Image<'a>, name: &'static str) -> Self {
-        Self { image, name, meter: Meter::new(image).into(), digests: Mutex::default() }
-    }
-
-    /// The digest of a regular file. Its holes count against the output limit.
-    pub fn sha256(&self, file: &DirEntry) -> Result<[u8; 32]> {
-        let inode = &file.metadata;
-        if let Some(known) = lock(&self.digests).get(&inode.reference) {
-            return Ok(*known);
-        }
-        let read = || {
-            lock(&self.meter).output.spend(inode.len())?;
-            inode.file().map_or(Ok(()), |body| lock(&self.meter).tail(body))?;
-            self.image.sha256_of(file)
-        };
-        let digest = read().map_err(|error| self.blame(error).for_entry(&file.path))?;
-        lock(&self.digests).extend(inode.is_linkable().then_some((inode.reference, digest)));
-        Ok(digest)
-    }
-
-    /// Makes an error about damage say which of the two images has it.
-    pub fn blame(&self, mut error: BackhandError) -> BackhandError {
-        let mut cause = &mut error;
-        while let BackhandError::Entry { error, .. } = cause {
-            cause = error;
-        }
-        if let BackhandError::Corrupt { what, .. } = cause {
-            *what = format!("in the {} one, {what}", self.name);
-        }
-        error
-    }
-
-    fn read_stored(&self, block: &Block, buffer: &mut Vec<u8>) -> Result<()> {
-        let len = block.stored_len;
-        let window = self.image.window();
-        lock(&self.meter).output.spend(len.into())?;
-        buffer.resize(len as usize, 0);
-        window.read(buffer, block.position, "a block").map_err(|error| self.blame(error))
-    }
-}
 
 /// Compares files of one image with files of another, from any number of threads.
 pub(super) struct ContentComparer<'i, 'a, 'b> {
@@ -69,6 +20,8 @@ pub(super) struct ContentComparer<'i, 'a, 'b> {
     fragments: Mutex<HashMap<(u32, u32), bool>>,
     /// For pairs of hard-linked inodes, whether their content is equal, so that it is compared once.
     linked: Mutex<HashMap<(u64, u64), bool>>,
+    /// The same for duplicates.
+    shared: ContentMemo<(ContentPlace, ContentPlace), bool>,
 }
 
 /// The stored bytes of an old and of a new block. A thread reuses them from file to file.
@@ -82,6 +35,7 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
             same_codec: OnceLock::new(),
             fragments: Mutex::default(),
             linked: Mutex::default(),
+            shared: ContentMemo::default(),
         }
     }
 
@@ -101,13 +55,24 @@ impl<'i, 'a, 'b> ContentComparer<'i, 'a, 'b> {
             return Ok(false);
         }
         if !(old.is_linkable() && new.is_linkable()) {
-            return self.compare(old, new, scratch);
+            return self.compare_once(old, new, scratch);
         }
         let pair = (old.reference, new.reference);
         let known = lock(&self.linked).get(&pair).copied();
-        let equal = known.map_or_else(|| self.compare(old, new, scratch), Ok)?;
+        let equal = known.map_or_else(|| self.compare_once(old, new, scratch), Ok)?;
         lock(&self.linked).insert(pair, equal);
         Ok(equal)
+    }
+
+    fn compare_once(
+        &self,
+        old: &Metadata,
+        new: &Metadata,
+        scratch: &mut StoredPair,
+    ) -> Result<bool> {
+        let old_place = self.old.place_of(old).map_err(|error| self.old.blame(error))?;
+        let new_place = self.new.place_of(new).map_err(|error| self.new.blame(error))?;
+        self.shared.get(old_place.zip(new_place), || self.compare(old, new, scratch))
     }
 
     /// Steps through both files at once. Their pieces need not line up, as block sizes may differ.
@@ -190,10 +155,6 @@ impl<'s, 'i, 'a> LazyFile<'s, 'i, 'a> {
     fn new(side: &'s DiffSide<'i, 'a>, inode: &Metadata) -> Result<Self> {
         let file = inode.stored_file()?;
         let pieces = side.image.pieces(&file).map_err(|error| side.blame(error))?;
-        // Most files have only a tail, and need not take the lock.
-        if file.body.block_count(side.image.block_size()) > 0 {
-            lock(&side.meter).block_list(inode)?;
-        }
         let piece = Piece { offset: 0, len: 0, storage: Storage::Hole };
         Ok(Self {
             side,
@@ -220,17 +181,9 @@ impl<'s, 'i, 'a> LazyFile<'s, 'i, 'a> {
     /// The next `len` bytes of the piece.
     fn bytes(&mut self, len: usize) -> Result<&[u8]> {
         if !std::mem::replace(&mut self.is_expanded, true) {
-            self.expand().map_err(|error| self.side.blame(error))?;
+            let expanded = self.side.expand(&self.piece, &mut self.buffer);
+            expanded.map_err(|error| self.side.blame(error))?;
         }
         Ok(&self.buffer.bytes()[self.done..][..len])
-    }
-
-    fn expand(&mut self) -> Result<()> {
-        let DiffSide { image, meter, .. } = self.side;
-        lock(meter).output.spend(self.piece.len as u64)?;
-        if let Storage::Tail(tail) = self.piece.storage {
-            lock(meter).fragment(tail.fragment)?;
-        }
-        self.buffer.load(image, &self.piece).map(drop)
     }
 }

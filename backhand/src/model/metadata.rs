@@ -114,7 +114,7 @@ impl Piece {
 }
 
 /// All that is needed to find a file's content in its image.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct StoredFile {
     pub body: FileBody,
     /// The stored length of each block follows the inode.
@@ -122,7 +122,7 @@ pub(crate) struct StoredFile {
 }
 
 /// The part of a regular file's inode that describes its content.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FileBody {
     pub size: u64,
     /// The position of the first block.

@@ -4,24 +4,38 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::error::{BackhandError, Result};
+use crate::escape::without_stand_ins;
 
 pub(crate) const MAX_NAME_LEN: usize = 256;
 
 /// As many links as Linux follows in one lookup.
 const MAX_LINKS_FOLLOWED: u32 = 40;
 
-pub(crate) fn bytes_of(path: &Path) -> &[u8] {
-    path.as_os_str().as_encoded_bytes()
+/// What separates names in a `Path` beside `/`.
+const HOST_SEPARATOR: Option<char> = if cfg!(windows) { Some('\\') } else { None };
+
+/// The path in an image that `path` means. Both of Windows' separators become `/`.
+pub(crate) fn bytes_of(path: &Path) -> Cow<'_, [u8]> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    if cfg!(unix) {
+        return bytes.into();
+    }
+    let is_separator = |byte: &u8| Some(char::from(*byte)) == HOST_SEPARATOR;
+    if !bytes.iter().any(is_separator) {
+        return without_stand_ins(bytes);
+    }
+    let names: Vec<_> = bytes.split(is_separator).map(without_stand_ins).collect();
+    names.join(&b'/').into()
 }
 
-/// Lossless on Unix. Elsewhere, bytes that are not UTF-8 are replaced.
+/// A path in an image as a `Path`, from which [`bytes_of`] gives back the same bytes on any host.
 pub(crate) fn path_of(bytes: &[u8]) -> Cow<'_, Path> {
     #[cfg(unix)]
     return Cow::Borrowed(Path::new(
         <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes),
     ));
     #[cfg(not(unix))]
-    match String::from_utf8_lossy(bytes) {
+    match crate::escape::with_stand_ins(bytes, HOST_SEPARATOR) {
         Cow::Borrowed(text) => Cow::Borrowed(Path::new(text)),
         Cow::Owned(text) => Cow::Owned(text.into()),
     }

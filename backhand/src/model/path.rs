@@ -9,8 +9,8 @@ use crate::escape::escape;
 
 /// A path inside an image: any bytes, with `/` and nothing else between the names.
 ///
-/// A [`Path`] follows the host's rules. On Windows it cannot hold a name that is not Unicode, and
-/// joins with a backslash. This type behaves alike everywhere. It borrows or owns its bytes, and every
+/// A [`Path`] follows the host's rules. On Windows it cannot hold a name that is not Unicode, and a
+/// backslash in it, or in a `str`, separates names. This type behaves alike everywhere. It borrows or owns its bytes, and every
 /// method that takes a path in an image takes it too.
 ///
 /// ```
@@ -68,7 +68,8 @@ impl<'p> ImagePath<'p> {
         joined.into()
     }
 
-    /// The path in the host's terms: exact on Unix, and elsewhere with invalid UTF-8 replaced.
+    /// The same as a `Path`, which names the same entry on every host. Outside Unix, characters for
+    /// private use stand in for bytes that are not UTF-8, and on Windows for a backslash too.
     pub fn to_path(&self) -> Cow<'_, Path> {
         name::path_of(&self.0)
     }
@@ -108,24 +109,24 @@ impl fmt::Debug for ImagePath<'_> {
 /// What can name an entry of an image: an [`ImagePath`], or anything that is `AsRef<Path>`.
 pub trait AsImagePath {
     /// The path's bytes, of which only `/` separates names.
-    fn image_path_bytes(&self) -> &[u8];
+    fn image_path_bytes(&self) -> Cow<'_, [u8]>;
 }
 
 impl<P: AsRef<Path> + ?Sized> AsImagePath for P {
-    fn image_path_bytes(&self) -> &[u8] {
+    fn image_path_bytes(&self) -> Cow<'_, [u8]> {
         name::bytes_of(self.as_ref())
     }
 }
 
 impl AsImagePath for ImagePath<'_> {
-    fn image_path_bytes(&self) -> &[u8] {
-        &self.0
+    fn image_path_bytes(&self) -> Cow<'_, [u8]> {
+        self.as_bytes().into()
     }
 }
 
 impl AsImagePath for &ImagePath<'_> {
-    fn image_path_bytes(&self) -> &[u8] {
-        &self.0
+    fn image_path_bytes(&self) -> Cow<'_, [u8]> {
+        self.as_bytes().into()
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use super::destination::Destination;
 use super::held_file::{HeldFile, status_at};
+use super::overwrite;
 use super::target::overtaken;
 use super::target::{OutputKind, directory_of};
 use super::temporary::{self, TemporaryName};
-use super::{attributes, overwrite};
 use crate::error::{BackhandError, Result};
-use crate::source::{FileStatus, FileVersion};
+use crate::host::{self, FileStatus, FileVersion, outputs};
 
 /// A file that reaches its [`Destination`] only when it is [committed](Self::commit).
 ///
@@ -47,14 +47,15 @@ enum Staging {
 }
 
 fn stage_elsewhere() -> io::Result<(File, Staging)> {
-    let file = tempfile::tempfile()
-        .map_err(|error| BackhandError::host("create a file in", std::env::temp_dir(), error))?;
+    let file = tempfile::tempfile_in(host::temporary_directory()).map_err(|error| {
+        BackhandError::host("create a file in", host::temporary_directory(), error)
+    })?;
     Ok((file, Staging::Elsewhere))
 }
 
 fn is_null_device(destination: &Destination) -> bool {
     FileStatus::at(Path::new("/dev/null"))
-        .is_ok_and(|null| !null.is_file && destination.is_same_file(&null))
+        .is_ok_and(|null| !null.is_file() && destination.is_same_file(&null))
 }
 
 impl AtomicFile {
@@ -144,7 +145,7 @@ impl AtomicFile {
         let execute_bits = self.execute_bits;
         let copy_over = |target: &HeldFile| {
             overwrite::file(content, &target.file)?;
-            attributes::allow_executing(&target.file, execute_bits);
+            allow_executing(&target.file, execute_bits);
             version_of(&target.file)
         };
         match (&self.destination.target, &mut self.staging) {
@@ -153,7 +154,7 @@ impl AtomicFile {
                     content.rewind()?;
                     overwrite::copy(&mut content, stream)?;
                 }
-                overwrite::sync(stream).and_then(|()| version_of(stream))
+                outputs::sync(stream).and_then(|()| version_of(stream))
             }
             (OutputKind::Device { device, start, end }, _) => {
                 let first = self.lowest_position.unwrap_or(0);
@@ -179,12 +180,12 @@ impl AtomicFile {
                     return copy_over(existing.as_ref().ok_or(ErrorKind::NotFound)?);
                 };
                 let takes_place_of = |old: &HeldFile| {
-                    old.status.len > 0 && attributes::pass_on(&old.file, content).is_ok()
+                    old.status.len > 0 && outputs::pass_on_rights(&old.file, content).is_ok()
                 };
                 if let Some(old) = existing.as_ref().filter(|old| !takes_place_of(old)) {
                     return copy_over(old);
                 }
-                attributes::allow_executing(content, execute_bits);
+                allow_executing(content, execute_bits);
                 // After the rename, pseudo would know the open file by a stale name.
                 let version = version_of(content)?;
                 let renamed = match existing {
@@ -211,7 +212,8 @@ impl AtomicFile {
         outcome.map_err(|error| match (error.kind(), &self.staging) {
             (ErrorKind::Interrupted, _) => error,
             (_, Staging::Elsewhere) => {
-                BackhandError::host("write a temporary file in", std::env::temp_dir(), error).into()
+                BackhandError::host("write a temporary file in", host::temporary_directory(), error)
+                    .into()
             }
             _ => named("write", &self.destination, error).into(),
         })
@@ -222,8 +224,7 @@ fn stage_beside(path: &Path, existing: Option<&HeldFile>) -> io::Result<(File, S
     let is_closed = |error: &io::Error| {
         matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
     };
-    #[cfg(unix)]
-    if existing.is_some_and(|it| crate::sys::is_mount_point(&it.file)) {
+    if existing.is_some_and(|it| outputs::is_mount_point(&it.file)) {
         // The directory is then on another filesystem, which may be much smaller.
         return stage_elsewhere();
     }
@@ -233,9 +234,16 @@ fn stage_beside(path: &Path, existing: Option<&HeldFile>) -> io::Result<(File, S
     };
     if let Some(old) = existing {
         // A private file's successor is private from the start. The commit sets the rest.
-        let _ = attributes::pass_on_mode(&old.file, &file);
+        let _ = FileStatus::of(&old.file).and_then(|it| outputs::set_mode(&file, it.mode));
     }
     Ok((file, Staging::Beside(name)))
+}
+
+/// Adds those of the execute `bits` whose class may read the file.
+fn allow_executing(file: &File, bits: u32) {
+    // FAT has no modes, and the mode of another user's file is not ours to set.
+    let _ =
+        FileStatus::of(file).and_then(|it| outputs::set_mode(file, it.mode | bits & it.mode >> 2));
 }
 
 fn version_of(file: &File) -> io::Result<FileVersion> {

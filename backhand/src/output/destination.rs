@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::target::{OutputKind, directory_of};
 use crate::error::{BackhandError, Result};
-use crate::source::{FileStatus, InputFile};
+use crate::host::{self, FileStatus};
+use crate::source::InputFile;
 
 /// A place that an [`AtomicFile`](crate::AtomicFile) can be written to, opened but not yet touched.
 ///
@@ -56,7 +57,6 @@ impl Destination {
     /// # Errors
     ///
     /// If it is closed.
-    #[cfg(unix)]
     pub fn stdout() -> Result<Self> {
         let name = PathBuf::from("/dev/stdout");
         let target =
@@ -88,7 +88,7 @@ impl Destination {
 
     /// Whether it is a device, or a regular file that is not empty.
     pub fn has_content(&self) -> bool {
-        self.is_device() || self.status().is_some_and(|it| it.is_file && it.len > 0)
+        self.is_device() || self.status().is_some_and(|it| it.is_file() && it.len > 0)
     }
 
     /// Whether it only takes bytes in order, as a pipe does, so that nothing is replaced.
@@ -111,10 +111,10 @@ impl Destination {
     /// system's directory for them is often kept in memory.
     pub fn scratch_directory(&self) -> PathBuf {
         match &self.target {
-            OutputKind::Named { path, .. } if is_writable(directory_of(path)) => {
+            OutputKind::Named { path, .. } if host::files::is_writable(directory_of(path)) => {
                 directory_of(path).to_owned()
             }
-            _ => std::env::temp_dir(),
+            _ => host::temporary_directory(),
         }
     }
 
@@ -131,14 +131,4 @@ impl Destination {
         let found_now = input.path().and_then(|path| FileStatus::at(path).ok());
         found_now.iter().chain([&input.opened]).any(|it| self.is_same_file(it))
     }
-}
-
-#[cfg(unix)]
-fn is_writable(directory: &Path) -> bool {
-    rustix::fs::access(directory, rustix::fs::Access::WRITE_OK).is_ok()
-}
-
-#[cfg(not(unix))]
-fn is_writable(_: &Path) -> bool {
-    true
 }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use crate::source::FileStatus;
+use crate::host::FileStatus;
+use crate::host::outputs::set_lock;
 
 #[derive(Debug)]
 pub(super) struct HeldFile {
@@ -35,7 +36,7 @@ impl HeldFile {
     /// Opens and locks what `path` leads to once the writer before us, who may replace it, is done.
     pub fn open_locked(path: &Path) -> io::Result<Option<Self>> {
         loop {
-            let identity = || status_at(path).map(|status| status.map(|it| it.id));
+            let identity = || status_at(path).map(|status| status.map(|it| it.id()));
             let before = identity()?;
             let Some(mut held) = Self::open(path)? else { return Ok(None) };
             held.lock()?;
@@ -71,25 +72,4 @@ pub(super) fn status_at(path: &Path) -> io::Result<Option<FileStatus>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
-}
-
-#[cfg(unix)]
-fn set_lock(file: &File, is_held: bool) -> io::Result<()> {
-    match crate::sys::set_write_lock(file, is_held) {
-        // The write lock needs a writable descriptor, which a running program does not give.
-        Err(error) if error.raw_os_error() == Some(libc::EBADF) => {
-            if is_held {
-                file.lock()
-            } else {
-                file.unlock()
-            }
-        }
-        other => other,
-    }
-}
-
-/// Windows' locks would keep us from reading the file.
-#[cfg(not(unix))]
-fn set_lock(_: &File, _: bool) -> io::Result<()> {
-    Err(ErrorKind::Unsupported.into())
 }

@@ -4,10 +4,8 @@
 //! delivers them in the way that suits it.
 
 mod atomic_file;
-mod attributes;
 mod destination;
 mod held_file;
-#[cfg(unix)]
 mod new_directory;
 mod overwrite;
 mod target;
@@ -15,6 +13,5 @@ mod temporary;
 
 pub use atomic_file::AtomicFile;
 pub use destination::Destination;
-#[cfg(unix)]
 pub(crate) use new_directory::fill_new_directory;
 pub(crate) use target::overtaken;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::source::FileStatus;
+use crate::host::{FileStatus, outputs};
 
 /// Waits for room even in a pipe that the parent has made non-blocking.
 pub(super) struct BlockingWriter<'f>(pub &'f File);
@@ -35,10 +35,10 @@ pub(super) fn copy(content: &mut dyn Read, target: &File) -> io::Result<u64> {
 /// Makes `content` all that the regular file `target` holds.
 pub(super) fn file(mut content: &File, mut target: &File) -> io::Result<()> {
     let len = FileStatus::of(content)?.len;
-    reserve(target, len)?;
+    // A full disk must show before the old content is touched.
+    outputs::reserve(target, len)?;
     let was_empty = FileStatus::of(target)?.len == 0;
-    #[cfg(unix)]
-    if rustix::fs::fcntl_getfl(target)?.contains(rustix::fs::OFlags::APPEND) {
+    if outputs::appends(target)? {
         target.set_len(0)?;
     }
     content.rewind()?;
@@ -49,23 +49,6 @@ pub(super) fn file(mut content: &File, mut target: &File) -> io::Result<()> {
     })?;
     target.set_len(len)?;
     target.sync_all()
-}
-
-/// A full disk must show before the old content is touched.
-#[cfg(target_os = "linux")]
-fn reserve(target: &File, len: u64) -> io::Result<()> {
-    use rustix::fs::{FallocateFlags, fallocate};
-    use rustix::io::Errno;
-    match fallocate(target, FallocateFlags::KEEP_SIZE, 0, len) {
-        Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(full.into()),
-        // Not every filesystem can reserve.
-        _ => Ok(()),
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn reserve(_: &File, _: u64) -> io::Result<()> {
-    Ok(())
 }
 
 /// Copies `content`, from byte `first` on, to the same place within `room` on a device. Zeros follow
@@ -91,15 +74,5 @@ pub(super) fn device(
     device.seek(SeekFrom::Start(room.start + first))?;
     let zeros = io::repeat(0).take(stale_end.min(capacity).saturating_sub(len));
     copy(&mut content.chain(zeros), device)?;
-    sync(device)
-}
-
-/// Pipes and character devices have nothing to flush.
-pub(super) fn sync(file: &File) -> io::Result<()> {
-    match file.sync_all() {
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
-            Ok(())
-        }
-        other => other,
-    }
+    outputs::sync(device)
 }

@@ -5,7 +5,8 @@ use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::held_file::HeldFile;
-use crate::source::FileId;
+use crate::host::{CallersFile, outputs};
+use crate::model::FileType;
 
 /// As many links as Linux follows in one lookup.
 const MAX_LINKS: usize = 40;
@@ -30,10 +31,9 @@ pub(super) fn directory_of(path: &Path) -> &Path {
 }
 
 impl OutputKind {
-    #[cfg(unix)]
     pub fn stdout() -> io::Result<Self> {
-        let shared = HeldFile::new(crate::sys::duplicate(1)?)?;
-        if shared.status.is_file {
+        let shared = HeldFile::new(outputs::stdout()?)?;
+        if shared.status.is_file() {
             shared.file.try_clone().map(Self::Stream)
         } else {
             Self::of_special(shared)
@@ -43,7 +43,6 @@ impl OutputKind {
     pub fn open(given: &Path) -> io::Result<Self> {
         let mut path = given.to_owned();
         for _ in 0..MAX_LINKS {
-            #[cfg(unix)]
             if let Some(target) = Self::open_descriptor(&path)? {
                 return Ok(target);
             }
@@ -52,7 +51,7 @@ impl OutputKind {
         }
         let Some(found) = HeldFile::open(given)? else {
             // A path that ends in a slash can only be a directory's.
-            let is_directory = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let is_directory = path.to_string_lossy().ends_with(std::path::is_separator);
             if is_directory || !directory_of(&path).exists() {
                 return Err(io::Error::new(
                     io::ErrorKind::NotFound,
@@ -61,7 +60,7 @@ impl OutputKind {
             }
             return Ok(Self::Named { path, existing: None });
         };
-        if !found.status.is_file {
+        if !found.status.is_file() {
             return Self::of_special(found);
         }
         // Another process's `/proc/PID/fd/N` is a link whose text need not be the file's path.
@@ -75,33 +74,30 @@ impl OutputKind {
 
     /// A device is what has an end to seek to: a disk, or raw flash as a character device.
     fn of_special(mut found: HeldFile) -> io::Result<Self> {
-        let is_block_device = matches!(found.status.id, Some(FileId::BlockDevice(_)));
+        // On Windows, even a pipe lets one seek.
+        if found.status.file_type == Some(FileType::Fifo) {
+            return found.file.try_clone().map(Self::Stream);
+        }
         let start = found.file.stream_position().unwrap_or(0);
         let end = found.file.seek(SeekFrom::End(0)).unwrap_or(0);
-        if is_block_device || end > 0 {
+        if found.status.is_block_device() || end > 0 {
             found.file.seek(SeekFrom::Start(start))?;
             return Ok(Self::Device { device: found, start, end });
         }
         found.file.try_clone().map(Self::Stream)
     }
 
-    /// Uses the descriptor itself, which needs no `/proc` and no right to open its file anew.
-    #[cfg(unix)]
+    /// For a path that names a file which the caller has open.
     fn open_descriptor(path: &Path) -> io::Result<Option<Self>> {
-        use rustix::fs::{OFlags, fcntl_getfl};
-
-        let Some(number) = descriptor_number(path) else { return Ok(None) };
-        let mut shared = HeldFile::new(crate::sys::duplicate(number)?)?;
-        let flags = fcntl_getfl(&shared.file)?;
-        let is_writable = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
-        let is_standard = matches!(number, 1 | 2);
-        let appends = flags.contains(OFlags::APPEND);
+        let Some(found) = outputs::callers_file(path)? else { return Ok(None) };
+        let CallersFile { file, is_writable, appends, is_standard } = found;
+        let mut shared = HeldFile::new(file)?;
         // A handle of our own leaves the caller's position alone, and has a lock of its own.
         let reopen = || File::options().write(true).open(path).and_then(HeldFile::new);
         // Others go on writing there after us, unless it was opened as with `1<>`.
         let is_shared = is_standard
             && (appends || shared.file.stream_position().is_ok_and(|it| it >= shared.status.len));
-        Ok(Some(match (shared.status.is_file, is_writable) {
+        Ok(Some(match (shared.status.is_file(), is_writable) {
             (true, true) if is_shared || appends && shared.status.len == 0 => {
                 Self::Stream(shared.file.try_clone()?)
             }
@@ -151,17 +147,6 @@ impl OutputKind {
             Self::Stream(_) | Self::Log { .. } => Ok(()),
         }
     }
-}
-
-#[cfg(unix)]
-fn descriptor_number(path: &Path) -> Option<std::os::fd::RawFd> {
-    let own = format!("/proc/{}/fd", std::process::id());
-    let directory = path.parent()?.to_str()?;
-    let name = path.file_name()?.to_str()?;
-    if directory == "/dev" {
-        return (0..).zip(["stdin", "stdout", "stderr"]).find(|it| it.1 == name).map(|it| it.0);
-    }
-    name.parse().ok().filter(|_| ["/dev/fd", "/proc/self/fd", &own].contains(&directory))
 }
 
 /// The error for a file that another writer got to first.

@@ -3,10 +3,30 @@
 use std::ops::Range;
 
 use super::plan::WritePlan;
+use super::reuse::ReusedBlocks;
 use crate::codec::BlockRole;
 use crate::error::Result;
 use crate::format::tables::size_word;
-use crate::tree::{NodeId, OpenContent, is_zero};
+use crate::tree::{CompressedSpool, NodeId, OpenContent, ReadyBlock, is_zero};
+
+/// Turns plain blocks into stored ones, and compresses only what is not to be had ready.
+#[derive(Clone, Copy)]
+pub(super) struct BlockMaker<'t> {
+    pub plan: &'t WritePlan,
+    pub reused: Option<ReusedBlocks<'t>>,
+    /// The tree's compressed spool, if it was filled under the same settings.
+    pub spooled: Option<&'t CompressedSpool>,
+}
+
+/// What becomes of a block that the content's own image has stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OwnBlocks {
+    /// They were made under other settings.
+    Unsuitable,
+    Copied,
+    /// Another tool may have done better than our search.
+    CopiedIfSmaller,
+}
 
 /// Consecutive blocks as they are stored, with the size word of each.
 #[derive(Default)]
@@ -20,63 +40,77 @@ pub(super) struct EncodedBlocks {
     pub copied: u64,
 }
 
-impl EncodedBlocks {
-    pub fn of_fragment(plan: &WritePlan, plain: &[u8]) -> Result<Self> {
-        let mut encoded = Self::default();
-        encoded.push(plan, plain, plan.layout.compress_fragments).map(|()| encoded)
+impl BlockMaker<'_> {
+    /// A block that would not shrink is stored plain.
+    pub fn block(&self, plain: &[u8], compress: bool) -> Result<ReadyBlock> {
+        if !compress {
+            return Ok(ReadyBlock::new(plain, None));
+        }
+        match self.reused.map(|reused| reused.find(plain, self.plan)).transpose()?.flatten() {
+            Some(block) => Ok(block),
+            None => Ok(ReadyBlock::new(plain, self.plan.encode(plain, BlockRole::Data)?)),
+        }
     }
 
-    /// With `may_copy`, a block that the content has stored already is taken as it is.
-    pub fn of_file(
-        plan: &WritePlan,
+    pub fn fragment(&self, plain: &[u8]) -> Result<EncodedBlocks> {
+        let mut encoded = EncodedBlocks::default();
+        encoded.push(
+            match self.spooled.map(|it| it.final_fragment(plain)).transpose()?.flatten() {
+                Some(block) => block,
+                None => self.block(plain, self.plan.layout.compress_fragments)?,
+            },
+        );
+        Ok(encoded)
+    }
+
+    pub fn stretch(
+        &self,
         content: &OpenContent<'_>,
         id: NodeId,
         range: Range<u64>,
-        may_copy: bool,
-    ) -> Result<Self> {
-        let block_size = u64::from(plan.block_size);
+        own_blocks: OwnBlocks,
+    ) -> Result<EncodedBlocks> {
+        let layout = &self.plan.layout;
+        let block_size = u64::from(self.plan.block_size);
         let plain_len = range.end - range.start;
-        let mut encoded =
-            Self { owner: Some((id, range.start / block_size)), plain_len, ..Self::default() };
+        let owner = Some((id, range.start / block_size));
+        let mut encoded = EncodedBlocks { owner, plain_len, ..EncodedBlocks::default() };
         let mut plain = Vec::new();
         // One read serves all blocks, unless each may turn out not to need it.
-        let step = if may_copy { block_size } else { plain_len };
+        let step = if own_blocks == OwnBlocks::Unsuitable { plain_len } else { block_size };
         for offset in range.clone().step_by(step as usize) {
             let len = step.min(range.end - offset) as usize;
-            let stored = content.stored_block(offset, len);
-            if let Some((image, block)) =
-                stored.filter(|(_, it)| may_copy && it.stored_len as usize <= len)
-                && (block.compressed || block.stored_len as usize == len)
-            {
-                let start = encoded.bytes.len();
-                encoded.bytes.resize(start + block.stored_len as usize, 0);
-                image.window().read(&mut encoded.bytes[start..], block.position, "a data block")?;
-                encoded.words.push(size_word(block.stored_len, block.compressed));
-                encoded.copied += 1;
+            let mut own = match own_blocks {
+                OwnBlocks::Unsuitable => None,
+                _ => content.ready_block(offset, len)?,
+            };
+            if let Some(own) = own.take_if(|_| own_blocks == OwnBlocks::Copied) {
+                encoded.push(own);
                 continue;
             }
             plain.clear();
             content.read(offset, len, &mut plain)?;
             for block in plain.chunks(block_size as usize) {
-                if plan.layout.sparse && is_zero(block) {
+                if layout.sparse && is_zero(block) {
                     encoded.words.push(0);
-                } else {
-                    encoded.push(plan, block, plan.layout.compress_data)?;
+                    continue;
                 }
+                let made = self.block(block, layout.compress_data)?;
+                let better = own.take().filter(|own| own.bytes.len() <= made.bytes.len());
+                encoded.push(better.unwrap_or(made));
             }
         }
         Ok(encoded)
     }
+}
 
-    /// A block that would not shrink is stored plain.
-    fn push(&mut self, plan: &WritePlan, plain: &[u8], compress: bool) -> Result<()> {
-        let stored = if compress { plan.encoder.encode(plain, BlockRole::Data)? } else { None };
-        let len = stored.as_ref().map_or(plain.len(), Vec::len);
-        self.words.push(size_word(len as u32, stored.is_some()));
-        match stored {
-            Some(stored) if self.bytes.is_empty() => self.bytes = stored,
-            stored => self.bytes.extend_from_slice(stored.as_deref().unwrap_or(plain)),
+impl EncodedBlocks {
+    fn push(&mut self, block: ReadyBlock) {
+        self.words.push(size_word(block.bytes.len() as u32, block.is_compressed));
+        self.copied += u64::from(block.is_copied);
+        match self.bytes.is_empty() {
+            true => self.bytes = block.bytes,
+            false => self.bytes.extend_from_slice(&block.bytes),
         }
-        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 //! compressed in parallel. The root comes last and has the highest number, as U-Boot needs.
 
 use super::ids::IdTables;
+use super::node_table::NodeTable;
 use super::plan::WritePlan;
 use crate::error::{BackhandError, Result};
 use crate::tree::{NodeId, Tree, XattrSetId};
@@ -12,14 +13,21 @@ use crate::tree::{NodeId, Tree, XattrSetId};
 pub(super) struct InodeOrder {
     /// The inodes that are not directories, in path order.
     pub leaves: Vec<NodeId>,
-    /// Each directory with its parent, by height.
-    pub rounds: Vec<Vec<(NodeId, Option<NodeId>)>>,
+    /// The directories by height.
+    pub rounds: Vec<Vec<OrderedDirectory>>,
     /// The inode numbers by [`NodeId::index`]; zero for a node that is not written.
     pub numbers: Vec<u32>,
-    /// The link counts, by the same index.
-    pub links: Vec<u32>,
+    /// How many names each leaf has beside its first.
+    more_names: NodeTable,
     pub inode_count: u32,
     pub ids: IdTables,
+}
+
+pub(super) struct OrderedDirectory {
+    pub id: NodeId,
+    pub parent: Option<NodeId>,
+    /// Its name, its own `.`, and the `..` of each subdirectory.
+    pub links: u32,
 }
 
 impl InodeOrder {
@@ -28,37 +36,44 @@ impl InodeOrder {
             leaves: Vec::new(),
             rounds: Vec::new(),
             numbers: vec![0; tree.arena_len()],
-            links: vec![0; tree.arena_len()],
+            more_names: NodeTable::default(),
             inode_count: 0,
             ids: IdTables::new(&plan.kind.dialect),
         };
-        let open = |node| tree[node].entries().map(|entries| (node, entries.values(), 0));
-        let mut stack: Vec<_> = open(NodeId::ROOT).into_iter().collect();
+        let open = |id, parent| {
+            Some((OrderedDirectory { id, parent, links: 2 }, tree[id].entries()?.iter(), 0))
+        };
+        let mut stack = Vec::from_iter(open(NodeId::ROOT, None));
         order.count(tree, plan, NodeId::ROOT)?;
-        while let Some((directory, children, height)) = stack.last_mut() {
-            let directory = *directory;
-            let height = *height;
-            if let Some(&child) = children.next() {
+        while let Some((mut directory, mut children, height)) = stack.pop() {
+            let mut subdirectory = None;
+            while subdirectory.is_none()
+                && let Some((_, child)) = children.next()
+            {
                 order.count(tree, plan, child)?;
-                let subdirectory = open(child);
-                order.links[directory.index()] += u32::from(subdirectory.is_some());
-                stack.extend(subdirectory);
+                subdirectory = open(child, Some(directory.id));
+            }
+            if let Some(subdirectory) = subdirectory {
+                directory.links += 1;
+                stack.extend([(directory, children, height), subdirectory]);
                 continue;
             }
-            stack.pop();
-            let parent = stack.last_mut().map(|(parent, _, parent_height)| {
+            if let Some((_, _, parent_height)) = stack.last_mut() {
                 *parent_height = (height + 1).max(*parent_height);
-                *parent
-            });
+            }
             order.rounds.resize_with(order.rounds.len().max(height + 1), Vec::new);
-            order.rounds[height].push((directory, parent));
+            order.rounds[height].push(directory);
         }
-        let directories = order.rounds.iter().flatten().map(|(directory, _)| directory);
-        for node in order.leaves.iter().chain(directories) {
+        for directory in order.rounds.iter().flatten() {
             order.inode_count += 1;
-            order.numbers[node.index()] = order.inode_count;
+            order.numbers[directory.id.index()] = order.inode_count;
         }
         Ok(order)
+    }
+
+    /// The link count of a leaf.
+    pub fn links(&self, id: NodeId) -> u32 {
+        self.more_names.get(id).saturating_add(1)
     }
 
     /// Counts one name of a node, and refuses what the dialect cannot hold.
@@ -69,15 +84,14 @@ impl InodeOrder {
             let fault = format!("SquashFS version {} cannot hold {what}", dialect.major);
             Err(BackhandError::Unrepresentable(fault).for_path(tree.path_of(id)))
         };
-        let links = &mut self.links[id.index()];
-        // A directory counts its name and its own `.`; each subdirectory adds a `..`.
-        *links = links.saturating_add(if node.entries().is_some() { 2 } else { 1 });
-        if node.entries().is_none() {
-            match *links {
-                1 => self.leaves.push(id),
-                _ if dialect.has_hard_links() => return Ok(()),
-                _ => return lacks("hard links"),
-            }
+        if self.numbers[id.index()] != 0 {
+            *self.more_names.get_mut(id) = self.links(id);
+            return if dialect.has_hard_links() { Ok(()) } else { lacks("hard links") };
+        }
+        if !node.is_dir() {
+            self.leaves.push(id);
+            self.inode_count += 1;
+            self.numbers[id.index()] = self.inode_count;
         }
         if node.xattrs != XattrSetId::EMPTY && plan.layout.xattrs && !dialect.has_xattrs() {
             return lacks("xattrs");

@@ -15,8 +15,10 @@ pub(super) struct MetadataTable<'p, 't> {
     submitted_blocks: u64,
     tasks: InOrder<'p, 't, Vec<u8>>,
 
-    stored: Vec<u8>,
-    /// Where in `stored` each finished block begins.
+    /// The finished blocks that have not been written, and the length of all that are finished.
+    unwritten: Vec<Vec<u8>>,
+    stored_len: u64,
+    /// Where in the table each finished block begins.
     starts: Vec<u64>,
 }
 
@@ -28,7 +30,8 @@ impl<'p, 't> MetadataTable<'p, 't> {
             pending: Vec::new(),
             submitted_blocks: 0,
             tasks: InOrder::new(pool, 32 * pool.threads()),
-            stored: Vec::new(),
+            unwritten: Vec::new(),
+            stored_len: 0,
             starts: Vec::new(),
         }
     }
@@ -54,9 +57,10 @@ impl<'p, 't> MetadataTable<'p, 't> {
             let plain = self.pending[start..len.min(start + METADATA_SIZE)].to_vec();
             let due = self.tasks.submit(move || {
                 let stored =
-                    if compress { plan.encoder.encode(&plain, BlockRole::Metadata)? } else { None };
+                    if compress { plan.encode(&plain, BlockRole::Metadata)? } else { None };
                 let payload = stored.as_ref().unwrap_or(&plain);
-                let mut block = Vec::new();
+                let mut block =
+                    Vec::with_capacity(payload.len() + plan.kind.dialect.metadata_header_len());
                 plan.kind.dialect.write_metadata_header(
                     &mut block,
                     payload.len(),
@@ -72,9 +76,15 @@ impl<'p, 't> MetadataTable<'p, 't> {
         Ok(())
     }
 
+    /// Writes the blocks that are finished. Nothing else may be written until the table is.
+    pub fn write_finished(&mut self, out: &mut CountingSink<'_>) -> Result<()> {
+        self.unwritten.drain(..).try_for_each(|block| out.write(&block).map(drop))
+    }
+
     fn append(&mut self, block: Vec<u8>) {
-        self.starts.push(self.stored.len() as u64);
-        self.stored.extend(block);
+        self.starts.push(self.stored_len);
+        self.stored_len += block.len() as u64;
+        self.unwritten.push(block);
     }
 
     /// Waits for the first `count` blocks.
@@ -93,23 +103,22 @@ impl<'p, 't> MetadataTable<'p, 't> {
         let block = place / METADATA_SIZE as u64;
         self.submit_full_blocks()?;
         self.collect(block)?;
-        let start = self.starts.get(block as usize).copied().unwrap_or(self.stored.len() as u64);
+        let start = self.starts.get(block as usize).copied().unwrap_or(self.stored_len);
         Ok((start << 16) | (place % METADATA_SIZE as u64))
     }
 
-    /// Writes the blocks, and returns the position of the first and of each.
-    pub fn write(mut self, out: &mut CountingSink<'_>) -> Result<(u64, Vec<u64>)> {
+    /// Writes the rest, and returns the position of the table. References can still be had.
+    pub fn write(&mut self, out: &mut CountingSink<'_>) -> Result<u64> {
         self.submit(self.pending.len())?;
         self.collect(self.submitted_blocks)?;
-        let position = out.write(&self.stored)?;
-        Ok((position, self.starts.iter().map(|start| position + start).collect()))
+        self.write_finished(out).map(|()| out.position() - self.stored_len)
     }
 
     /// Writes the blocks, then `header` and an index of them, and returns the position of those.
-    pub fn write_indexed(self, out: &mut CountingSink<'_>, mut header: Vec<u8>) -> Result<u64> {
-        let dialect = self.plan.kind.dialect;
-        for position in self.write(out)?.1 {
-            dialect.write_index_position(&mut header, position)?;
+    pub fn write_indexed(mut self, out: &mut CountingSink<'_>, mut header: Vec<u8>) -> Result<u64> {
+        let position = self.write(out)?;
+        for start in &self.starts {
+            self.plan.kind.dialect.write_index_position(&mut header, position + start)?;
         }
         out.write(&header)
     }

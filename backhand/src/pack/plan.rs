@@ -1,8 +1,9 @@
 //! What the settings come to, given the dialect and the original image.
 
+use super::settings::BlockSettings;
 use super::{Layout, WriteSettings};
-use crate::codec::Encoder;
-use crate::compression::{CompressionOptions, Compressor, is_xz_dictionary};
+use crate::codec::{BlockRole, Encoder};
+use crate::compression::{CompressionOptions, Compressor, Gzip, Zstd, is_xz_dictionary};
 use crate::error::{BackhandError, Result};
 use crate::format::options;
 use crate::image::Image;
@@ -17,7 +18,12 @@ const UNASSIGNED_FLAGS: u16 = 0xf000;
 pub(super) struct WritePlan {
     pub kind: Kind,
     pub encoder: Encoder,
-    compression: CompressionOptions,
+    /// For metadata, where an edit hurries that.
+    hurried_encoder: Option<Encoder>,
+    pub compression: CompressionOptions,
+    /// Whether blocks can be made anew without loss, and whether all are to be searched for.
+    pub can_search: bool,
+    pub is_smallest: bool,
     /// The compressor that the superblock names, which a vendor's image may not be using.
     pub declared: Compressor,
     pub option_bytes: Option<Vec<u8>>,
@@ -25,8 +31,10 @@ pub(super) struct WritePlan {
     pub layout: Layout,
     /// Flags of the original image that no setting stands for.
     pub kept_flags: u16,
-    /// Whether the blocks of the original image can be copied as they are.
-    pub reuses_blocks: bool,
+    /// Whether the blocks of the original image suit the new one, and whether they are copied for that.
+    pub suits_old_blocks: bool,
+    pub copies_blocks: bool,
+    pub spooled_under: Option<BlockSettings>,
     pub time: u32,
     pub padding: u64,
     pub parallelism: Parallelism,
@@ -51,7 +59,7 @@ impl WritePlan {
         let old_options = original.map(Image::compression_options).transpose()?;
         let keeps_codec =
             model.is_some() && settings.compression.is_none_or(|it| Some(it) == old_options);
-        let reuses_blocks =
+        let suits_old_blocks =
             keeps_codec && original.is_some_and(|image| image.block_size() == block_size);
 
         let inherited = old_options.filter(|it| keeps_codec || suits(&kind, it.compressor()));
@@ -60,7 +68,7 @@ impl WritePlan {
             let first = choices.into_iter().find(|it| suits(&kind, *it));
             CompressionOptions::default_for(first.unwrap_or_default())
         });
-        if !reuses_blocks && settings.compression.is_none() {
+        if !suits_old_blocks && settings.compression.is_none() {
             fit_dictionary(&mut compression, original.map_or(0, Image::block_size), block_size);
         }
         if !keeps_codec {
@@ -76,7 +84,7 @@ impl WritePlan {
         // The options of xz and LZMA give a dictionary size, which goes with the block size.
         let dictionary = compression
             .lzma_mut()
-            .filter(|_| !reuses_blocks)
+            .filter(|_| !suits_old_blocks)
             .map(|tuning| tuning.dictionary_size.unwrap_or(block_size.max(METADATA_SIZE as u32)));
         let resized = old_bytes.as_ref().zip(dictionary).and_then(|(bytes, size)| {
             options::with_openwrt_dictionary(bytes, dialect.endian, size)
@@ -97,12 +105,23 @@ impl WritePlan {
         let mut layout = settings.layout;
         layout.sparse &= dialect.has_holes();
         layout.export_table &= dialect.has_export_table();
+        let encoder = Encoder::new(&kind, compression, block_size, lzma_style)?
+            .aligning_to_filters(!keeps_codec);
+        let can_search =
+            kind.codec.is_none() && compression.compressor().can_write() && !encoder.stores_plain();
+        let is_smallest = settings.is_smallest && can_search;
+        let copies_blocks = suits_old_blocks && !is_smallest && !settings.recompresses;
+        let hurries = copies_blocks && original.is_some_and(has_slow_tables);
+        let hurried = hurried(compression).filter(|_| hurries);
         Ok(Self {
-            encoder: Encoder::new(&kind, compression, block_size, lzma_style)?
-                .aligning_to_filters(!keeps_codec)
-                .hurrying_metadata(
-                    reuses_blocks && original.is_some_and(has_slow_but_small_tables),
-                ),
+            encoder,
+            hurried_encoder: hurried
+                .map(|it| Encoder::new(&kind, it, block_size, None))
+                .transpose()?,
+            can_search,
+            is_smallest,
+            copies_blocks,
+            spooled_under: settings.spooled_under.clone(),
             compression,
             declared: settings.declared.or(old_declared).unwrap_or(compression.compressor()),
             kept_flags: model
@@ -115,12 +134,38 @@ impl WritePlan {
             option_bytes,
             block_size,
             layout,
-            reuses_blocks,
+            suits_old_blocks,
         })
     }
 
     pub fn compressor(&self) -> Compressor {
         self.compression.compressor()
+    }
+
+    /// Returns `None` if the block is best stored plain.
+    pub fn encode(&self, plain: &[u8], role: BlockRole) -> Result<Option<Vec<u8>>> {
+        match &self.hurried_encoder {
+            Some(hurried) if role == BlockRole::Metadata => hurried.encode(plain, role),
+            _ if self.is_smallest => self.encoder.encode_smallest(plain, role),
+            _ => self.encoder.encode(plain, role),
+        }
+    }
+
+    /// How much of the end of a new file goes into a fragment block.
+    pub fn tail_len(&self, size: u64) -> u32 {
+        let block_size = u64::from(self.block_size);
+        let has_tail = self.layout.fragments && (size < block_size || self.layout.tail_ends);
+        if has_tail { (size % block_size) as u32 } else { 0 }
+    }
+
+    /// How many tasks of this length may wait.
+    pub fn backlog(&self, task_len: u32, threads: usize) -> usize {
+        (4 * threads + 2).min(self.memory_budget / (2 * task_len as usize))
+    }
+
+    pub fn block_settings(&self) -> BlockSettings {
+        let Self { compression, block_size, layout, is_smallest, .. } = *self;
+        BlockSettings { kind: self.kind.clone(), compression, block_size, layout, is_smallest }
     }
 
     /// Whether the data blocks of another image are such as this plan would make. Vendors' LZMA varies in
@@ -139,6 +184,14 @@ impl WritePlan {
         }
         Ok(())
     }
+}
+
+/// The options that `settings` come to.
+pub(crate) fn compression_of(
+    settings: &WriteSettings,
+    original: Option<&Image<'_>>,
+) -> Result<CompressionOptions> {
+    Ok(WritePlan::new(settings, original)?.compression)
 }
 
 /// A dictionary as large as the block grows and shrinks with it. A smaller one was chosen to spare
@@ -208,9 +261,23 @@ fn choose_block_size(
     }
 }
 
-/// Whether compressing the tables would be most of an edit's time, and they are so small a part of
-/// the image that their size hardly matters.
-fn has_slow_but_small_tables(image: &Image<'_>) -> bool {
+/// Whether compressing the tables would be most of an edit's time: either they are so small a part of
+/// the image that their size hardly matters, or they would take seconds.
+fn has_slow_tables(image: &Image<'_>) -> bool {
     let it = image.superblock();
     (64 << 10..it.bytes_used / 32).contains(&it.bytes_used.saturating_sub(it.inode_table))
+        || it.inode_count >= 100_000
+}
+
+/// Levels that make metadata in a fifth of the time, 1% larger with gzip and 4% with zstd.
+fn hurried(options: CompressionOptions) -> Option<CompressionOptions> {
+    match options {
+        CompressionOptions::Gzip(it @ Gzip { compression_level: 6.., .. }) => {
+            Some(CompressionOptions::Gzip(Gzip { compression_level: 5, ..it }))
+        }
+        CompressionOptions::Zstd(Zstd { compression_level: 9.. }) => {
+            Some(CompressionOptions::Zstd(Zstd { compression_level: 8 }))
+        }
+        _ => None,
+    }
 }

@@ -31,7 +31,7 @@ impl ReadingCost {
             let mut len = WALKED_ENTRY_COST + path.len() + LISTED_ENTRY_COST + name_len;
             len += tree.link_target(&id).map_or(0, <[u8]>::len);
             let is_dir = tree.is_directory(&id);
-            if !is_dir && order.links[id.index()] > 1 {
+            if !is_dir && order.links(id) > 1 {
                 len += longest_linked.saturating_sub(path.len());
                 longest_linked = longest_linked.max(path.len());
             }
@@ -43,7 +43,7 @@ impl ReadingCost {
         }
         for &id in &order.leaves {
             let Some(content) = tree[id].content() else { continue };
-            let (file, words) = placed.body_of(id, content.size(), block_size);
+            let (file, words) = placed.body_of(id, content, block_size);
             cost.attachments += 4 * words.len() as u64;
             cost.output = cost.output.saturating_add(file.size - file.sparse);
         }

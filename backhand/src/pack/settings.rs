@@ -20,6 +20,21 @@ pub(crate) struct WriteSettings {
     pub emit_options: bool,
     pub parallelism: Parallelism,
     pub memory_budget: usize,
+    pub is_smallest: bool,
+    /// Whether to make blocks anew that an edit could copy.
+    pub recompresses: bool,
+    /// What the tree's compressed spool was filled under, if it has one.
+    pub spooled_under: Option<BlockSettings>,
+}
+
+/// All that decides how a plain block is stored.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct BlockSettings {
+    pub kind: Kind,
+    pub compression: CompressionOptions,
+    pub block_size: u32,
+    pub layout: Layout,
+    pub is_smallest: bool,
 }
 
 impl Default for WriteSettings {
@@ -35,6 +50,9 @@ impl Default for WriteSettings {
             emit_options: true,
             parallelism: Parallelism::default(),
             memory_budget: 256 << 20,
+            is_smallest: false,
+            recompresses: false,
+            spooled_under: None,
         }
     }
 }

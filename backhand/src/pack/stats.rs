@@ -20,6 +20,11 @@ pub struct WriteStats {
     pub directory_bytes: u64,
     /// The default [limit](crate::Limits) that reading the image would pass, if there is one.
     pub exceeded_limit: Option<&'static str>,
+    /// Why nothing was taken from the [reusable image](crate::FilesystemWriter::set_reusable_image), if
+    /// it does not suit the settings.
+    pub reuse_refused: Option<&'static str>,
+    /// Blocks that were compressed harder to [fit](crate::Firmware::fit). They count above too.
+    pub blocks_shrunk: u64,
 }
 
 pub(crate) type ProgressCallback<'c> = dyn FnMut(&WriteStats) + Send + 'c;

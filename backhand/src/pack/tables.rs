@@ -17,7 +17,7 @@ use crate::tree::Tree;
 pub(super) fn write<'t>(
     tree: &'t Tree<'t>,
     plan: &'t WritePlan,
-    order: &InodeOrder,
+    mut order: InodeOrder,
     placed: Placements,
     pool: &Pool<'t>,
     out: &mut CountingSink<'_>,
@@ -26,29 +26,24 @@ pub(super) fn write<'t>(
     let _span = tracing::debug_span!("tables").entered();
     let dialect = &plan.kind.dialect;
     let layout = &plan.layout;
-    let mut inodes = InodeTables::build(tree, plan, order, &placed, pool)?;
+    let leaves = std::mem::take(&mut order.leaves);
+    let order = &order;
+    let mut inodes = InodeTables::build(tree, plan, order, leaves, &placed, pool, out)?;
     (stats.inode_bytes, stats.directory_bytes) = (inodes.table.len(), inodes.directories.len());
 
     let mut fragments = MetadataTable::new(plan, layout.compress_fragments, pool);
     for block in &placed.fragments {
         dialect.write_fragment(&mut fragments.pending, block)?;
     }
-    let mut exports = MetadataTable::new(plan, layout.compress_inodes, pool);
-    // The export table gives each inode by its number. The root is the last.
-    let mut root_inode = 0;
-    for place in &inodes.places {
-        root_inode = inodes.table.reference(*place)?;
-        if layout.export_table {
-            put_integer(&mut exports.pending, root_inode, 8, dialect.endian);
-            exports.submit_full_blocks()?;
-        }
-    }
-
-    let inode_table = inodes.table.write(out)?.0;
-    let dir_table = inodes.directories.write(out)?.0;
+    // The root is the last inode.
+    let root_inode = inodes.table.reference(inodes.places.of(order.inode_count))?;
+    let inode_table = inodes.table.write(out)?;
+    let dir_table = inodes.directories.write(out)?;
     let frag_table = fragments.write_indexed(out, Vec::new())?;
-    let export_table =
-        if layout.export_table { exports.write_indexed(out, Vec::new())? } else { ABSENT };
+    let export_table = match layout.export_table {
+        true => write_exports(plan, order, &mut inodes, pool, out)?,
+        false => ABSENT,
+    };
     let (id_table, gid_table) = write_ids(plan, order, pool, out)?;
     let xattr_table = inodes.xattrs.write(&tree.xattr_sets, plan, pool, out)?;
 
@@ -81,6 +76,23 @@ pub(super) fn write<'t>(
         frag_table,
         export_table,
     })
+}
+
+/// The export table gives each inode by its number.
+fn write_exports<'t>(
+    plan: &'t WritePlan,
+    order: &InodeOrder,
+    inodes: &mut InodeTables<'_, '_>,
+    pool: &Pool<'t>,
+    out: &mut CountingSink<'_>,
+) -> Result<u64> {
+    let mut table = MetadataTable::new(plan, plan.layout.compress_inodes, pool);
+    for number in 1..=order.inode_count {
+        let reference = inodes.table.reference(inodes.places.of(number))?;
+        put_integer(&mut table.pending, reference, 8, plan.kind.dialect.endian);
+        table.submit_full_blocks()?;
+    }
+    table.write_indexed(out, Vec::new())
 }
 
 /// Returns the positions of the ids and of the gids.

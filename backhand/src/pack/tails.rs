@@ -1,157 +1,150 @@
-//! Reads the ends of files ahead of time, and packs them into fragment blocks.
+//! Packs the ends of files into fragment blocks.
 //!
 //! A small file would compress badly by itself, so many share one block.
 
-use super::duplicates::{Digest, DigestMap};
+use std::collections::VecDeque;
+
+use super::similarity;
+use super::tail_reader::TailReader;
 use crate::error::{BackhandError, Result};
 use crate::model::Tail;
-use crate::parallel::{InOrder, Pool};
-use crate::tree::{NodeId, Tree};
+use crate::tree::DigestList;
 
-const FILES_PER_BATCH: usize = 128;
-const BYTES_PER_BATCH: usize = 128 << 10;
-
-/// A file, and the length of its end that goes into a fragment block.
-pub(super) type WantedTail = (NodeId, u32);
-
-#[derive(Default)]
-struct TailBatch {
-    bytes: Vec<u8>,
-    /// The length of each end, and its digest if duplicates are looked for.
-    ends: Vec<(usize, Option<Digest>)>,
-}
+/// How many bytes of tails are sorted by similarity at a time, and how many tails.
+const WINDOW_LEN: usize = 12 << 20;
+const WINDOW_TAILS: usize = 100_000;
 
 pub(super) struct TailPacker<'p, 't> {
-    tree: &'t Tree<'t>,
-    deduplicate: bool,
+    reader: TailReader<'p, 't>,
     block_size: usize,
-    /// How many ends have each length. One that stands alone has no duplicate and is not hashed.
-    lengths: Vec<u8>,
-    unread: std::vec::IntoIter<WantedTail>,
-    reads: InOrder<'p, 't, TailBatch>,
-
-    batch: TailBatch,
-    /// How many ends and bytes of the batch have been packed.
-    taken: (usize, usize),
-    known: DigestMap<Tail>,
+    groups_similar: bool,
+    /// The distinct ends that were hashed, and where each went.
+    known: DigestList,
+    places: Vec<Tail>,
     /// The block being filled, and its number.
     open: Vec<u8>,
     number: u32,
+    full_blocks: VecDeque<Vec<u8>>,
+    /// What became of the ends of a window that have not been asked for yet.
+    ahead: VecDeque<PackedTail>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct PackedTail {
     /// `None` for an empty file.
     pub tail: Option<Tail>,
     pub is_duplicate: bool,
-    /// A fragment block that had no room for it, and is complete.
-    pub full_block: Option<Vec<u8>>,
+}
+
+/// An end in a window.
+enum WindowEntry {
+    Empty,
+    /// With its number among the known ends.
+    Duplicate(usize),
+    /// With its number among the window's distinct ends.
+    Distinct(usize),
 }
 
 impl<'p, 't> TailPacker<'p, 't> {
     /// The first fragment block gets `number`.
     pub fn new(
-        tree: &'t Tree<'t>,
-        plan: &super::plan::WritePlan,
-        wanted: Vec<WantedTail>,
+        reader: TailReader<'p, 't>,
+        block_size: u32,
+        groups_similar: bool,
         number: u32,
-        pool: &'p Pool<'t>,
     ) -> Self {
-        let mut lengths = vec![0u8; plan.block_size as usize];
-        for (_, len) in &wanted {
-            lengths[*len as usize] = lengths[*len as usize].saturating_add(1);
-        }
         Self {
-            tree,
-            lengths,
-            deduplicate: plan.layout.deduplicate,
-            block_size: plan.block_size as usize,
-            known: DigestMap::new(wanted.len()),
-            unread: wanted.into_iter(),
-            reads: InOrder::new(pool, 4 * pool.threads()).urgent(),
-            batch: TailBatch::default(),
-            taken: (0, 0),
+            reader,
+            block_size: block_size as usize,
+            groups_similar,
+            known: DigestList::default(),
+            places: Vec::new(),
             open: Vec::new(),
             number,
+            full_blocks: VecDeque::new(),
+            ahead: VecDeque::new(),
         }
-    }
-
-    /// The next batch, while the ones after it are being read.
-    fn next_batch(&mut self) -> Result<Option<TailBatch>> {
-        let tree = self.tree;
-        self.reads.take_after_refill(|| {
-            let mut files = Vec::new();
-            let mut len = 0;
-            while files.len() < FILES_PER_BATCH
-                && len < BYTES_PER_BATCH
-                && let Some((id, end_len)) = self.unread.next()
-            {
-                let end_len = end_len as usize;
-                // What the original image shared stays shared, whatever its flags say.
-                let may_share = self.deduplicate || tree[id].stored().is_some();
-                files.push((id, end_len, may_share && end_len > 0 && self.lengths[end_len] > 1));
-                len += end_len;
-            }
-            Ok((!files.is_empty()).then_some(move || {
-                let mut batch = TailBatch { bytes: Vec::with_capacity(len), ends: Vec::new() };
-                for (id, len, is_compared) in files {
-                    let read = read_end(tree, id, len, is_compared, &mut batch);
-                    read.map_err(|error| error.for_path(tree.path_of(id)))?;
-                }
-                Ok(batch)
-            }))
-        })
     }
 
     /// Packs the next of the wanted ends.
     pub fn pack_next(&mut self) -> Result<PackedTail> {
-        if self.taken.0 == self.batch.ends.len() {
-            let batch = self.next_batch()?;
-            self.batch =
-                batch.ok_or_else(|| BackhandError::invalid("a file's end was not planned"))?;
-            self.taken = (0, 0);
+        let unplanned = || BackhandError::invalid("a file's end was not planned");
+        if self.groups_similar {
+            if self.ahead.is_empty() {
+                self.pack_window()?;
+            }
+            return self.ahead.pop_front().ok_or_else(unplanned);
         }
-        let (len, digest) = self.batch.ends[self.taken.0];
-        let bytes = &self.batch.bytes[self.taken.1..][..len];
-        self.taken = (self.taken.0 + 1, self.taken.1 + len);
-        let slot = match digest.map(|digest| self.known.find(&digest)) {
-            _ if len == 0 => {
-                return Ok(PackedTail { tail: None, is_duplicate: false, full_block: None });
+        let (bytes, digest) = self.reader.next()?.ok_or_else(unplanned)?;
+        match digest.map(|digest| self.known.add(digest)) {
+            Some((known, false)) => {
+                return Ok(PackedTail { tail: Some(self.places[known]), is_duplicate: true });
             }
-            Some(Ok(tail)) => {
-                return Ok(PackedTail { tail: Some(tail), is_duplicate: true, full_block: None });
-            }
-            Some(Err(slot)) => Some(slot),
-            None => None,
-        };
-        let full_block = (self.open.len() + len > self.block_size).then(|| {
+            _ if bytes.is_empty() => return Ok(PackedTail { tail: None, is_duplicate: false }),
+            _ => {}
+        }
+        if self.open.len() + bytes.len() > self.block_size {
             self.number += 1;
-            std::mem::replace(&mut self.open, Vec::with_capacity(self.block_size))
-        });
+            let fresh = Vec::with_capacity(self.block_size);
+            self.full_blocks.push_back(std::mem::replace(&mut self.open, fresh));
+        }
         let tail = Tail { fragment: self.number, offset: self.open.len() as u32 };
         self.open.extend_from_slice(bytes);
-        if let Some((slot, digest)) = slot.zip(digest) {
-            self.known.insert(slot, digest, tail);
+        self.places.extend(digest.map(|_| tail));
+        Ok(PackedTail { tail: Some(tail), is_duplicate: false })
+    }
+
+    /// Packs many ends at once, each beside those that resemble it.
+    fn pack_window(&mut self) -> Result<()> {
+        let mut entries = Vec::new();
+        let mut distinct: Vec<Vec<u8>> = Vec::new();
+        let mut hashed = Vec::new();
+        let mut total = 0;
+        while total < WINDOW_LEN
+            && entries.len() < WINDOW_TAILS
+            && let Some((bytes, digest)) = self.reader.next()?
+        {
+            entries.push(match digest.map(|digest| self.known.add(digest)) {
+                Some((known, false)) => WindowEntry::Duplicate(known),
+                _ if bytes.is_empty() => WindowEntry::Empty,
+                _ => {
+                    hashed.extend(digest.map(|_| distinct.len()));
+                    total += bytes.len();
+                    distinct.push(bytes.to_vec());
+                    WindowEntry::Distinct(distinct.len() - 1)
+                }
+            });
         }
-        Ok(PackedTail { tail: Some(tail), is_duplicate: false, full_block })
+        let mut places = vec![Tail { fragment: 0, offset: 0 }; distinct.len()];
+        let tails: Vec<&[u8]> = distinct.iter().map(Vec::as_slice).collect();
+        for group in similarity::group(&tails, self.block_size) {
+            let mut block = Vec::new();
+            for number in group {
+                places[number] = Tail { fragment: self.number, offset: block.len() as u32 };
+                block.extend_from_slice(tails[number]);
+            }
+            self.full_blocks.push_back(block);
+            self.number += 1;
+        }
+        self.places.extend(hashed.into_iter().map(|number| places[number]));
+        self.ahead.extend(entries.into_iter().map(|entry| PackedTail {
+            is_duplicate: matches!(entry, WindowEntry::Duplicate(_)),
+            tail: match entry {
+                WindowEntry::Empty => None,
+                WindowEntry::Duplicate(known) => Some(self.places[known]),
+                WindowEntry::Distinct(number) => Some(places[number]),
+            },
+        }));
+        Ok(())
+    }
+
+    /// The next fragment block that is complete.
+    pub fn take_full_block(&mut self) -> Option<Vec<u8>> {
+        self.full_blocks.pop_front()
     }
 
     /// The last fragment block, unless it is empty.
     pub fn finish(self) -> Option<Vec<u8>> {
         Some(self.open).filter(|block| !block.is_empty())
     }
-}
-
-fn read_end(
-    tree: &Tree<'_>,
-    id: NodeId,
-    len: usize,
-    is_compared: bool,
-    batch: &mut TailBatch,
-) -> Result<()> {
-    let content = tree[id].content().ok_or(BackhandError::NotAFile)?;
-    let offset = content.size() - len as u64;
-    let start = batch.bytes.len();
-    tree.open(content, offset)?.read(offset, len, &mut batch.bytes)?;
-    batch.ends.push((len, is_compared.then(|| blake3::hash(&batch.bytes[start..]).into())));
-    Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::io::{Seek, SeekFrom, Write};
 
+use super::data::BlockSources;
 use super::inode_order::InodeOrder;
 use super::plan::WritePlan;
 use super::reading_cost::ReadingCost;
 use super::sink::CountingSink;
-use super::{ProgressCallback, WriteSettings, WriteStats, data, tables};
+use super::{ProgressCallback, ReusableImage, WriteSettings, WriteStats, data, tables};
 use crate::error::{BackhandError, Result};
 use crate::kind::STREAMED_MAGIC;
 use crate::limits::Limits;
@@ -33,20 +34,31 @@ pub(crate) enum ImageSink<'s> {
 pub(crate) fn pack(
     tree: &Tree<'_>,
     settings: &WriteSettings,
+    reusable: Option<&ReusableImage<'_>>,
+    sink: ImageSink<'_>,
+    progress: &mut ProgressCallback<'_>,
+) -> Result<WrittenImage> {
+    // Whatever can be refused is refused before the first byte is written.
+    let plan = WritePlan::new(settings, tree.origin.as_ref().map(|origin| &origin.image))?;
+    pack_planned(tree, &plan, BlockSources { reusable, shrunk: None }, sink, progress)
+}
+
+pub(super) fn pack_planned(
+    tree: &Tree<'_>,
+    plan: &WritePlan,
+    sources: BlockSources<'_>,
     sink: ImageSink<'_>,
     progress: &mut ProgressCallback<'_>,
 ) -> Result<WrittenImage> {
     let _span = tracing::debug_span!("write").entered();
-    // Whatever can be refused is refused before the first byte is written.
-    let plan = WritePlan::new(settings, tree.origin.as_ref().map(|origin| &origin.image))?;
-    let order = InodeOrder::of(tree, &plan)?;
-    tracing::debug!(kind = %plan.kind, compressor = %plan.compressor(), plan.block_size, plan.reuses_blocks, inodes = order.inode_count, "planned the image");
+    let order = InodeOrder::of(tree, plan)?;
+    tracing::debug!(kind = %plan.kind, compressor = %plan.compressor(), plan.block_size, plan.copies_blocks, inodes = order.inode_count, "planned the image");
     let dialect = plan.kind.dialect;
     let mut placeholder = vec![0; dialect.superblock_len()];
     match sink {
         ImageSink::Seekable(out, offset) => {
             out.seek(SeekFrom::Start(offset))?;
-            let packed = write_body(tree, &plan, &order, &placeholder, out, progress)?;
+            let packed = write_body(tree, plan, order, sources, &placeholder, out, progress)?;
             out.seek(SeekFrom::Start(offset))?;
             out.write_all(&dialect.write_superblock(&packed.superblock)?)?;
             out.seek(SeekFrom::Start(offset + packed.len))?;
@@ -56,7 +68,7 @@ pub(crate) fn pack(
         ImageSink::Stream(out) => {
             plan.require_streamable()?;
             placeholder[..4].copy_from_slice(&STREAMED_MAGIC);
-            let packed = write_body(tree, &plan, &order, &placeholder, out, progress)?;
+            let packed = write_body(tree, plan, order, sources, &placeholder, out, progress)?;
             out.write_all(&dialect.write_superblock(&packed.superblock)?)?;
             out.flush()?;
             Ok(WrittenImage { len: packed.len + placeholder.len() as u64, ..packed })
@@ -67,7 +79,8 @@ pub(crate) fn pack(
 fn write_body(
     tree: &Tree<'_>,
     plan: &WritePlan,
-    order: &InodeOrder,
+    order: InodeOrder,
+    sources: BlockSources<'_>,
     placeholder: &[u8],
     sink: &mut dyn Write,
     progress: &mut ProgressCallback<'_>,
@@ -80,8 +93,9 @@ fn write_body(
         out.write(&[&block[..], options].concat())?;
     }
     let (superblock, stats) = plan.parallelism.run(|pool| {
-        let (placed, mut stats) = data::write(tree, plan, order, pool, &mut out, progress)?;
-        let cost = ReadingCost::of(tree, order, &placed, plan.block_size);
+        let (placed, mut stats) =
+            data::write(tree, plan, &order, sources, pool, &mut out, progress)?;
+        let cost = ReadingCost::of(tree, &order, &placed, plan.block_size);
         let superblock = tables::write(tree, plan, order, placed, pool, &mut out, &mut stats)?;
         stats.exceeded_limit = hold_to_limits(tree, &cost, superblock.bytes_used, &stats)?;
         Ok::<_, BackhandError>((superblock, stats))

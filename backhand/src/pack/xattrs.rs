@@ -75,7 +75,7 @@ impl XattrTable {
             table.submit_full_blocks()?;
         }
         let mut header = Vec::new();
-        XattrSetRecord { start: pairs.write(out)?.0, count: spans.len() as u32, size: 0 }
+        XattrSetRecord { start: pairs.write(out)?, count: spans.len() as u32, size: 0 }
             .write(&mut header, endian)?;
         table.write_indexed(out, header)
     }

@@ -1,10 +1,10 @@
 //! A queue of tasks that the calling thread and its workers drain together.
 //!
 //! The caller runs tasks whenever it would otherwise wait, so the same code serves one thread and
-//! many, and a busy thread pool only leaves the caller to work alone.
+//! many, and a busy thread pool only leaves the caller to work alone. Workers start with the second
+//! task, so an operation that has next to nothing to do starts none.
 
 mod in_order;
-#[cfg(feature = "parallel")]
 mod lent;
 mod pool;
 

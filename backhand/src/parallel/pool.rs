@@ -1,9 +1,15 @@
 //! The queue of tasks, and the threads that drain it.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, LazyLock, Mutex};
+use std::thread::{self, JoinHandle};
 
+use super::lent::WorkOffer;
 use crate::sync::lock;
+
+/// Asking reads several files, which is too slow for each line of a script.
+static PROCESSORS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 /// How many threads an operation uses. The default is one for each processor.
 ///
@@ -32,7 +38,7 @@ impl Parallelism {
         if !cfg!(feature = "parallel") {
             return 1;
         }
-        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.threads.unwrap_or_else(|| *PROCESSORS)
     }
 
     pub(crate) fn at_most(mut self, count: usize) -> Self {
@@ -42,25 +48,24 @@ impl Parallelism {
 
     /// Runs `body` with a pool. Tasks that have not started when it returns are dropped.
     pub(crate) fn run<'env, R>(&self, body: impl FnOnce(&Pool<'env>) -> R) -> R {
-        let pool =
-            Pool { queue: Mutex::default(), wake: Condvar::new(), threads: self.thread_count() };
-        let lead = || {
+        let pool = Pool {
+            queue: Mutex::default(),
+            wake: Condvar::new(),
+            threads: self.thread_count(),
+            #[cfg(feature = "parallel")]
+            lender: self.pool.clone(),
+            offer: WorkOffer::default(),
+            started: Mutex::default(),
+        };
+        let result = pool.offer.during(&|| pool.work(), || {
             let _closer = CloseOnDrop(&pool);
             body(&pool)
-        };
-        #[cfg(feature = "parallel")]
-        if let Some(lender) = &self.pool {
-            return super::lent::with_helpers(lender, pool.threads - 1, &|| pool.work(), lead);
+        });
+        let started = std::mem::take(&mut *lock(&pool.started));
+        if let Err(panic) = started.into_iter().try_for_each(JoinHandle::join) {
+            std::panic::resume_unwind(panic);
         }
-        std::thread::scope(|scope| {
-            for _ in 1..pool.threads {
-                if std::thread::Builder::new().spawn_scoped(scope, || pool.work()).is_err() {
-                    // The threads that did start, or the caller alone, do all the work.
-                    break;
-                }
-            }
-            lead()
-        })
+        result
     }
 }
 
@@ -70,6 +75,7 @@ type Task<'env> = Box<dyn FnOnce() + Send + 'env>;
 struct Queue<'env> {
     urgent: VecDeque<Task<'env>>,
     tasks: VecDeque<Task<'env>>,
+    pushed: u64,
     sleepers: usize,
     closed: bool,
 }
@@ -84,11 +90,32 @@ pub(crate) struct Pool<'env> {
     queue: Mutex<Queue<'env>>,
     wake: Condvar,
     threads: usize,
+    #[cfg(feature = "parallel")]
+    lender: Option<std::sync::Arc<rayon::ThreadPool>>,
+    offer: WorkOffer,
+    started: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl<'env> Pool<'env> {
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    fn start_workers(&self) {
+        for _ in 1..self.threads {
+            let offer = self.offer.clone();
+            let help = move || offer.take_up();
+            #[cfg(feature = "parallel")]
+            if let Some(lender) = &self.lender {
+                // rayon would abort the process. The caller gets an error for the lost task instead.
+                let help = std::panic::AssertUnwindSafe(help);
+                lender.spawn(|| drop(std::panic::catch_unwind(help)));
+                continue;
+            }
+            // If none can be started, those that were, or the caller alone, do all the work.
+            let Ok(thread) = thread::Builder::new().spawn(help) else { break };
+            lock(&self.started).push(thread);
+        }
     }
 
     fn work(&self) {
@@ -113,6 +140,11 @@ impl<'env> Pool<'env> {
         lane.push_back(task);
         if queue.sleepers > 0 {
             self.wake.notify_one();
+        }
+        queue.pushed += 1;
+        if queue.pushed == 2 {
+            drop(queue);
+            self.start_workers();
         }
     }
 

@@ -3,24 +3,24 @@
 //! A line is a slice that includes its ending, so that CRLF and a missing last newline need no
 //! special case.
 
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod align;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod hunk;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod merge;
-#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "serves optional modules"))]
 mod names;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod parse;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod place;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 mod sections;
 mod write;
 
 pub(crate) use write::{MAX_TEXT_LEN, PatchWriter, is_text};
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub(crate) use {
     merge::{LineHashes, merge},
     parse::{FileAction, FilePatch, Patch},

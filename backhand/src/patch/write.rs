@@ -65,10 +65,11 @@ impl PatchWriter {
         old: &[T],
         new: &[T],
     ) -> Vec<DiffOp> {
-        let started = Instant::now();
-        let deadline = Some(started + self.time_left);
+        let started = crate::host::HAS_CLOCK.then(Instant::now);
+        let deadline = started.map(|started| started + self.time_left);
         let steps = similar::capture_diff_slices_deadline(algorithm, old, new, deadline);
-        self.time_left = self.time_left.saturating_sub(started.elapsed());
+        self.time_left =
+            self.time_left.saturating_sub(started.map_or(Duration::ZERO, |it| it.elapsed()));
         steps
     }
 }

@@ -16,8 +16,14 @@ pub(crate) trait Listable {
     fn exists(&self, path: &[u8]) -> bool;
 
     /// Calls `visit` with each name in `directory`, and with whether that is a directory itself.
-    /// A path that leads to no directory has no names.
-    fn list(&mut self, directory: &[u8], visit: &mut dyn FnMut(&[u8], bool)) -> Result<()>;
+    /// A path that leads to no directory has no names. Those that do not begin with `start` may be
+    /// passed over.
+    fn list(
+        &mut self,
+        directory: &[u8],
+        start: &[u8],
+        visit: &mut dyn FnMut(&[u8], bool),
+    ) -> Result<()>;
 
     /// May refuse to go on with so many matches.
     fn check_count(&self, _matches: usize) -> Result<()> {
@@ -32,6 +38,7 @@ pub(super) fn expand(parts: &[PatternPart], tree: &mut dyn Listable) -> Result<V
     for (index, part) in parts.iter().enumerate() {
         let is_plain = parts[..index].iter().all(PatternPart::is_literal);
         let is_last = index + 1 == parts.len();
+        let start = part.fixed_start();
         let mut found = Vec::new();
         let mut descended = HashSet::new();
         for directory in tree.enter(paths) {
@@ -49,14 +56,14 @@ pub(super) fn expand(parts: &[PatternPart], tree: &mut dyn Listable) -> Result<V
                         if !descended.insert(directory.clone()) {
                             continue;
                         }
-                        tree.list(&directory, &mut |name, is_dir| match is_dir {
+                        tree.list(&directory, b"", &mut |name, is_dir| match is_dir {
                             true => pending.push(join(&directory, name)),
                             false => found.extend(is_last.then(|| join(&directory, name))),
                         })?;
                         found.push(directory);
                     }
                 }
-                pattern => tree.list(&directory, &mut |name, _| {
+                pattern => tree.list(&directory, &start, &mut |name, _| {
                     found.extend(pattern.matches(name).then(|| join(&directory, name)));
                 })?,
             }

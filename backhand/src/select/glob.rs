@@ -72,15 +72,14 @@ impl Glob {
 
     /// Whether it matches `path` or a directory above it.
     pub fn selects(&self, path: impl AsImagePath) -> bool {
-        self.reach(path.image_path_bytes()) == Reach::Inside
+        self.matcher.reach(&path.image_path_bytes(), |_| ()) == Reach::Inside
     }
 
-    pub(super) fn reach(&self, path: &[u8]) -> Reach {
-        self.matcher.reach(path, |_| ())
+    pub(super) fn add_to(&self, matcher: &mut PathMatcher) {
+        matcher.add(parts(&self.text));
     }
 }
 
-#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix has edit scripts"))]
 impl Glob {
     pub(crate) fn has_wildcard(&self) -> bool {
         !parts(&self.text).all(|part| part.is_literal())

@@ -1,12 +1,14 @@
 //! The one matcher of paths against patterns.
 //!
 //! Patterns are merged into a tree with a node for each part, so a list of thousands of plain paths
-//! costs one look-up for each name of a path. Matching keeps the set of nodes that the names so far
-//! lead to, so `**` needs no backtracking.
+//! costs one look-up for each name of a path. Of many wildcards, a name is tried only on those that it
+//! could match. Matching keeps the set of nodes that the names so far lead to, so `**` needs no
+//! backtracking.
 
 use std::collections::HashMap;
 
 use super::part::PatternPart;
+use super::part_set::PartSet;
 use crate::model::name;
 
 const ROOT: usize = 0;
@@ -20,7 +22,7 @@ pub(super) struct PathMatcher {
 #[derive(Clone, Debug, Default)]
 struct MatcherNode {
     by_name: HashMap<Vec<u8>, usize>,
-    by_pattern: Vec<(PatternPart, usize)>,
+    by_pattern: Option<Box<PartSet>>,
     /// The child for `**`, which is reached without using up a name.
     any_depth: Option<usize>,
     /// Whether this is such a child. Every name leads from it to itself.
@@ -29,7 +31,7 @@ struct MatcherNode {
     ends_a_pattern: bool,
 }
 
-/// Tells a pattern from the others of its matcher. Equal plain paths share one.
+/// Tells a pattern from the others of its matcher. Equal patterns share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct PatternId(usize);
 
@@ -70,10 +72,7 @@ impl PathMatcher {
             at = match part {
                 PatternPart::Literal(name) => *node.by_name.entry(name).or_insert(fresh),
                 PatternPart::AnyDepth => *node.any_depth.get_or_insert(fresh),
-                pattern => {
-                    node.by_pattern.push((pattern, fresh));
-                    fresh
-                }
+                pattern => node.by_pattern.get_or_insert_default().add(pattern, fresh),
             };
             if at == fresh {
                 self.nodes.push(MatcherNode { repeats, ..MatcherNode::default() });
@@ -120,7 +119,8 @@ impl PathMatcher {
             let may_end = parents_count || names.peek().is_none();
             for at in active.drain(..) {
                 let node = &self.nodes[at];
-                let patterned = node.by_pattern.iter().filter(|(pattern, child)| {
+                let candidates = node.by_pattern.iter().flat_map(|set| set.candidates(name));
+                let patterned = candidates.filter(|(pattern, child)| {
                     (may_end || self.nodes[*child].has_children) && pattern.matches(name)
                 });
                 let children = node.by_name.get(name).into_iter().chain(patterned.map(|it| &it.1));

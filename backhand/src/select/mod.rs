@@ -8,13 +8,14 @@
 //!
 //! In all of them a pattern is split at `/`, and each part matches one name.
 
-#[cfg(unix)]
+mod clue_index;
 pub(crate) mod excludes;
 pub(crate) mod expand;
 mod follow;
 mod glob;
 mod matcher;
 mod part;
+mod part_set;
 mod path_pattern;
 mod posix_regex;
 mod scope;
@@ -27,5 +28,6 @@ pub use part::PatternSyntax;
 pub use path_pattern::PathPattern;
 pub use posix_regex::PosixRegex;
 pub use scope::GlobScope;
+pub(crate) use scope::GlobSet;
 pub use selection::{PathSelection, SelectOptions};
 pub use xattr_filter::XattrFilter;

@@ -1,5 +1,6 @@
 //! The parts of a pattern between its slashes.
 
+use super::clue_index::Clue;
 use super::posix_regex::PosixRegex;
 use super::wildcard::Wildcard;
 use crate::error::Result;
@@ -48,6 +49,30 @@ impl PatternPart {
             Self::Regex(regex) => regex.is_match(name),
             Self::AnyDepth => true,
         }
+    }
+
+    /// Equal for equal parts of one syntax.
+    pub(super) fn text(&self) -> &[u8] {
+        match self {
+            Self::Literal(name) => name,
+            Self::Wildcard(wildcard) => &wildcard.text,
+            Self::Regex(regex) => regex.translation().as_bytes(),
+            Self::AnyDepth => b"**",
+        }
+    }
+
+    /// A name that matches has each of these.
+    pub(super) fn clues(&self) -> Vec<Clue> {
+        match self {
+            Self::Wildcard(wildcard) => wildcard.clues(),
+            Self::Regex(regex) => regex.clues(),
+            Self::Literal(_) | Self::AnyDepth => Vec::new(),
+        }
+    }
+
+    /// What every name that matches is known to start with.
+    pub(super) fn fixed_start(&self) -> Vec<u8> {
+        if let Self::Wildcard(wildcard) = self { wildcard.fixed_start() } else { Vec::new() }
     }
 
     pub fn is_literal(&self) -> bool {

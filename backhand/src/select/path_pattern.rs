@@ -107,7 +107,12 @@ impl Listable for ImageListings<'_> {
         !self.image.symlink_metadata(path_of(path)).is_err_and(|error| leads_nowhere(&error))
     }
 
-    fn list(&mut self, directory: &[u8], visit: &mut dyn FnMut(&[u8], bool)) -> Result<()> {
+    fn list(
+        &mut self,
+        directory: &[u8],
+        _: &[u8],
+        visit: &mut dyn FnMut(&[u8], bool),
+    ) -> Result<()> {
         match self.image.read_dir(path_of(directory)) {
             Ok(mut entries) => entries.try_for_each(|entry| {
                 let visited = entry.map(|it| visit(it.name_bytes(), it.metadata().is_dir()));

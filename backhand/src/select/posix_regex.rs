@@ -3,7 +3,10 @@
 use std::fmt::Write;
 
 use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Hir, HirKind};
 
+use super::clue_index::{Clue, clue_of_choice};
 use super::wildcard::bracket;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
@@ -37,6 +40,29 @@ impl PosixRegex {
     /// Whether it matches anywhere in `bytes`.
     pub fn is_match(&self, bytes: &[u8]) -> bool {
         self.0.is_match(bytes)
+    }
+
+    pub(super) fn translation(&self) -> &str {
+        self.0.as_str()
+    }
+
+    pub(super) fn clues(&self) -> Vec<Clue> {
+        let mut parser = ParserBuilder::new().unicode(false).utf8(false).build();
+        parser.parse(self.translation()).map_or(Vec::new(), |parsed| clues(&parsed))
+    }
+}
+
+/// The parser bounds the nesting, and so this recursion.
+fn clues(expression: &Hir) -> Vec<Clue> {
+    match expression.kind() {
+        HirKind::Literal(literal) => vec![vec![literal.0.to_vec()]],
+        HirKind::Capture(group) => clues(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => clues(&repeated.sub),
+        HirKind::Concat(parts) => parts.iter().flat_map(clues).collect(),
+        HirKind::Alternation(branches) => {
+            Vec::from_iter(clue_of_choice(branches.iter().map(clues)))
+        }
+        _ => Vec::new(),
     }
 }
 

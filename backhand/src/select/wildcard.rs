@@ -3,11 +3,16 @@
 //! Matching tracks the set of positions that each prefix of the pattern can reach, so a row of
 //! stars costs no backtracking.
 
+use super::clue_index::{Clue, clue_of_choice};
+
 /// Deeper groups are taken literally, which bounds recursion.
 const MAX_NESTING: usize = 16;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Wildcard(Vec<Token>);
+pub(crate) struct Wildcard {
+    pub text: Vec<u8>,
+    tokens: Vec<Token>,
+}
 
 #[derive(Clone, Debug)]
 enum Token {
@@ -23,24 +28,45 @@ pub(super) type ByteSet = [bool; 256];
 impl Wildcard {
     /// Every pattern is valid: an unclosed bracket or group stands for itself.
     pub fn new(pattern: &[u8]) -> Self {
-        Self(tokens(pattern, 0))
+        Self { text: pattern.to_vec(), tokens: tokens(pattern, 0) }
     }
 
     /// The one name that the pattern matches, if it has no wildcard in it.
     pub fn literal(&self) -> Option<Vec<u8>> {
-        self.0
-            .iter()
-            .map(|token| if let Token::Byte(b) = token { Some(*b) } else { None })
-            .collect()
+        self.tokens.iter().map(Token::byte).collect()
+    }
+
+    /// What every name that matches starts with.
+    pub fn fixed_start(&self) -> Vec<u8> {
+        self.tokens.iter().map_while(Token::byte).collect()
+    }
+
+    pub(super) fn clues(&self) -> Vec<Clue> {
+        clues(&self.tokens)
     }
 
     /// A leading dot is matched only by a dot in the pattern.
     pub fn matches(&self, name: &[u8]) -> bool {
         // Most names fail on a fixed start or end, which is much quicker to see.
-        starts_alike(self.0.iter(), name.iter())
-            && starts_alike(self.0.iter().rev(), name.iter().rev())
-            && ends(&self.0, name, 0)[name.len()]
+        starts_alike(self.tokens.iter(), name.iter())
+            && starts_alike(self.tokens.iter().rev(), name.iter().rev())
+            && ends(&self.tokens, name, 0)[name.len()]
     }
+}
+
+impl Token {
+    fn byte(&self) -> Option<u8> {
+        if let Self::Byte(byte) = self { Some(*byte) } else { None }
+    }
+}
+
+fn clues(tokens: &[Token]) -> Vec<Clue> {
+    let runs = tokens.split(|token| token.byte().is_none()).filter(|run| !run.is_empty());
+    let choices = tokens.iter().filter_map(|token| match token {
+        Token::Group(b'@' | b'+', branches) => clue_of_choice(branches.iter().map(|it| clues(it))),
+        _ => None,
+    });
+    runs.map(|run| vec![run.iter().filter_map(Token::byte).collect()]).chain(choices).collect()
 }
 
 /// Whether the name fits the tokens up to the first one that has no fixed length.

@@ -7,8 +7,9 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 
-use super::positional::{fill, read_file_at};
-use super::{ChangeStamp, FileStatus};
+use super::positional::fill;
+use crate::host::files;
+use crate::host::{ChangeStamp, FileStatus};
 
 #[derive(Debug)]
 pub(super) struct DeviceReads {
@@ -33,7 +34,7 @@ impl DeviceReads {
         if !self.stamp.agrees_with(now.stamp()) {
             for (&(offset, len), checksum) in &self.checksums {
                 let mut bytes = vec![0; len];
-                if fill(&mut bytes, offset, |rest, at| read_file_at(device, rest, at))? < len
+                if fill(&mut bytes, offset, |rest, at| files::read_at(device, rest, at))? < len
                     || crc32fast::hash(&bytes) != *checksum
                 {
                     return Ok(false);

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::device_reads::DeviceReads;
-use super::positional::read_file_at;
-use super::{FileId, FileStatus};
 use crate::error::{BackhandError, Result};
+use crate::host::FileStatus;
+use crate::host::files;
 use crate::sync::lock;
 
 /// A file whose reads fail with [`BackhandError::InputChanged`] once anything has written to it, so
@@ -38,7 +38,7 @@ impl InputFile {
         let path = path.as_ref();
         let open = || {
             let input = Self::new(File::open(path)?)?;
-            if input.opened.is_dir {
+            if input.opened.is_dir() {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             Ok(Self { paths: Some((path.to_owned(), std::path::absolute(path)?)), ..input })
@@ -54,7 +54,7 @@ impl InputFile {
     pub fn new(file: File) -> io::Result<Self> {
         let opened = FileStatus::of(&file)?;
         let execute_bits = opened.mode & 0o111;
-        let is_device = matches!(opened.id, Some(FileId::BlockDevice(_)));
+        let is_device = opened.is_block_device();
         let device_reads = is_device.then(|| Mutex::new(DeviceReads::new(&opened)));
         Ok(Self { file, opened, paths: None, is_strict: false, device_reads, execute_bits })
     }
@@ -88,7 +88,7 @@ impl InputFile {
 
     pub(super) fn read_checked(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         // A writer sets the time before it changes the bytes, so a check afterwards misses nothing.
-        let len = read_file_at(&self.file, buffer, offset)?;
+        let len = files::read_at(&self.file, buffer, offset)?;
         if self.device_reads.as_ref().is_some_and(|it| !lock(it).note(&buffer[..len], offset)) {
             return Err(self.changed().into());
         }
@@ -105,7 +105,7 @@ impl InputFile {
         let is_still_at = |path| FileStatus::at(path).is_ok_and(|it| it.is_same_file(now));
         let explanations = |it: &FileStatus| (it.mode, it.owner, it.links);
         self.is_strict
-            && now.is_file
+            && now.is_file()
             && now.changed != self.opened.changed
             && explanations(now) == explanations(&self.opened)
             && self.path().is_none_or(is_still_at)

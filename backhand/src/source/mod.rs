@@ -6,7 +6,7 @@ mod positional;
 mod read_at;
 mod region;
 mod scratch;
-mod status;
+mod spill_file;
 
 pub use input_file::InputFile;
 pub(crate) use positional::fill;
@@ -14,4 +14,4 @@ pub(crate) use read_at::{Bytes, read_exact_at, read_up_to};
 pub use read_at::{ReadAt, SeekSource};
 pub use region::Region;
 pub(crate) use scratch::Scratch;
-pub(crate) use status::{ChangeStamp, FileId, FileStatus, FileVersion};
+pub(crate) use spill_file::SpillFile;

@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex};
 
 use super::InputFile;
-use super::positional::{fill, read_file_at};
+use super::positional::fill;
+use crate::host::files;
 use crate::sync::lock;
 
 /// Input that can be read at any position from several threads.
@@ -47,7 +48,7 @@ pub(crate) fn read_exact_at(input: &dyn ReadAt, buffer: &mut [u8], offset: u64) 
 
 impl ReadAt for File {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        read_file_at(self, buffer, offset)
+        files::read_at(self, buffer, offset)
     }
 
     fn size(&self) -> io::Result<u64> {
@@ -135,7 +136,7 @@ impl ReadAt for InputFile {
     }
 
     fn size(&self) -> io::Result<u64> {
-        if self.opened.is_file { Ok(self.opened.len) } else { self.as_file().size() }
+        if self.opened.is_file() { Ok(self.opened.len) } else { self.as_file().size() }
     }
 
     fn as_input_file(&self) -> Option<&InputFile> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Region;
 use crate::error::{BackhandError, Result};
+use crate::host;
 
 /// Most firmware is smaller than this, and then needs no writable directory.
 const MEMORY_LEN: usize = 16 << 20;
@@ -33,7 +34,7 @@ impl Scratch {
 
     /// Keeps no more than `memory_len` bytes in memory.
     pub fn with_memory(directory: Option<&Path>, memory_len: usize) -> Self {
-        let directory = directory.map_or_else(std::env::temp_dir, Path::to_owned);
+        let directory = directory.map_or_else(host::temporary_directory, Path::to_owned);
         let content = ScratchContent::InMemory { pages: Vec::new(), position: 0 };
         Self { content, memory_len, directory }
     }
@@ -52,7 +53,8 @@ impl Scratch {
             ScratchContent::InMemory { pages, position } => (pages, position),
             ScratchContent::OnDisk(file) => return file.write(bytes),
         };
-        if position.saturating_add(bytes.len() as u64) > self.memory_len as u64 {
+        let end = position.saturating_add(bytes.len() as u64);
+        if end > self.memory_len as u64 && host::HAS_TEMPORARY_FILES {
             let mut file = tempfile::tempfile_in(&self.directory)?;
             pages.iter().try_for_each(|page| file.write_all(page))?;
             file.seek(SeekFrom::Start(*position))?;

@@ -49,7 +49,7 @@ impl CompressorChoice {
     }
 
     /// The compressor, if no option is set.
-    #[cfg(all(unix, feature = "tools"))]
+    #[cfg(feature = "tools")]
     pub(crate) fn without_options(&self) -> Option<Compressor> {
         self.options.is_empty().then_some(self.compressor)
     }

@@ -69,7 +69,7 @@ impl TextFile {
     }
 
     /// The text in UTF-8, with its line endings as they were saved.
-    #[cfg(all(unix, feature = "tools"))]
+    #[cfg(feature = "tools")]
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
     }

@@ -17,37 +17,39 @@ mod compressor;
 mod file;
 mod filters;
 #[cfg(feature = "text-diff")]
-#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "serves optional modules"))]
 mod lines;
 mod mode;
 mod numbers;
-#[cfg(all(unix, feature = "tools"))]
-pub(crate) mod owners;
+#[cfg(feature = "tools")]
+mod owners;
 #[cfg(feature = "tools")]
 pub(crate) mod spelling;
 #[cfg(feature = "tools")]
 mod time;
-#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "serves optional modules"))]
 pub(crate) mod words;
-#[cfg_attr(not(all(unix, feature = "tools")), allow(dead_code, reason = "serves optional modules"))]
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "serves optional modules"))]
 pub(crate) mod xattr;
 
 pub use crate::escape::{escape, escape_path};
 pub use compressor::CompressorChoice;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub(crate) use file::Locate;
 pub use file::{TextFile, TextLine};
 pub use filters::{ModeFilter, parse_file_type};
 #[cfg(feature = "text-diff")]
 pub(crate) use lines::split_lines;
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub(crate) use lines::without_ending;
 pub use mode::ModeChange;
 pub use numbers::{
     parse_block_size, parse_id, parse_in_range, parse_mode, parse_owner, parse_size,
 };
-#[cfg(all(unix, feature = "tools"))]
+#[cfg(feature = "tools")]
 pub use owners::{parse_group, parse_user};
+#[cfg(feature = "tools")]
+pub(crate) use time::TimeResolver;
 #[cfg(feature = "tools")]
 pub use time::{Time, source_date_epoch};
 pub use xattr::parse_xattr;

@@ -1,16 +1,7 @@
 //! The host's users and groups.
 
-use nix::unistd::{Group, User};
-
 use crate::error::{BackhandError, Result};
-
-pub(crate) fn uid_of(name: &str) -> Option<u32> {
-    Some(User::from_name(name).ok()??.uid.as_raw())
-}
-
-pub(crate) fn gid_of(name: &str) -> Option<u32> {
-    Some(Group::from_name(name).ok()??.gid.as_raw())
-}
+use crate::host::process::{gid_of, uid_of};
 
 /// A number, or the name of a user of the host.
 ///
@@ -38,9 +29,4 @@ pub fn parse_group(text: &str) -> Result<u32> {
             "'{text}' is neither a 32-bit gid nor a group of this machine"
         ))
     })
-}
-
-/// The uid and gid of this process.
-pub(crate) fn current() -> (u32, u32) {
-    (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw())
 }

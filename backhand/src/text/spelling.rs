@@ -10,7 +10,6 @@ use super::words::unescape;
 
 /// A way in which a listed name may differ from the one that was meant.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix reads lists of the host's files"))]
 pub(crate) enum SpellingSlip {
     /// Spaces at the end, unless a backslash protects the first of them.
     TrailingSpace,

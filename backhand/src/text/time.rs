@@ -46,8 +46,25 @@ impl Time {
     pub fn resolve(&self) -> Result<u32> {
         match self {
             Self::Seconds(seconds) => Ok(*seconds),
-            Self::Now => storable(Timestamp::now().as_second(), "now"),
+            Self::Now => {
+                let no_clock = || BackhandError::Unsupported("there is no clock here".into());
+                storable(crate::host::seconds_now().ok_or_else(no_clock)?.cast_signed(), "now")
+            }
             Self::Phrase { text } => storable(ask_date_command(text)?, text),
+        }
+    }
+}
+
+/// Resolves times, and runs `date` only once for each phrase.
+#[derive(Default)]
+pub(crate) struct TimeResolver(std::collections::HashMap<String, u32>);
+
+impl TimeResolver {
+    pub fn resolve(&mut self, time: &Time) -> Result<u32> {
+        let Time::Phrase { text } = time else { return time.resolve() };
+        match self.0.get(text) {
+            Some(seconds) => Ok(*seconds),
+            None => time.resolve().inspect(|seconds| _ = self.0.insert(text.clone(), *seconds)),
         }
     }
 }
@@ -157,10 +174,14 @@ fn ask_date_command(text: &str) -> Result<i64> {
     String::from_utf8_lossy(&output.stdout).trim().parse().map_err(|_| not_a_time(text))
 }
 
+#[cfg(test)]
+fn parse_time(text: &str) -> Result<u32> {
+    text.parse::<Time>()?.resolve()
+}
+
 #[test]
 fn times_are_read_or_refused() {
-    let parse_time = |text: &str| text.parse::<Time>()?.resolve();
-    for text in ["86400", "@86400", "1970-01-02T01:00:00+01:00", "Fri Jan 2 00:00:00 GMT 1970"] {
+    for text in ["86400", "@86400", "1970-01-02T01:00:00+01:00"] {
         assert_eq!(parse_time(text).unwrap(), 86400, "{text}");
     }
     assert!(parse_time("4294967296").unwrap_err().to_string().contains("2106"));
@@ -168,6 +189,12 @@ fn times_are_read_or_refused() {
     for text in ["teatime", "a", "Z", "a1", "cat", "west", "UTC", "-", "(note)"] {
         assert!(parse_time(text).unwrap_err().to_string().contains("not a time"), "{text}");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_date_command_reads_phrases() {
+    assert_eq!(parse_time("Fri Jan 2 00:00:00 GMT 1970").unwrap(), 86400);
     for text in [
         "yesterday",
         "last week",

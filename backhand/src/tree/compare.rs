@@ -1,13 +1,13 @@
 //! Whether two nodes have the same content.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{NodeId, NodeKind, OpenContent, Tree};
+use super::{NodeId, NodeKind, OpenContent, Tree, stretches};
 use crate::error::Result;
 use crate::parallel::{InOrder, Parallelism};
 
-/// A multiple of every block size, so that no block is decoded for two stretches.
-const STRETCH_LEN: u64 = crate::model::MAX_BLOCK_SIZE as u64;
+const BATCH_LEN: u64 = 1 << 20;
 const MAX_STRETCHES_IN_BATCH: usize = 256;
 /// What is read at a time, unless a block is longer: little enough to stay in the processor's cache.
 const MIN_STEP: usize = 128 << 10;
@@ -16,13 +16,25 @@ const MIN_STEP: usize = 128 << 10;
 struct ComparedRange<'t> {
     pair: usize,
     contents: Arc<[OpenContent<'t>; 2]>,
-    offset: u64,
-    len: usize,
+    range: Range<u64>,
 }
 
-/// Compares every byte, since neither a size nor a time proves a file unchanged. The first of a
-/// pair is the one that has a name in the tree.
+/// Compares every byte but the holes that both have, since neither a size nor a time proves a file
+/// unchanged. The first of a pair is the one that has a name in the tree.
 pub(crate) fn are_equal(
+    tree: &Tree<'_>,
+    parallelism: &Parallelism,
+    pairs: &[(NodeId, NodeId)],
+) -> Result<Vec<bool>> {
+    // A hard-linked file brings the same pair once for each of its names.
+    let mut distinct = pairs.to_vec();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let equal = compare_distinct(tree, parallelism, &distinct)?;
+    Ok(pairs.iter().map(|pair| distinct.binary_search(pair).is_ok_and(|at| equal[at])).collect())
+}
+
+fn compare_distinct(
     tree: &Tree<'_>,
     parallelism: &Parallelism,
     pairs: &[(NodeId, NodeId)],
@@ -38,7 +50,9 @@ pub(crate) fn are_equal(
     let naming = |pair: usize| {
         move |error: crate::BackhandError| error.for_path(tree.path_of(pairs[pair].0))
     };
-    let step = tree.stored_image().map_or(0, |image| image.block_size() as usize).max(MIN_STEP);
+    // A multiple of each block size, so that no block is decoded for two stretches.
+    let images = tree.stored_image().into_iter().chain(tree.other_images());
+    let step = images.map(|image| image.block_size() as usize).fold(MIN_STEP, usize::max);
 
     parallelism.run(|pool| {
         let mut batches = InOrder::new(pool, 8 * pool.threads());
@@ -48,7 +62,9 @@ pub(crate) fn are_equal(
             let mut differing: Vec<usize> = Vec::new();
             let mut buffers = Default::default();
             for stretch in batch {
-                if !stretch.is_equal(step, &mut buffers).map_err(naming(stretch.pair))? {
+                if differing.last() != Some(&stretch.pair)
+                    && !stretch.is_equal(&mut buffers).map_err(naming(stretch.pair))?
+                {
                     differing.push(stretch.pair);
                 }
             }
@@ -56,14 +72,16 @@ pub(crate) fn are_equal(
         };
         for (pair, old, new) in files {
             let contents = Arc::new([tree.open(old, 0).map_err(naming(pair))?, tree.open(new, 0)?]);
-            for offset in (0..old.size()).step_by(STRETCH_LEN as usize) {
+            let mut data = contents[0].data_ranges().map_err(naming(pair))?;
+            data.extend(contents[1].data_ranges()?);
+            data.sort_by_key(|range| range.start);
+            for range in stretches(data, old.size(), step as u64) {
                 if !equal[pair] {
                     break;
                 }
-                let len = (old.size() - offset).min(STRETCH_LEN) as usize;
-                batch.push(ComparedRange { pair, contents: Arc::clone(&contents), offset, len });
-                batch_len += len as u64;
-                if batch_len >= STRETCH_LEN || batch.len() == MAX_STRETCHES_IN_BATCH {
+                batch_len += range.end - range.start;
+                batch.push(ComparedRange { pair, contents: Arc::clone(&contents), range });
+                if batch_len >= BATCH_LEN || batch.len() == MAX_STRETCHES_IN_BATCH {
                     let full = std::mem::take(&mut batch);
                     let differing = batches.submit(move || compare(full))?;
                     differing.into_iter().flatten().for_each(|pair| equal[pair] = false);
@@ -96,16 +114,12 @@ fn may_be_equal(one: &NodeKind, other: &NodeKind) -> bool {
 }
 
 impl ComparedRange<'_> {
-    fn is_equal(&self, step: usize, buffers: &mut [Vec<u8>; 2]) -> Result<bool> {
-        for done in (0..self.len).step_by(step) {
-            for (content, buffer) in self.contents.iter().zip(&mut *buffers) {
-                buffer.clear();
-                content.read(self.offset + done as u64, step.min(self.len - done), buffer)?;
-            }
-            if buffers[0] != buffers[1] {
-                return Ok(false);
-            }
+    fn is_equal(&self, buffers: &mut [Vec<u8>; 2]) -> Result<bool> {
+        let Range { start, end } = self.range;
+        for (content, buffer) in self.contents.iter().zip(&mut *buffers) {
+            buffer.clear();
+            content.read(start, (end - start) as usize, buffer)?;
         }
-        Ok(true)
+        Ok(buffers[0] == buffers[1])
     }
 }

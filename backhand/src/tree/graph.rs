@@ -1,12 +1,12 @@
 //! The nodes of a tree, and the names that lead to them.
 
-use std::collections::btree_map;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use super::journal::Journal;
-use super::node::Entries;
-use super::{Losses, Name, NodeId, NodeKind, Origin, Spool, TreeNode, XattrSets};
+use super::{
+    CompressedSpool, Entries, Losses, Name, NodeId, NodeKind, Origin, Spool, TreeNode, XattrSets,
+};
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
 use crate::image::Image;
@@ -17,6 +17,7 @@ pub(crate) struct Tree<'a> {
     pub(super) nodes: Vec<TreeNode>,
     pub xattr_sets: XattrSets,
     pub spool: Spool,
+    pub compressed_spool: Option<CompressedSpool>,
     /// The image that the tree was loaded from, which holds its stored content.
     pub origin: Option<Origin<'a>>,
     /// The other images that files were copied from, and the caller's own sources of content.
@@ -35,6 +36,7 @@ impl Default for Tree<'_> {
             nodes: vec![root],
             xattr_sets: XattrSets::default(),
             spool: Spool::default(),
+            compressed_spool: None,
             origin: None,
             other_images: Vec::new(),
             sources: Vec::new(),
@@ -49,6 +51,11 @@ impl Tree<'_> {
     /// One more than the highest [`NodeId::index`].
     pub fn arena_len(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Those without a name too.
+    pub fn nodes(&self) -> &[TreeNode] {
+        &self.nodes
     }
 
     /// Adds a node that has no name yet.
@@ -67,15 +74,16 @@ impl Tree<'_> {
     }
 
     pub fn get(&self, directory: NodeId, name: &[u8]) -> Option<NodeId> {
-        self[directory].entries()?.get(name).copied()
+        self[directory].entries()?.get(name)
     }
 
     /// Gives `node` a name that is free. A directory must get no more than one.
     pub fn link(&mut self, directory: NodeId, name: &[u8], node: NodeId) -> Result<()> {
-        match self.entries_mut(directory)?.entry(Name::checked(name)?) {
-            btree_map::Entry::Vacant(slot) => slot.insert(node),
-            btree_map::Entry::Occupied(_) => return Err(BackhandError::AlreadyExists),
-        };
+        let entries = self.entries_mut(directory)?;
+        if entries.contains(&Name::checked(name)?) {
+            return Err(BackhandError::AlreadyExists);
+        }
+        entries.insert(name, node);
         Ok(())
     }
 

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use super::{LossKind, Losses, Name};
 use crate::error::{BackhandError, Result};
-use crate::model::name;
-use crate::source::{ChangeStamp, FileStatus, read_up_to};
+use crate::host::names::host_path_of;
+use crate::host::{ChangeStamp, FileStatus, files};
+use crate::source::read_up_to;
 
 #[derive(Debug, Clone)]
 pub(crate) struct HostFile {
@@ -32,7 +33,7 @@ impl HostFile {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.directory.join(name::path_of(&self.name))
+        self.directory.join(host_path_of(&self.name))
     }
 
     /// Runs `read`, which tells whether it got all that it wanted, on the open file. Then makes sure
@@ -43,7 +44,8 @@ impl HostFile {
         read: impl FnOnce(&File) -> io::Result<bool>,
     ) -> Result<()> {
         let path = self.path();
-        let outcome = open(&path).and_then(|file| Ok((read(&file)?, FileStatus::of(&file)?)));
+        let outcome =
+            files::open_source(&path).and_then(|file| Ok((read(&file)?, FileStatus::of(&file)?)));
         let changed = || io::Error::other("it changed while the image was being made");
         let (error, remedy) = match outcome {
             Ok((true, now)) if now.len == self.size && self.stamp.agrees_with(now.stamp()) => {
@@ -74,43 +76,9 @@ impl HostFile {
         let mut ranges = Vec::new();
         self.with_file(losses, |file| {
             let everything = || std::iter::once(0..self.size).collect();
-            ranges = seek_data(file, self.size).unwrap_or_else(everything);
+            ranges = files::data_ranges(file, self.size).unwrap_or_else(everything);
             Ok(true)
         })?;
         Ok(ranges)
     }
-}
-
-/// Does not wait for a writer if the file has become a named pipe.
-#[cfg(unix)]
-fn open(path: &Path) -> io::Result<File> {
-    use rustix::fs::{CWD, OFlags};
-    crate::sys::open_at(CWD, name::bytes_of(path), OFlags::NONBLOCK).map(File::from)
-}
-
-#[cfg(not(unix))]
-fn open(path: &Path) -> io::Result<File> {
-    File::open(path)
-}
-
-#[cfg(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple"))]
-fn seek_data(file: &File, size: u64) -> Option<Vec<Range<u64>>> {
-    use rustix::fs::{SeekFrom, seek};
-
-    let mut ranges = Vec::new();
-    let mut end = 0;
-    while end < size {
-        let start = match seek(file, SeekFrom::Data(end)) {
-            Err(rustix::io::Errno::NXIO) => break,
-            other => other.ok()?,
-        };
-        end = seek(file, SeekFrom::Hole(start)).ok().filter(|hole| *hole > end)?;
-        ranges.push(start..end);
-    }
-    Some(ranges)
-}
-
-#[cfg(not(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple")))]
-fn seek_data(_: &File, _: u64) -> Option<Vec<Range<u64>>> {
-    None
 }

@@ -2,16 +2,26 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Content, Name, NodeId, NodeKind, Origin, Tree, TreeNode, XattrSetId};
+use super::{
+    CompactFile, Content, CopiedFile, Entries, Name, NodeId, NodeKind, Origin, Tree, TreeNode,
+    XattrSetId,
+};
 use crate::error::{BackhandError, Result};
 use crate::image::{DirEntry, Image, Meter};
 use crate::model::{Body, HardLinks, ImagePath, Metadata};
+
+const ROOM_FOR_NEW_NODES: u64 = 256;
 
 impl<'a> Tree<'a> {
     pub fn load(image: &Image<'a>) -> Result<Self> {
         let _span = tracing::debug_span!("load").entered();
         let cancellation = image.cancellation().clone();
         let mut tree = Tree { nodes: Vec::new(), cancellation, ..Tree::default() };
+        // Growing would leave copies behind. The count is only a claim, so the limit bounds it.
+        let affordable = image.metadata_budget().limit() / size_of::<TreeNode>() as u64;
+        let count =
+            (u64::from(image.superblock().inode_count) + ROOM_FOR_NEW_NODES).min(affordable);
+        tree.nodes.try_reserve_exact(count as usize).ok();
         Loader::run(&mut tree, image, b"/", None)?;
         let mut origin = Origin { image: image.clone(), fragment_use: BTreeMap::new() };
         origin.fragment_use =
@@ -38,9 +48,8 @@ struct Loader<'l, 'a> {
     other_image: Option<usize>,
     xattr_sets: HashMap<u32, XattrSetId>,
     meter: Meter,
-    /// The directories on the way to the latest entry, each with the entries found so far. They
-    /// come sorted, and a map built from them in one go is faster and denser.
-    open: Vec<(NodeId, Vec<(Name, NodeId)>)>,
+    /// The directories on the way to the latest entry, each with the entries found so far.
+    open: Vec<(NodeId, Entries)>,
 }
 
 impl<'l, 'a> Loader<'l, 'a> {
@@ -69,30 +78,35 @@ impl<'l, 'a> Loader<'l, 'a> {
     }
 
     fn close_down_to(&mut self, depth: usize) -> Result<()> {
-        for (directory, entries) in self.open.drain(depth.min(self.open.len())..) {
-            *self.tree.entries_mut(directory)? = entries.into_iter().collect();
+        for (directory, mut entries) in self.open.drain(depth.min(self.open.len())..) {
+            entries.shrink_to_fit();
+            *self.tree.entries_mut(directory)? = entries;
         }
         Ok(())
     }
 
     fn add_name(&mut self, entry: &DirEntry, id: NodeId) {
         if let Some((_, siblings)) = self.open.last_mut() {
-            siblings.push((Name::new(entry.name_bytes()), id));
+            siblings.insert(entry.name_bytes(), id);
         }
-        self.open.extend(entry.metadata().is_dir().then(|| (id, Vec::new())));
+        self.open.extend(entry.metadata().is_dir().then(|| (id, Entries::default())));
     }
 
     fn add_node(&mut self, metadata: &Metadata) -> Result<NodeId> {
         let kind = match (&metadata.body, self.other_image) {
             (Body::Dir(_), _) => NodeKind::empty_dir(),
-            (Body::File(_), None) => NodeKind::File(Content::Stored(metadata.stored_file()?)),
+            (Body::File(_), None) => {
+                let file = CompactFile::new(metadata.stored_file()?, self.image.block_size());
+                NodeKind::File(Content::Stored(file))
+            }
             (Body::File(body), Some(image)) => {
                 // It may have to be decoded, so it is held to the limits of its image now.
                 self.meter.content(self.image, metadata)?;
                 self.meter.tail(body)?;
-                NodeKind::File(Content::Copied { image, file: metadata.stored_file()?.into() })
+                let copied = CopiedFile { image, file: metadata.stored_file()? };
+                NodeKind::File(Content::Copied(copied.into()))
             }
-            (Body::Symlink(target), _) => NodeKind::Symlink(target.clone()),
+            (Body::Symlink(target), _) => NodeKind::Symlink(Name::new(target).into()),
             (Body::BlockDevice(device), _) => NodeKind::BlockDevice(*device),
             (Body::CharDevice(device), _) => NodeKind::CharDevice(*device),
             (Body::Fifo, _) => NodeKind::Fifo,

@@ -147,13 +147,12 @@ impl<'m, 'a> Merger<'m, 'a> {
             return Ok(());
         }
         if self.policy.mirrors() {
-            let surplus: Vec<_> =
-                present.keys().filter(|it| !entries.contains_key(*it)).cloned().collect();
+            let surplus: Vec<_> = present.names().filter(|it| !entries.contains(it)).collect();
             surplus.iter().try_for_each(|name| self.remove(directory, name))?;
         }
-        entries.into_iter().try_for_each(|(name, source)| {
-            let merged = self.merge_entry(directory, name.clone(), source, is_new);
-            merged.map_err(|error| error.for_entry(&self.path(directory, &name)))
+        entries.iter().try_for_each(|(name, source)| {
+            let merged = self.merge_entry(directory, Name::new(name), source, is_new);
+            merged.map_err(|error| error.for_entry(&self.path(directory, name)))
         })
     }
 
@@ -190,7 +189,7 @@ impl<'m, 'a> Merger<'m, 'a> {
             Some(Resolution::Update) | None => {}
         }
         if old.is_none() && self.adopts_subtrees() {
-            self.tree.entries_mut(parent)?.insert(name, source);
+            self.tree.entries_mut(parent)?.insert(&name, source);
             return Ok(());
         }
         if new_type != FileType::Dir {
@@ -233,8 +232,8 @@ impl<'m, 'a> Merger<'m, 'a> {
             _ if pairs.is_empty() => Vec::new(),
             _ => are_equal(self.tree, self.parallelism, &pairs)?,
         };
-        if matches!(self.policy, MergePolicy::Layer(_)) && !pairs.is_empty() {
-            self.spare_other_names(&pairs);
+        if matches!(self.policy, MergePolicy::Layer(_)) {
+            self.spare_other_names(&pairs, &equal);
         }
         // Unchanged names have the first claim on an inode that several share.
         for is_equal in [true, false] {
@@ -246,9 +245,23 @@ impl<'m, 'a> Merger<'m, 'a> {
     }
 
     /// Keeps each old inode of `pairs` as it is, if it has a name that the source does not replace.
-    fn spare_other_names(&mut self, pairs: &[(NodeId, NodeId)]) {
-        let mut replaced_names = HashMap::<NodeId, usize>::new();
-        pairs.iter().for_each(|(old, _)| *replaced_names.entry(*old).or_default() += 1);
+    fn spare_other_names(&mut self, pairs: &[(NodeId, NodeId)], equal: &[bool]) {
+        // Finding other names takes a walk of the tree. An inode whose names all change can be kept
+        // whether or not it has any.
+        let may_stay = |&(&(old, source), &is_equal): &(&(NodeId, NodeId), &bool)| {
+            is_equal && self.tree[old].header == self.tree[source].header
+        };
+        let mut replaced_names: HashMap<NodeId, usize> =
+            pairs.iter().zip(equal).filter(may_stay).map(|((old, _), _)| (*old, 0)).collect();
+        for (old, _) in pairs {
+            match replaced_names.get_mut(old) {
+                Some(count) => *count += 1,
+                None => drop(self.claimed.insert(*old)),
+            }
+        }
+        if replaced_names.is_empty() {
+            return;
+        }
         for node in self.tree.walk(NodeId::ROOT, b"/") {
             match replaced_names.get_mut(&node) {
                 Some(0) => drop(self.claimed.insert(node)),
@@ -288,7 +301,7 @@ impl<'m, 'a> Merger<'m, 'a> {
             }
         };
         let entries = self.tree.entries_mut(self.directories[leaf.directory].0)?;
-        entries.insert(leaf.name.clone(), node);
+        entries.insert(&leaf.name, node);
         if let Some((kind, detail)) = change {
             let path = self.path(leaf.directory, &leaf.name);
             match leaf.old {

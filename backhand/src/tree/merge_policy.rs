@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Attributes, NodeId, Tree};
 use crate::error::{BackhandError, Result};
+use crate::host::HAS_UNIX_FILES;
 use crate::model::FileType;
 
 /// Under every policy, two directories of one name are joined.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix reads trees of the host"))]
 pub(crate) enum MergePolicy<'p> {
     /// Any other name must be free.
     Add,
@@ -118,7 +118,8 @@ impl<'p> MergePolicy<'p> {
             }
             Self::Exact(_) | Self::Overwrite | Self::Layer(_) => new,
             Self::Tar(_) => new.with_time(kept.header.mtime),
-            Self::Sync if tree[source].kind.file_type() != FileType::Symlink => {
+            // Without modes on the host, the image's are all that there is.
+            Self::Sync if HAS_UNIX_FILES && tree[source].kind.file_type() != FileType::Symlink => {
                 // An ordinary user's copy of a file has lost its setuid bit, not given it up.
                 let was = old.header.permissions;
                 let is = new.header.permissions;

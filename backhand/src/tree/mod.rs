@@ -4,7 +4,10 @@
 //! name leads to stay in the arena and are not written.
 
 mod compare;
+mod compressed_spool;
 mod content;
+mod digest;
+mod entries;
 mod graph;
 mod host_file;
 mod import_options;
@@ -16,18 +19,23 @@ mod merge;
 mod merge_policy;
 mod name;
 mod node;
+mod node_id;
 mod origin;
 mod paths;
 mod reading;
+mod ready_block;
 mod recording;
+mod sparse_stream;
 mod spool;
+mod xattr_index;
 mod xattr_sets;
 
-#[cfg(unix)]
 pub(crate) use compare::are_equal;
-pub(crate) use content::Content;
+pub(crate) use compressed_spool::{CompressedFile, CompressedPiece, CompressedSpool, PiecePlace};
+pub(crate) use content::{CompactFile, Content, CopiedFile, SourceContent};
+pub(crate) use digest::{Digest, DigestList, digest_of};
+pub(crate) use entries::{Entries, EntriesIter};
 pub(crate) use graph::Tree;
-#[cfg(unix)]
 pub(crate) use host_file::HostFile;
 pub(crate) use import_options::SourceAttributes;
 pub use import_options::{ImportEntry, ImportOptions};
@@ -38,10 +46,11 @@ pub(crate) use losses::{LossKind, Losses};
 pub(crate) use merge::Merger;
 pub(crate) use merge_policy::{ArchiveNodes, MergePolicy};
 pub(crate) use name::Name;
-#[cfg(all(unix, feature = "tools"))]
-pub(crate) use node::Entries;
-pub(crate) use node::{Attributes, NodeId, NodeKind, TreeNode};
+pub(crate) use node::{Attributes, NodeKind, TreeNode};
+pub(crate) use node_id::NodeId;
 pub(crate) use origin::Origin;
-pub(crate) use reading::OpenContent;
+pub(crate) use reading::{OpenContent, stretches};
+pub(crate) use ready_block::ReadyBlock;
+pub(crate) use sparse_stream::{ContentKeeper, SparseExtent, SparseStream};
 pub(crate) use spool::{Spool, is_zero};
 pub(crate) use xattr_sets::{XattrSetId, XattrSets};

@@ -1,4 +1,4 @@
-//! A name in a directory, which needs no allocation if it is short.
+//! A name or a link target, which needs no allocation if it is short.
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
@@ -45,6 +45,12 @@ impl Deref for Name {
             Self::Short(len, bytes) => &bytes[..usize::from(*len)],
             Self::Long(bytes) => bytes,
         }
+    }
+}
+
+impl AsRef<[u8]> for Name {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }
 

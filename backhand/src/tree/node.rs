@@ -1,33 +1,18 @@
 //! One inode of a tree.
 
-use std::collections::BTreeMap;
-
-use super::{Content, Name, XattrSetId};
+use super::{Content, Entries, Name, XattrSetId};
 use crate::error::{BackhandError, Result};
 use crate::model::{Device, FileType, NodeHeader, StoredFile};
 
 /// Linux rejects a longer target (`PATH_MAX`, less the NUL).
 const MAX_TARGET_LEN: usize = 4095;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NodeId(pub(super) u32);
-
-impl NodeId {
-    pub const ROOT: Self = Self(0);
-
-    /// For tables that have a value for each node.
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-pub(crate) type Entries = BTreeMap<Name, NodeId>;
-
+/// Each variant has at most 12 bytes, as in [`Content`].
 #[derive(Debug, Clone)]
 pub(crate) enum NodeKind {
-    Dir(Entries),
+    Dir(Box<Entries>),
     File(Content),
-    Symlink(Box<[u8]>),
+    Symlink(Box<Name>),
     BlockDevice(Device),
     CharDevice(Device),
     Fifo,
@@ -36,7 +21,7 @@ pub(crate) enum NodeKind {
 
 impl NodeKind {
     pub fn empty_dir() -> Self {
-        Self::Dir(Entries::new())
+        Self::Dir(Box::default())
     }
 
     pub fn symlink(target: &[u8]) -> Result<Self> {
@@ -44,7 +29,7 @@ impl NodeKind {
             let rule = "a link target must have 1 to 4095 bytes and no NUL";
             return Err(BackhandError::Unrepresentable(rule.into()));
         }
-        Ok(Self::Symlink(target.into()))
+        Ok(Self::Symlink(Name::new(target).into()))
     }
 
     pub fn file_type(&self) -> FileType {
@@ -69,6 +54,11 @@ pub(crate) struct TreeNode {
     pub kind: NodeKind,
 }
 
+#[test]
+fn a_node_stays_small() {
+    assert!(size_of::<TreeNode>() <= 40, "{}", size_of::<TreeNode>());
+}
+
 impl TreeNode {
     pub fn new(header: NodeHeader, kind: NodeKind) -> Self {
         Self { header, xattrs: XattrSetId::EMPTY, priority: 0, kind }
@@ -86,11 +76,8 @@ impl TreeNode {
     }
 
     /// The content, if it is still where the tree's original image has it.
-    pub fn stored(&self) -> Option<&StoredFile> {
-        match self.content()? {
-            Content::Stored(file) => Some(file),
-            _ => None,
-        }
+    pub fn stored(&self) -> Option<StoredFile> {
+        self.content()?.stored()
     }
 
     pub fn content(&self) -> Option<&Content> {

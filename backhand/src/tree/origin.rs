@@ -13,17 +13,23 @@ pub(crate) struct Origin<'a> {
 
 impl Origin<'_> {
     /// How many distinct bytes of each fragment block `files` use. Equal files share their tail.
-    pub fn fragment_use_by<'f>(
-        &self,
-        files: impl Iterator<Item = &'f StoredFile>,
-    ) -> BTreeMap<u32, u64> {
-        let mut tails: Vec<(u32, u32, u32)> = files
-            .filter_map(|file| {
-                let tail = file.body.tail?;
-                let len = file.body.tail_len(self.image.block_size());
-                (len > 0).then_some((tail.fragment, tail.offset, len as u32))
-            })
-            .collect();
+    pub fn fragment_use_by(&self, files: impl Iterator<Item = StoredFile>) -> BTreeMap<u32, u64> {
+        let mut tails: Vec<(u32, u32, u32)> = Vec::new();
+        for file in files {
+            let len = file.body.tail_len(self.image.block_size()) as u32;
+            let Some(tail) = file.body.tail.filter(|_| len > 0) else { continue };
+            match tails.last_mut() {
+                // Most tails follow the one before, and so need no memory of their own.
+                Some((fragment, start, so_far))
+                    if *fragment == tail.fragment
+                        && start.checked_add(*so_far) == Some(tail.offset)
+                        && tail.offset.checked_add(len).is_some() =>
+                {
+                    *so_far += len;
+                }
+                _ => tails.push((tail.fragment, tail.offset, len)),
+            }
+        }
         tails.sort_unstable();
         let per_fragment = tails.chunk_by(|a, b| a.0 == b.0).map(|tails| {
             let mut used = 0;

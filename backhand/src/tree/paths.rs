@@ -1,9 +1,8 @@
 //! The tree by path. Links on the way to a path resolve inside the tree.
 
-use std::collections::btree_map;
 use std::path::PathBuf;
 
-use super::{Change, ChangeKind, Name, NodeId, NodeKind, Tree, TreeNode};
+use super::{Change, ChangeKind, EntriesIter, Name, NodeId, NodeKind, Tree, TreeNode};
 use crate::error::{BackhandError, Result};
 use crate::model::NodeHeader;
 use crate::model::name::{self, Namespace};
@@ -143,8 +142,19 @@ impl<'a> Tree<'a> {
             Some((_, Some(_))) => return Err(BackhandError::AlreadyExists),
         }
         self.unlink(old_parent, old_name)?;
-        self.entries_mut(new_parent)?.insert(new_name, node);
+        self.entries_mut(new_parent)?.insert(&new_name, node);
         Ok(())
+    }
+
+    /// The entries of `directory` whose names begin with `start`, in order.
+    #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "only scripts have globs"))]
+    pub fn children_starting(
+        &self,
+        directory: NodeId,
+        start: &[u8],
+    ) -> impl Iterator<Item = (&[u8], NodeId)> {
+        let later = self[directory].entries().into_iter().flat_map(|it| it.iter_from(start));
+        later.take_while(move |(name, _)| name.starts_with(start))
     }
 
     /// Every name at and below `start`, whose path is `path`, in path order.
@@ -165,7 +175,7 @@ pub(crate) struct TreeWalk<'t, 'a> {
     path: Vec<u8>,
     start: Option<NodeId>,
     /// The open directories, each with the length of its path.
-    stack: Vec<(btree_map::Iter<'t, Name, NodeId>, usize)>,
+    stack: Vec<(EntriesIter<'t>, usize)>,
 }
 
 impl TreeWalk<'_, '_> {
@@ -192,7 +202,7 @@ impl Iterator for TreeWalk<'_, '_> {
             if let Some((name, node)) = entries.next() {
                 self.path.truncate(*path_len);
                 name::push(&mut self.path, name);
-                break *node;
+                break node;
             }
             self.stack.pop();
         };

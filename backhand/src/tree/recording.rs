@@ -54,6 +54,13 @@ impl Tree<'_> {
         }
     }
 
+    /// Whether one of the journal's changes from number `first` on may have given `node` new content.
+    #[cfg(feature = "tools")]
+    pub fn has_changed_since(&self, node: NodeId, first: usize) -> bool {
+        let Some(latest) = self.journal.changed_inodes.get(&node) else { return false };
+        self.journal.changes.get(first..).is_none_or(|later| later.contains(latest))
+    }
+
     /// The other hard links of what was changed, which no operation named and which have changed all
     /// the same. Finding them takes a walk of the tree.
     pub fn changes_through_links(&self) -> Vec<Change> {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
-use crate::source::read_exact_at;
+use crate::host;
+use crate::source::{ReadAt, read_exact_at};
 
 /// How much stays in memory before a temporary file is used.
 const MEMORY_LEN: usize = 16 << 20;
@@ -35,27 +36,47 @@ pub(crate) struct SpooledContent {
     pub extents: Box<[SpoolExtent]>,
 }
 
-/// An unnamed temporary file, followed by bytes that are still in memory.
+/// Bytes in memory, then in an unnamed temporary file, then those that are on their way there.
 #[derive(Default)]
 pub(crate) struct Spool {
     /// Where the temporary file goes, if not in the system's directory for them.
     pub directory: Option<PathBuf>,
+    head: Vec<u8>,
     file: Option<File>,
     file_len: u64,
-    memory: Vec<u8>,
+    latest: Vec<u8>,
 }
 
 impl Spool {
+    pub fn within(directory: Option<PathBuf>) -> Self {
+        Self { directory, ..Self::default() }
+    }
+
     /// Starts the content of one file.
     pub fn begin<'s>(&'s mut self, cancellation: &'s Cancellation) -> SpoolWriter<'s> {
         SpoolWriter { spool: self, cancellation, size: 0, extents: Vec::new() }
     }
 
+    /// Returns the position of `bytes`.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<u64> {
+        let position = self.len();
+        self.latest.extend_from_slice(bytes);
+        self.spill().map(|()| position)
+    }
+
+    fn len(&self) -> u64 {
+        (self.head.len() + self.latest.len()) as u64 + self.file_len
+    }
+
     fn spill(&mut self) -> Result<()> {
-        if self.memory.len() < if self.file.is_some() { BUFFER_LEN } else { MEMORY_LEN } {
+        if self.head.is_empty() && self.latest.len() >= MEMORY_LEN && host::HAS_TEMPORARY_FILES {
+            self.head = std::mem::take(&mut self.latest);
+            self.head.shrink_to_fit();
+        }
+        if self.head.is_empty() || self.latest.len() < BUFFER_LEN {
             return Ok(());
         }
-        let directory = self.directory.get_or_insert_with(std::env::temp_dir);
+        let directory = self.directory.get_or_insert_with(host::temporary_directory);
         let mut write = || {
             let file = match self.file.take() {
                 Some(file) => file,
@@ -63,24 +84,26 @@ impl Spool {
             };
             let file = self.file.insert(file);
             file.seek(SeekFrom::Start(self.file_len))?;
-            file.write_all(&self.memory)
+            file.write_all(&self.latest)
         };
         write().map_err(|error| {
             BackhandError::host("write a temporary file in", &*directory, error)
         })?;
-        self.file_len += self.memory.len() as u64;
-        self.memory.clear();
-        self.memory.shrink_to(2 * BUFFER_LEN);
+        self.file_len += self.latest.len() as u64;
+        self.latest.clear();
         Ok(())
     }
 
-    pub(super) fn read(&self, buffer: &mut [u8], position: u64) -> io::Result<()> {
-        let in_file = self.file_len.saturating_sub(position).min(buffer.len() as u64);
-        let (head, rest) = buffer.split_at_mut(in_file as usize);
-        if let Some(file) = &self.file {
-            read_exact_at(file, head, position)?;
-        }
-        read_exact_at(&self.memory, rest, position.saturating_sub(self.file_len))
+    pub fn read(&self, mut buffer: &mut [u8], mut position: u64) -> io::Result<()> {
+        let mut read_from = |part: &dyn ReadAt, len: u64| {
+            let own = len.saturating_sub(position).min(buffer.len() as u64) as usize;
+            read_exact_at(part, buffer.split_off_mut(..own).unwrap_or_default(), position)?;
+            position = position.saturating_sub(len);
+            io::Result::Ok(())
+        };
+        read_from(&self.head, self.head.len() as u64)?;
+        self.file.iter().try_for_each(|file| read_from(file, self.file_len))?;
+        read_from(&self.latest, u64::MAX)
     }
 }
 
@@ -97,15 +120,15 @@ impl SpoolWriter<'_> {
         let size_before = self.size;
         loop {
             self.cancellation.check()?;
-            let start = self.spool.memory.len();
+            let start = self.spool.latest.len();
+            let position = self.spool.len();
             let spool = &mut *self.spool;
-            let len = reader.take(CHUNK_LEN).read_to_end(&mut spool.memory)? as u64;
-            let position = spool.file_len + start as u64;
+            let len = reader.take(CHUNK_LEN).read_to_end(&mut spool.latest)? as u64;
             match self.extents.last_mut() {
                 _ if len == 0
-                    || len as usize >= MIN_HOLE_LEN && is_zero(&spool.memory[start..]) =>
+                    || len as usize >= MIN_HOLE_LEN && is_zero(&spool.latest[start..]) =>
                 {
-                    spool.memory.truncate(start);
+                    spool.latest.truncate(start);
                 }
                 Some(last)
                     if (last.offset + last.len, last.position + last.len)
@@ -131,8 +154,8 @@ impl SpoolWriter<'_> {
         Ok(())
     }
 
-    pub fn finish(self) -> SpooledContent {
-        SpooledContent { size: self.size, extents: self.extents.into() }
+    pub fn finish(self) -> Box<SpooledContent> {
+        Box::new(SpooledContent { size: self.size, extents: self.extents.into() })
     }
 }
 

@@ -4,13 +4,13 @@
 //! without its empty subdirectories. That looks like a `chmod` and a `rmdir`, except that the entry
 //! is younger than the repository and the probes.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::layout::{PROBES, TREE};
 use super::probes::{self, HostMode, birth_of};
-use crate::model::name;
+use crate::host::FileStatus;
+use crate::host::names::host_path_of;
 
 /// The git working tree that an unpacked directory lies in, or has come from.
 pub(super) struct GitCheckout {
@@ -38,13 +38,13 @@ impl GitCheckout {
             None if probes::tree_was_replaced(directory) && lacks_empty() => (tree.clone(), None),
             None => return None,
         };
-        let allowed = (made_by_git.metadata().ok()?.permissions().mode() & 0o666) as u16;
+        let allowed = (FileStatus::at(&made_by_git).ok()?.mode & 0o666) as u16;
         Some(Self { tree, since, allowed })
     }
 
     /// Whether git may have made the entry at `path` in the image.
     pub fn may_have_made(&self, path: &[u8]) -> bool {
-        let birth = birth_of(&self.tree.join(name::path_of(&path[1..])));
+        let birth = birth_of(&self.tree.join(host_path_of(&path[1..])));
         birth.zip(self.since).is_none_or(|(birth, since)| birth > since)
     }
 

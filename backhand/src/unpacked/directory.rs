@@ -4,9 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::layout::{MANIFEST, ORIGINAL, PROBES, TREE};
-use super::manifest::Manifest;
+use super::manifest::{Manifest, ManifestEntry};
+use super::parse::at_line;
+use super::words::quoted;
 use crate::cancel::Cancellation;
 use crate::error::{BackhandError, Result};
+use crate::host::HAS_UNIX_FILES;
 use crate::image::{Image, OpenOptions};
 use crate::limits::Limits;
 use crate::source::InputFile;
@@ -65,7 +68,8 @@ impl Unpacked {
         let mut input = InputFile::open(&path)?;
         input.execute_bits = manifest.settings.execute_bits;
         let original = options.open_source(input).map_err(|error| error.for_path(path))?;
-        Ok(Self { directory, manifest, original, reads_modes: true })
+        let reads_modes = HAS_UNIX_FILES && !manifest.settings.is_portable;
+        Ok(Self { directory, manifest, original, reads_modes })
     }
 
     /// Takes the modes of listed entries from the manifest alone, and overlooks any `chmod`. An
@@ -101,5 +105,10 @@ impl Unpacked {
     /// The directory that holds the files.
     pub fn tree(&self) -> PathBuf {
         self.directory.join(TREE)
+    }
+
+    pub(super) fn refuse(&self, record: &ManifestEntry, fault: &str) -> BackhandError {
+        at_line(record.line, format_args!("{} {fault}", quoted(&record.path)))
+            .for_path(self.directory.join(MANIFEST))
     }
 }

@@ -2,6 +2,9 @@
 
 use crate::model::{FileType, Metadata};
 
+/// Git on Windows would otherwise turn the line ends of every text file, and each would be packed so.
+pub(super) const GIT_ATTRIBUTES: (&str, &str) =
+    (".gitattributes", "# Every byte in root/ counts.\n* -text -ident -working-tree-encoding\n");
 pub(super) const MANIFEST: &str = "manifest";
 pub(super) const ORIGINAL: &str = "original.bin";
 pub(super) const PROBES: &str = "probes";
@@ -11,8 +14,9 @@ pub(super) const TREE: &str = "root";
 pub(super) const ORIGINAL_MODE: u32 = 0o644;
 
 /// Whether entries of this type are in the tree. The others exist in the manifest alone.
-pub(super) fn is_on_disk(file_type: FileType) -> bool {
-    matches!(file_type, FileType::Dir | FileType::File | FileType::Symlink)
+pub(super) fn is_on_disk(file_type: FileType, has_links: bool) -> bool {
+    matches!(file_type, FileType::Dir | FileType::File)
+        || file_type == FileType::Symlink && has_links
 }
 
 /// The mode that an entry gets on the host: one that lets its owner, and nobody else, edit it.

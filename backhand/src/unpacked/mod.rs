@@ -8,6 +8,9 @@
 //! through git also changes modes and drops empty directories. `verdicts` tells the two apart, on
 //! the evidence of `probes` and `checkout`.
 //!
+//! A portable directory also keeps links and modes out of the tree, and has `stored_names` for what Windows
+//! cannot hold. `portable` undoes that.
+//!
 //! `comparable` turns such a directory, or any extracted tree, into an image for a diff.
 
 mod checkout;
@@ -19,7 +22,9 @@ mod manifest;
 mod originals;
 mod pack;
 mod parse;
+mod portable;
 mod probes;
+mod stored_names;
 mod unpack;
 mod verdicts;
 mod words;

@@ -40,7 +40,7 @@ impl Unpacked {
             let line = self.manifest.find(entry.path_bytes()).map(|record| record.line);
             if entry.metadata.is_dir() {
                 ancestors.push(line);
-            } else if is_on_disk(entry.file_type()) {
+            } else if is_on_disk(entry.file_type(), !self.manifest.settings.is_portable) {
                 for line in ancestors.iter_mut().filter_map(Option::take) {
                     found.entry(line).and_modify(|directory| directory.had_content = true);
                 }

@@ -6,18 +6,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::directory::Unpacked;
-use super::layout::{MANIFEST, host_mode, is_on_disk};
+use super::layout::host_mode;
 use super::manifest::ManifestEntry;
 use super::originals::{OriginalEntries, OriginalEntry};
-use super::parse::at_line;
-
+use super::portable::place;
 use super::verdicts::Verdicts;
 use super::words::quoted;
 
 use crate::draft::Draft;
-use crate::error::{BackhandError, Result};
+use crate::error::Result;
 use crate::facade::Editor;
-use crate::model::{FileType, NodeHeader, Xattr, name};
+use crate::model::{FileType, Metadata, NodeHeader, Xattr, name};
 use crate::tree::{Attributes, MergePolicy, Name, NodeId, NodeKind, Tree, TreeNode, are_equal};
 
 /// Lays the lines of the manifest over the nodes that were read from the tree on disk.
@@ -62,6 +61,8 @@ impl Unpacked {
             let options = draft.import_options().xattrs(false);
             draft.stage(&self.tree(), b"/", options)?
         };
+        self.restore_names(&mut draft.tree, root)?;
+        self.require_links(&draft.tree, root)?;
         let mut overlay = ManifestOverlay {
             unpacked: self,
             draft,
@@ -92,19 +93,6 @@ impl Unpacked {
         draft.settings.time = settings.time;
         Ok(())
     }
-
-    fn refuse(&self, record: &ManifestEntry, fault: &str) -> BackhandError {
-        at_line(record.line, format_args!("{} {fault}", quoted(&record.path)))
-            .for_path(self.directory.join(MANIFEST))
-    }
-}
-
-/// The directory that `path` lies in, and its last name. No link is followed.
-fn place<'p>(tree: &Tree<'_>, root: NodeId, path: &'p [u8]) -> Option<(NodeId, &'p [u8])> {
-    let mut names = name::components(path);
-    let last = names.next_back()?;
-    let parent = names.try_fold(root, |directory, name| tree.get(directory, name))?;
-    tree[parent].entries().map(|_| (parent, last))
 }
 
 impl ManifestOverlay<'_, '_> {
@@ -159,7 +147,7 @@ impl ManifestOverlay<'_, '_> {
             Some(_) if same_type.is_some() => return Ok(false),
             Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
             // The user has removed it.
-            None if was.is_some() && is_on_disk(inode.file_type) && !is_dropped => {
+            None if was.is_some() && inode.is_in_tree() && !is_dropped => {
                 return Ok(false);
             }
             None => match self.create(record, inode)? {
@@ -230,6 +218,16 @@ impl ManifestOverlay<'_, '_> {
     /// Makes what a line asks for and the tree lacks, unless it has no directory to be in.
     fn create(&mut self, record: &ManifestEntry, inode: &ManifestEntry) -> Result<Option<NodeId>> {
         let kind = match (inode.file_type, inode.device) {
+            (FileType::Symlink, _) if let Some(target) = &inode.target => {
+                // What the original has stays as it is, however odd.
+                let was = self.originals.get(&inode.line).map(|was| &was.metadata);
+                match was.and_then(Metadata::link_target_bytes) {
+                    Some(old) if old == target => NodeKind::Symlink(Name::new(old).into()),
+                    _ => NodeKind::symlink(target).map_err(|why| {
+                        self.unpacked.refuse(inode, &format!("is no link: {why}"))
+                    })?,
+                }
+            }
             (FileType::CharDevice, Some(device)) => NodeKind::CharDevice(device),
             (FileType::BlockDevice, Some(device)) => NodeKind::BlockDevice(device),
             (FileType::Fifo, _) => NodeKind::Fifo,
@@ -250,7 +248,7 @@ impl ManifestOverlay<'_, '_> {
     fn put(&mut self, path: &[u8], node: NodeId) -> Result<Option<NodeId>> {
         let tree = &mut self.draft.tree;
         let Some((parent, name)) = place(tree, self.root, path) else { return Ok(None) };
-        tree.entries_mut(parent)?.insert(Name::checked(name)?, node);
+        tree.entries_mut(parent)?.insert(&Name::checked(name)?, node);
         Ok(Some(node))
     }
 

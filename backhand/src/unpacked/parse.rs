@@ -1,7 +1,9 @@
 //! From text to a [`Manifest`].
 
 use super::layout::MANIFEST;
-use super::manifest::{Manifest, ManifestEntry, ManifestSettings, SIGNATURE, TYPES, VERSION};
+use super::manifest::{
+    Manifest, ManifestEntry, ManifestSettings, PLAIN_VERSION, SIGNATURE, TYPES, VERSION,
+};
 use super::words::{number, quoted, unescape, unescape_value};
 use crate::error::{BackhandError, Result};
 use crate::kind::Kind;
@@ -22,6 +24,7 @@ struct PartialManifest {
     block_size: Option<u32>,
     time: Option<u32>,
     execute_bits: Option<u32>,
+    portable: Option<()>,
     entries: Vec<ManifestEntry>,
 }
 
@@ -59,6 +62,7 @@ impl Manifest {
             block_size: found.block_size.ok_or_else(|| missing("block-size"))?,
             time: found.time.ok_or_else(|| missing("time"))?,
             execute_bits: found.execute_bits.unwrap_or(0) & 0o111,
+            is_portable: found.portable.is_some(),
         };
         found.entries.sort_by(|one, other| one.path.cmp(&other.path));
         let manifest = Self { version, settings, entries: found.entries };
@@ -93,7 +97,7 @@ fn with_nuls_spelled(text: &[u8]) -> Vec<u8> {
 }
 
 fn not_a_manifest() -> String {
-    format!("expected '{SIGNATURE} {VERSION}': this is not a manifest")
+    format!("expected '{SIGNATURE} {PLAIN_VERSION}': this is not a manifest")
 }
 
 fn check_version(words: &[&[u8]]) -> LineResult<u32> {
@@ -122,6 +126,7 @@ impl PartialManifest {
             [b"execute-bits", bits] => {
                 set(&mut self.execute_bits, number(bits, 8, 0o111, "0111 or a part of it")?)
             }
+            [b"portable"] => set(&mut self.portable, ()),
             [b"original", ..] => Err("expected 'original OFFSET KIND'".into()),
             [
                 b"select" | b"kind" | b"compressor" | b"block-size" | b"time" | b"execute-bits",
@@ -177,12 +182,16 @@ fn record(line: usize, words: &[&[u8]]) -> LineResult<ManifestEntry> {
         device: None,
         xattrs: Vec::new(),
         link: None,
+        target: None,
+        stored_name: None,
     };
     let known = TYPES.iter().find(|(letter, _)| words[0] == [*letter]).map(|it| it.1);
     let (mut record, options) = match (known, words) {
-        (_, [b"h", own, first]) => {
+        (_, [b"h", own, first, options @ ..])
+            if options.iter().all(|it| it.starts_with(b"as=")) =>
+        {
             let record = bare(path(own)?, FileType::File, NodeHeader::default());
-            (ManifestEntry { link: Some(path(first)?), ..record }, &[][..])
+            (ManifestEntry { link: Some(path(first)?), ..record }, options)
         }
         (_, [b"h", ..]) => return Err("expected 'h PATH FIRST-PATH'".into()),
         (Some(file_type), [_, mode, uid, gid, mtime, own, options @ ..]) => {
@@ -205,6 +214,9 @@ fn record(line: usize, words: &[&[u8]]) -> LineResult<ManifestEntry> {
     if is_device != record.device.is_some() {
         return Err("the types c and b, and no others, take device=MAJOR,MINOR".into());
     }
+    if record.target.is_some() && record.file_type != FileType::Symlink {
+        return Err("only the type l takes target=TARGET".into());
+    }
     if record.path == b"/" && record.file_type != FileType::Dir {
         return Err("the root must be a directory".into());
     }
@@ -221,6 +233,14 @@ fn add_option(record: &mut ManifestEntry, word: &[u8]) -> LineResult<()> {
         let part = |word| number(word, 10, u32::MAX, "a device number");
         let device = Device::new(part(major)?, part(minor)?).map_err(|error| error.to_string())?;
         record.device = Some(device);
+    } else if let Some(target) = word.strip_prefix(b"target=") {
+        record.target = Some(unescape(target)?);
+    } else if let Some(stored) = word.strip_prefix(b"as=") {
+        let stored = unescape(stored)?;
+        if let Some(fault) = name::fault(&stored) {
+            return Err(format!("the name in {} {fault}", quoted(word)));
+        }
+        record.stored_name = Some(stored);
     } else if let Some((name, value)) = word.strip_prefix(b"xattr=").and_then(|it| split(it, b'='))
     {
         let xattr = Xattr::new(unescape(name)?, unescape_value(value)?);
@@ -231,7 +251,8 @@ fn add_option(record: &mut ManifestEntry, word: &[u8]) -> LineResult<()> {
         record.xattrs.push(xattr);
     } else {
         return Err(format!(
-            "expected device=MAJOR,MINOR or xattr=NAME=VALUE, not {}; write a space as \\x20",
+            "expected device=MAJOR,MINOR, target=TARGET, as=NAME or xattr=NAME=VALUE, not {}; \
+             write a space as \\x20",
             quoted(word)
         ));
     }

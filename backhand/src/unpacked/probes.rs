@@ -5,13 +5,14 @@
 //! Whatever has happened to a probe was not the user's edit.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::layout::{ORIGINAL, ORIGINAL_MODE, PROBES, TREE};
+use crate::host::FileStatus;
+use crate::host::files::{set_directory_time, set_mode};
 use crate::model::FileType;
 
 const EMPTY: &str = "empty";
@@ -37,14 +38,14 @@ pub(super) fn birth_of(path: &Path) -> Option<SystemTime> {
 }
 
 fn mode_at(path: &Path) -> Option<u16> {
-    path.symlink_metadata().ok().map(|found| (found.permissions().mode() & 0o7777) as u16)
+    FileStatus::of_link(path).ok().map(|found| found.mode as u16)
 }
 
 /// Makes the probes in `directory`, whose tree has `modes` in it.
 pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Result<()> {
     let make_directory = |path: &Path| {
         fs::create_dir(path)?;
-        fs::set_permissions(path, Permissions::from_mode(0o755))
+        set_mode(path, 0o755)
     };
     let probes = directory.join(PROBES);
     make_directory(&probes)?;
@@ -59,7 +60,7 @@ pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Resu
         } else {
             File::create(&path)?;
         }
-        fs::set_permissions(path, Permissions::from_mode(host_mode.1.into()))?;
+        set_mode(&path, host_mode.1.into())?;
     }
     let mut note = File::create(probes.join(NOTE))?;
     io::Write::write_all(&mut note, NOTE_TEXT.as_bytes())?;
@@ -67,7 +68,7 @@ pub(super) fn create(directory: &Path, mut modes: HashSet<HostMode>) -> io::Resu
     // modification times: while the two agree, the tree and the probes are the ones made here.
     let empty = probes.join(EMPTY);
     birth_of(&directory.join(TREE)).map_or(Ok(()), |birth| note.set_modified(birth))?;
-    mark_of(&empty).map_or(Ok(()), |mark| File::open(&empty)?.set_modified(mark))
+    mark_of(&empty).map_or(Ok(()), |mark| set_directory_time(&empty, mark))
 }
 
 /// A second before the birth of `path`: a modification time that no copy gets by itself.
@@ -129,8 +130,8 @@ impl CopyEffects {
     /// Version 1 of the manifest has no probes, so `original.bin` serves as the only one. If the
     /// group or others can no longer read it, the copy is taken to have had a umask of 7 for them.
     pub fn guess(directory: &Path, modes: HashSet<HostMode>) -> Self {
-        let found = directory.join(ORIGINAL).metadata();
-        let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.permissions().mode());
+        let found = FileStatus::at(&directory.join(ORIGINAL));
+        let lost = ORIGINAL_MODE & !found.map_or(ORIGINAL_MODE, |it| it.mode);
         let umask: u16 = [0o070, 0o007].into_iter().filter(|class| lost as u16 & class != 0).sum();
         Self {
             modes: modes.into_iter().map(|it| (it, it.1 & !umask)).collect(),

@@ -1,25 +1,38 @@
 //! From an image to the directory.
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::directory::Unpacked;
-use super::layout::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, host_mode, is_on_disk};
-use super::manifest::{ManifestEntry, ManifestSettings};
+use super::layout::{
+    GIT_ATTRIBUTES, MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, host_mode, is_on_disk,
+};
+use super::manifest::{ManifestEntry, ManifestSettings, PLAIN_VERSION, VERSION};
 use super::probes;
+use super::stored_names::{self, StoredNames};
+use crate::directory::extract::Extractor;
 use crate::error::{BackhandError, Result};
-use crate::host::extract::Extractor;
+use crate::host::{self, HAS_UNIX_FILES};
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
 use crate::model::{HardLinks, NodeHeader};
 use crate::output::{AtomicFile, fill_new_directory};
 use crate::parallel::Parallelism;
 
+/// What is left to the tree.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Links, modes and every name.
+    Native,
+    /// Links and modes, but only the names that every host can hold.
+    FitNames,
+    Portable,
+}
+
 impl Unpacked {
-    /// Fills `directory`, which must be empty or missing, and returns the number of entries.
+    /// Fills `directory`, which must be empty or missing, and returns the number of entries. On
+    /// Windows it is always [portable](Self::unpack_portable).
     ///
     /// # Errors
     ///
@@ -30,36 +43,69 @@ impl Unpacked {
         directory: impl AsRef<Path>,
         parallelism: Parallelism,
     ) -> Result<u64> {
-        let _span = tracing::debug_span!("unpack").entered();
-        let directory = directory.as_ref();
+        let form = match (HAS_UNIX_FILES, host::USUALLY_IGNORES_CASE) {
+            (false, _) => Form::Portable,
+            (true, true) => Form::FitNames,
+            (true, false) => Form::Native,
+        };
+        unpack(image, directory.as_ref(), parallelism, form)
+    }
 
-        let members = [TREE, PROBES, ORIGINAL];
-        fill_new_directory(directory, "unpack into", &members, || {
-            fill(image, directory, parallelism)
-        })
+    /// Makes a directory that packs without loss on any system, Windows included. Symbolic
+    /// links and modes exist in the manifest alone, and an entry that some system could not name
+    /// gets another name in the tree.
+    ///
+    /// # Errors
+    ///
+    /// As for [`unpack`](Self::unpack).
+    pub fn unpack_portable(
+        image: &Image<'_>,
+        directory: impl AsRef<Path>,
+        parallelism: Parallelism,
+    ) -> Result<u64> {
+        unpack(image, directory.as_ref(), parallelism, Form::Portable)
     }
 }
 
-fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result<u64> {
+fn unpack(
+    image: &Image<'_>,
+    directory: &Path,
+    parallelism: Parallelism,
+    form: Form,
+) -> Result<u64> {
+    let _span = tracing::debug_span!("unpack").entered();
+    let members = [TREE, PROBES, ORIGINAL, GIT_ATTRIBUTES.0];
+    fill_new_directory(directory, "unpack into", &members, || {
+        fill(image, directory, parallelism, form)
+    })
+}
+
+fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism, form: Form) -> Result<u64> {
     // What passes a limit is refused before anything is written.
     Extractor::new(image).survey()?;
+    let is_portable = form == Form::Portable;
+    let is_in_tree = |entry: &DirEntry| is_on_disk(entry.file_type(), !is_portable);
+    let names = match form {
+        Form::Native => StoredNames::new(),
+        _ => stored_names::choose(image, is_in_tree)?,
+    };
     let mut manifest = AtomicFile::create(directory.join(MANIFEST))?;
-    let count = write_manifest(image, &mut BufWriter::new(&mut manifest))?;
+    let count = write_manifest(image, is_portable, &names, &mut BufWriter::new(&mut manifest))?;
 
     let path = directory.join(ORIGINAL);
     let mut original = AtomicFile::create(&path)?;
     image.file().copy_to(&mut original)?;
     original.commit()?;
-    fs::set_permissions(&path, fs::Permissions::from_mode(ORIGINAL_MODE))
+    host::files::set_mode(&path, ORIGINAL_MODE)
         .map_err(|error| BackhandError::host("set the mode of", &path, error))?;
 
-    let uid = rustix::process::geteuid().as_raw();
-    let gid = rustix::process::getegid().as_raw();
+    let (uid, gid) = host::process::effective_user().unwrap_or_default();
     let mut modes = HashSet::new();
     let report = Extractor::new(image)
         .parallelism(parallelism)
         .xattrs(false)
-        .filter(|entry| is_on_disk(entry.file_type()))
+        .filter(is_in_tree)
+        .names(|entry| names.get(entry.path_bytes()).map(|it| it[..].into()))
         .headers(move |it| NodeHeader {
             permissions: host_mode(&it.metadata),
             uid,
@@ -68,7 +114,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
         })
         .on_entry(|it| {
             // The header is the one chosen above, so these are the modes on disk.
-            let has_mode = !it.metadata.is_symlink();
+            let has_mode = !it.metadata.is_symlink() && !is_portable;
             modes.extend(has_mode.then(|| (it.file_type(), it.metadata.header.permissions)));
         })
         .extract(directory.join(TREE))?;
@@ -78,12 +124,22 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism) -> Result
     }
     probes::create(directory, modes)
         .map_err(|error| BackhandError::host("create", directory.join(PROBES), error))?;
+    if is_portable {
+        let path = directory.join(GIT_ATTRIBUTES.0);
+        std::fs::write(&path, GIT_ATTRIBUTES.1)
+            .map_err(|it| BackhandError::host("write", path, it))?;
+    }
     // The manifest appears last, so that nothing half unpacked can be packed.
     image.cancellation().check()?;
     manifest.commit().map(|()| count)
 }
 
-fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
+fn write_manifest(
+    image: &Image<'_>,
+    is_portable: bool,
+    names: &StoredNames,
+    output: &mut dyn Write,
+) -> Result<u64> {
     let settings = ManifestSettings {
         original: (image.offset(), image.kind()),
         selector: image.is_decoded().then(|| image.selector()),
@@ -92,15 +148,20 @@ fn write_manifest(image: &Image<'_>, output: &mut dyn Write) -> Result<u64> {
         block_size: image.block_size(),
         time: crate::pack::WriteSettings::of(image)?.time,
         execute_bits: image.input_file().map_or(0, |file| file.execute_bits),
+        is_portable,
     };
-    settings.write(output)?;
+    settings
+        .write(if is_portable || !names.is_empty() { VERSION } else { PLAIN_VERSION }, output)?;
     let mut first_names = HardLinks::default();
     let mut budget = image.metadata_budget();
     let mut count = 0;
     for entry in image.walk() {
         let entry = entry?;
         let record = record_of(image, &entry, &mut first_names, &mut budget);
-        record.map_err(|error| error.for_path(entry.path()))?.write(output)?;
+        let record = record.map_err(|error| error.for_path(entry.path()))?;
+        let target = entry.metadata.link_target_bytes().filter(|_| is_portable).map(<[u8]>::to_vec);
+        ManifestEntry { target, stored_name: names.get(&entry.path).cloned(), ..record }
+            .write(output)?;
         count += 1;
     }
     output.flush()?;
@@ -124,5 +185,7 @@ fn record_of(
         xattrs: if link.is_some() { Vec::new() } else { image.xattrs_within(metadata, budget)? },
         path,
         link,
+        target: None,
+        stored_name: None,
     })
 }

@@ -13,7 +13,7 @@ use super::words::quoted;
 use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape_path;
-use crate::model::name;
+use crate::host::names::host_path_of;
 
 /// Decides for each changed mode and each missing empty directory whether it is the user's edit.
 pub(super) struct Verdicts<'u> {
@@ -39,7 +39,7 @@ fn directories_on_disk<'u>(
         .filter(move |it| originals.get(&it.line).is_some_and(keep));
     listed
         .map(|it| &it.path[..])
-        .filter(|path| unpacked.tree().join(name::path_of(&path[1..])).is_dir())
+        .filter(|path| unpacked.tree().join(host_path_of(&path[1..])).is_dir())
 }
 
 impl<'u> Verdicts<'u> {

@@ -1,7 +1,7 @@
 //! Each long operation ends when it is cancelled, and leaves nothing half-written.
 
 use std::io::{self, Read};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use backhand::compression::Compressor;
 use backhand::inspect::{DiffOptions, VerifyOptions};
@@ -18,18 +18,18 @@ fn assert_cancelled<T>(result: Result<T, BackhandError>) {
 /// A terabyte of zeros, during which the user gives up.
 struct Endless {
     cancellation: Cancellation,
-    served: AtomicU64,
+    served: AtomicUsize,
 }
 
 impl Endless {
     fn new(cancellation: &Cancellation) -> Self {
-        Self { cancellation: cancellation.clone(), served: AtomicU64::new(0) }
+        Self { cancellation: cancellation.clone(), served: AtomicUsize::new(0) }
     }
 }
 
 impl ReadAt for Endless {
     fn read_at(&self, buffer: &mut [u8], _: u64) -> io::Result<usize> {
-        let served = self.served.fetch_add(buffer.len() as u64, Ordering::Relaxed);
+        let served = self.served.fetch_add(buffer.len(), Ordering::Relaxed);
         assert!(served < 256 << 20, "it is still being read");
         if served > 1 << 20 {
             self.cancellation.cancel();

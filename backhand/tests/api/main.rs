@@ -1,5 +1,7 @@
 //! The library through its public API.
 
+#[cfg(all(unix, feature = "tools"))]
+mod allocations;
 mod archives;
 mod awkward_images;
 #[cfg(all(unix, feature = "tools"))]
@@ -22,9 +24,14 @@ mod extracting;
 mod faults;
 #[cfg(feature = "tools")]
 mod grep;
+#[cfg(all(unix, feature = "tools"))]
+mod growth_building;
+#[cfg(all(unix, feature = "tools", feature = "text-diff"))]
+mod growth_reading;
 
 mod import;
 mod inspect;
+mod less_work;
 mod limits;
 mod node_list;
 

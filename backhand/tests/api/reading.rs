@@ -30,7 +30,7 @@ fn manifest_of(image: &Image) -> Vec<Vec<String>> {
                 .device()
                 .map_or("-".into(), |it| format!("{},{}", it.major(), it.minor())),
         };
-        let relative = escaped(&path.as_os_str().as_encoded_bytes()[1..]);
+        let relative = escaped(&backhand::AsImagePath::image_path_bytes(&path)[1..]);
         vec![
             if relative.is_empty() { ".".into() } else { relative },
             ["d", "f", "l", "b", "c", "p", "s"][it.file_type as usize - 1].into(),

@@ -75,7 +75,7 @@ fn build(writer: &mut FilesystemWriter, plan: &[Planned]) -> Description {
     for Planned { parent, name, header, xattrs, shape } in plan.iter().cloned() {
         let (directories, others): (Vec<_>, Vec<_>) =
             tree.iter().partition(|(_, it)| it.file_type == FileType::Dir);
-        let path = parent.get(&directories).0.join(name);
+        let path = parent.get(&directories).0.join(backhand::ImagePath::new(&name).to_path());
         if tree.contains_key(&path) {
             assert!(writer.push_dir(&path, header).is_err());
             continue;
@@ -118,7 +118,13 @@ fn build(writer: &mut FilesystemWriter, plan: &[Planned]) -> Description {
         tree.insert(path.clone(), described(file_type, header, payload, xattrs, path));
     }
     let mut first_names = std::collections::HashMap::new();
-    for (path, it) in &mut tree {
+    // On Windows, a `Path` with a backslash in a name does not sort as its bytes do.
+    let mut in_order: Vec<_> = tree.iter_mut().collect();
+    in_order.sort_by_cached_key(|(path, _)| {
+        let bytes = backhand::AsImagePath::image_path_bytes(*path);
+        bytes.split(|byte| *byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>()
+    });
+    for (path, it) in in_order {
         it.first_name = first_names.entry(it.first_name.clone()).or_insert(path.clone()).clone();
     }
     tree

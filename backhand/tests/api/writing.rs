@@ -27,6 +27,7 @@ fn equal_content_is_stored_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "holes of the host are read as zeros there, which takes minutes")]
 fn a_sparse_host_file_beyond_4_gib_takes_no_room() {
     use std::io::{Seek, SeekFrom, Write};
     let mut file = tempfile::NamedTempFile::new().unwrap();

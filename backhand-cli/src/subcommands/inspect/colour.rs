@@ -15,7 +15,10 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// Asked once, instead of stripping styles from the stream: that would also alter a patch's bytes.
 static IS_WANTED: LazyLock<bool> = LazyLock::new(|| {
-    io::stdout().is_terminal() && anstyle_query::term_supports_color() && !anstyle_query::no_color()
+    io::stdout().is_terminal()
+        && anstyle_query::term_supports_color()
+        && !anstyle_query::no_color()
+        && anstyle_query::windows::enable_ansi_colors() != Some(false)
 });
 
 /// The text, in `style` if standard output is a terminal that wants colour.

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use backhand::ImagePath;
 use backhand::inspect::{Size, Usage, UsageEntry};
-use backhand::select::Glob;
+use backhand::select::{Glob, GlobScope};
 use backhand::text::escape;
 use clap::Args;
 
@@ -66,10 +66,8 @@ impl Du {
         }
         let image = self.input.open(program, &self.image)?;
         let name = input_name(&self.image);
-        let usage = image.usage_of(|entry| {
-            self.globs.is_empty()
-                || self.globs.iter().any(|glob| glob.selects(ImagePath::new(entry.path_bytes())))
-        });
+        let scope = self.globs.iter().cloned().fold(GlobScope::new(), GlobScope::include);
+        let usage = image.usage_of(|entry| scope.contains(ImagePath::new(entry.path_bytes())));
         let usage = usage.context(&name)?;
         if !self.globs.is_empty() && usage.root().files() == 0 {
             notice(program, format_args!("{name}: no file matches"));

@@ -1,6 +1,7 @@
 mod add_replace;
 mod changes;
 mod copies;
+mod fit;
 mod json;
 mod layers;
 mod operations;

@@ -6,7 +6,8 @@ const PAGE: &str = include_str!("../../../../docs/ci-recipe.md");
 
 /// The first code block after the line that names `file`.
 fn listing(file: &str) -> &'static str {
-    let (_, rest) = PAGE.split_once(&format!("`{file}`:\n\n```")).unwrap();
+    let (_, rest) = PAGE.split_once(&format!("`{file}`:\n\n")).unwrap();
+    let (_, rest) = rest.split_once("```").unwrap();
     rest.split_once('\n').unwrap().1.split_once("```").unwrap().0
 }
 

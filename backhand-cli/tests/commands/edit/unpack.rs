@@ -189,8 +189,8 @@ fn a_faulty_manifest_is_refused_by_line() {
     }
     desk.write("work/manifest", [&text[..], b"d 0755 0 0 0 /etc/\n"].concat());
     desk.backhand("pack work out").exits(2).says("'/etc' has a line already");
-    edit_manifest(&desk, "manifest 2", "manifest 3");
-    desk.backhand("pack work out").exits(2).says("line 1: ").says("not version 3");
+    edit_manifest(&desk, "manifest 2", "manifest 4");
+    desk.backhand("pack work out").exits(2).says("line 1: ").says("not version 4");
     assert!(!desk.at("out").exists());
 }
 

@@ -5,6 +5,7 @@ mod archive;
 mod create;
 mod going_on;
 mod lists;
+mod reuse;
 
 use std::fs;
 use std::path::PathBuf;

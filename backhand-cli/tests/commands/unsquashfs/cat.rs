@@ -47,3 +47,19 @@ fn a_path_that_is_no_file_costs_only_itself() {
     sqfscat("-no-wildcards", "etc/pass*").exits(2);
     sqfscat("", "").exits(1).says("no file");
 }
+
+#[test]
+fn hopping_between_fragment_blocks_works_whatever_room_there_is_for_a_temporary_file() {
+    let desk = Desk::with(asset("zstd.sqfs"));
+    let content = |number: usize| format!("{number:04}").repeat(50_000);
+    (0..80).for_each(|number| desk.write(&format!("tree/{number:02}"), content(number)));
+    desk.shell("mksquashfs tree image -quiet -b 1M -comp lz4").succeeds();
+    // Five files share a block, and the cache holds half of the blocks.
+    let order = (0..80).map(|step| step % 16 * 5 + step / 16);
+    let names: String = order.clone().map(|number| format!(" {number:02}")).collect();
+    let wanted: String = order.map(content).collect();
+    for room in ["true", "export TMPDIR=$PWD/missing", "ulimit -f 2500"] {
+        let printed = desk.shell(&format!("{room}; sqfscat image{names}")).succeeds();
+        assert!(printed.stdout == wanted.as_bytes(), "{room}");
+    }
+}

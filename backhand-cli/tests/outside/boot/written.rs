@@ -94,6 +94,22 @@ fn codecs() {
 }
 
 #[test]
+#[ignore = "slow; run it with --release"]
+fn the_smallest_asks_no_more_of_them() {
+    let bench = Bench::new();
+    for (codec, reads) in [
+        ("gzip", [All, All]),
+        ("lzo", [All, All]),
+        ("xz", [All, Nothing]),
+        ("lz4", [Nothing, All]),
+        ("zstd", [Nothing, All]),
+    ] {
+        bench.pack(ours, &bench.at(""), &format!("-noappend -smallest -comp {codec}"));
+        assert_eq!(assert_agreement(codec, &bench.image()), reads, "{codec}");
+    }
+}
+
+#[test]
 fn layouts() {
     let bench = Bench::new();
     for options in [

@@ -87,6 +87,42 @@ fn zstd() {
 }
 
 #[test]
+#[ignore = "slow; run it with --release"]
+fn the_smallest_in_every_codec() {
+    round_trips("xz", &["-smallest -b 32K -Xbcj x86,arm"]);
+    round_trips("zstd", &["-smallest -b 4K"]);
+    for codec in ["gzip", "lzma", "lzo", "lz4", "zstd"] {
+        round_trips(codec, &["-smallest"]);
+    }
+}
+
+#[test]
+#[ignore = "slow; run it with --release"]
+fn the_blocks_of_squashfs_tools_are_reused_and_fitted() {
+    let work = scratch();
+    let [source, old, image] = ["source", "old", "image"].map(|it| work.path().join(it));
+    sample_tree(&source);
+    for codec in ["gzip", "xz", "zstd"] {
+        let options = format!("-noappend -nopad -b 16K -comp {codec}");
+        theirs("mksquashfs").args([&source, &old]).words(&options).succeeds();
+        let rebuild =
+            ours("mksquashfs").args([&source, &image]).words(&options.replace(" -nopad", ""));
+        let summary = rebuild.arg("-reuse").arg(&old).succeeds().text();
+        assert!(summary.contains("Reused ") && !summary.contains("Reused 0"), "{summary}");
+        assert_same_tree(&describe(&source), &mounted(&image));
+
+        let edit = || ours("backhand").arg("edit").arg(&old).arg("-o").arg(&image);
+        edit().succeeds();
+        let room = fs::metadata(&image).unwrap().len() - 1;
+        edit().words(&format!("--fit --max-size {room}")).succeeds();
+        // A loop device ends at the last whole sector.
+        let file = fs::File::options().write(true).open(&image).unwrap();
+        file.set_len(room.next_multiple_of(4096)).unwrap();
+        assert_same_tree(&describe(&source), &mounted(&image));
+    }
+}
+
+#[test]
 fn each_form_of_tar_archive_mounts_as_its_source() {
     let work = scratch();
     let source = work.path().join("source");

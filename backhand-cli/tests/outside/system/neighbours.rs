@@ -26,6 +26,15 @@ fn an_unpacked_directory_goes_through_git() {
 }
 
 #[test]
+fn a_portable_directory_goes_through_git_as_on_windows() {
+    let desk = Desk::with(asset("gzip.sqfs"));
+    let settings = "-c core.autocrlf=true -c core.symlinks=false -c core.fileMode=false";
+    let clone = format!("backhand unpack in work --portable; {THROUGH_GIT} {settings}");
+    desk.shell(&format!("{clone}; backhand pack clone out")).succeeds();
+    assert_same_tree(&desk.tree("in"), &desk.tree("out"));
+}
+
+#[test]
 fn what_git_writes_anew_in_place_is_not_taken_for_an_edit() {
     for action in [
         "rm -r root; git checkout .",

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::content;
+use super::link_chains::LinkChains;
 use super::load::{PlacedDefinition, host_file};
 use super::parse::{PseudoAction, PseudoAttributes, PseudoNode};
 use crate::build::attributes::{AttributeRules, HeaderOrigin, suits};
@@ -12,9 +13,10 @@ use crate::build::warnings::Warnings;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::facade::FilesystemWriter;
-use crate::model::name::{components, path_of};
+use crate::model::name::{components, path_of, split_last};
 use crate::model::{FileType, NodeHeader, Xattr};
-use crate::text::{Locate, Time, parse_group, parse_user};
+use crate::text::{Locate, Time, TimeResolver, parse_group, parse_user};
+use crate::tree::{NodeId, NodeKind, TreeNode};
 
 struct DefinitionApplier<'x, 'w, 'c> {
     writer: &'x mut FilesystemWriter<'w>,
@@ -25,8 +27,8 @@ struct DefinitionApplier<'x, 'w, 'c> {
     has_source: bool,
     /// The definition that has made or changed each path.
     defined: HashMap<&'x [u8], &'x PlacedDefinition>,
-    /// The target of each `L` definition, by its path.
-    links: HashMap<&'x [u8], &'x [u8]>,
+    links: LinkChains<'x>,
+    times: TimeResolver,
     failed_commands: u64,
 }
 
@@ -60,7 +62,8 @@ pub(in crate::build) fn apply(
         warnings,
         has_source: style != SourceStyle::Nothing,
         defined: HashMap::new(),
-        links: links.collect(),
+        links: LinkChains::new(links),
+        times: TimeResolver::default(),
         failed_commands: 0,
     };
     if let Some(attributes) = &definitions.default_directory
@@ -87,8 +90,10 @@ impl<'x> DefinitionApplier<'x, '_, '_> {
         if !is_xattr && self.defined.contains_key(path) {
             return Ok(Some("it has another definition"));
         }
-        self.check_parents(path)?;
-        let existing = self.writer.entry(path_of(path)).ok().map(|entry| entry.file_type());
+        let parent = self.parent_of(path)?;
+        let tree = &self.writer.draft.tree;
+        let node = components(path).next_back().map_or(Some(parent), |name| tree.get(parent, name));
+        let existing = node.map(|node| tree[node].kind.file_type());
         match (action, existing) {
             (PseudoAction::Xattr(xattr), Some(file_type)) => {
                 return self.set_xattr(path, xattr, file_type);
@@ -111,10 +116,21 @@ impl<'x> DefinitionApplier<'x, '_, '_> {
                 return Ok(Some("the source has nothing there to modify"));
             }
             (_, Some(_)) => return Ok(Some("the source has it already; exclude it to replace it")),
+            (PseudoAction::Create(attributes, PseudoNode::Directory), None) => {
+                self.create_directory(parent, path, attributes)?;
+            }
             (PseudoAction::Create(attributes, node), None) => {
                 self.create(path, attributes, node, placed)?
             }
-            (PseudoAction::Link(target), None) => self.link(path, self.end_of_links(target)?)?,
+            (PseudoAction::Link(target), None) => {
+                let is_made_by_link =
+                    |it: &&PlacedDefinition| matches!(it.definition.action, PseudoAction::Link(_));
+                let end = self.links.end_of(target, |path| {
+                    self.writer.entry(path_of(path)).is_ok()
+                        && !self.defined.get(path).is_some_and(is_made_by_link)
+                })?;
+                self.link(path, end)?
+            }
             (PseudoAction::HostLink { file, follow }, None) => {
                 self.link_to_host(path, file, *follow)?
             }
@@ -123,45 +139,60 @@ impl<'x> DefinitionApplier<'x, '_, '_> {
         Ok(None)
     }
 
-    /// Each name on the way must be a directory, not a link to one.
-    fn check_parents(&mut self, path: &[u8]) -> Result<()> {
+    /// Each name on the way must be a directory, not a link to one. The root is its own parent.
+    fn parent_of(&mut self, path: &[u8]) -> Result<NodeId> {
         let mut end = 0;
-        for name in components(path).take(components(path).count().saturating_sub(1)) {
+        let mut directory = NodeId::ROOT;
+        for name in components(split_last(path).unwrap_or_default().0) {
             end += 1 + name.len();
             let parent = &path[..end];
-            let found = self.writer.entry(path_of(parent)).map(|entry| entry.file_type());
-            match (found, &self.rules.options.pseudo.default_directory) {
-                (Ok(FileType::Dir), _) => {}
-                (Ok(_), _) => {
+            let tree = &self.writer.draft.tree;
+            let found = tree.get(directory, name);
+            directory = match (found, &self.rules.options.pseudo.default_directory) {
+                (Some(child), _) if tree[child].is_dir() => child,
+                (Some(_), _) => {
                     return Err(BackhandError::invalid(format!(
                         "{} is not a directory",
                         escape(parent)
                     )));
                 }
-                (Err(_), Some(attributes)) => {
-                    let header = self.header(parent, FileType::Dir, attributes, None)?;
-                    self.writer.push_dir(path_of(parent), header)?;
-                    self.add_xattrs(parent, FileType::Dir)?;
-                }
-                (Err(_), None) => {
+                (None, Some(attributes)) => self.create_directory(directory, parent, attributes)?,
+                (None, None) => {
                     return Err(BackhandError::invalid(format!(
                         "there is no directory {} (see -pd)",
                         escape(parent)
                     )));
                 }
-            }
+            };
         }
-        Ok(())
+        Ok(directory)
+    }
+
+    /// Makes the directory at `path`, which lies in `above`.
+    fn create_directory(
+        &mut self,
+        above: NodeId,
+        path: &[u8],
+        attributes: &PseudoAttributes,
+    ) -> Result<NodeId> {
+        let header = self.header(path, FileType::Dir, attributes, None)?;
+        let tree = &mut self.writer.draft.tree;
+        let mut node = TreeNode::new(header, NodeKind::empty_dir());
+        for xattr in self.rules.added_xattrs(FileType::Dir) {
+            node.xattrs = tree.xattr_sets.with(node.xattrs, xattr)?;
+        }
+        let name = components(path).next_back().unwrap_or_default();
+        tree.create(above, name, node).map_err(|error| error.for_entry(path))
     }
 
     fn header(
-        &self,
+        &mut self,
         path: &[u8],
         file_type: FileType,
         attributes: &PseudoAttributes,
         own_time: Option<u32>,
     ) -> Result<NodeHeader> {
-        let time = attributes.time.as_ref().map(|text| text.parse::<Time>()?.resolve());
+        let time = attributes.time.as_ref().map(|text| self.times.resolve(&text.parse::<Time>()?));
         let time = time.transpose()?.or(own_time);
         let uid = parse_user(&attributes.user)?;
         let gid = parse_group(&attributes.group)?;
@@ -243,21 +274,6 @@ impl<'x> DefinitionApplier<'x, '_, '_> {
             self.writer.entry_mut(path_of(path))?.set_xattr(xattr.clone())?;
         }
         Ok(None)
-    }
-
-    /// Where a chain of `L` definitions leads, whichever of them have been carried out by now.
-    fn end_of_links(&self, mut target: &'x [u8]) -> Result<&'x [u8]> {
-        for _ in 0..=self.links.len() {
-            let is_made_by_link =
-                |it: &&PlacedDefinition| matches!(it.definition.action, PseudoAction::Link(_));
-            let is_real = self.writer.entry(path_of(target)).is_ok()
-                && !self.defined.get(target).is_some_and(is_made_by_link);
-            match self.links.get(target) {
-                Some(next) if !is_real => target = next,
-                _ => return Ok(target),
-            }
-        }
-        Err(BackhandError::invalid("the L definitions lead in a circle"))
     }
 
     fn link(&mut self, path: &[u8], target: &[u8]) -> Result<()> {

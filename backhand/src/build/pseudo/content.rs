@@ -1,12 +1,11 @@
 //! The content of files that definitions create.
 
-use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 
 use super::load::PlacedDefinition;
 use crate::error::{BackhandError, Result};
+use crate::host;
 use crate::source::ReadAt;
 use crate::text::Locate;
 
@@ -15,12 +14,9 @@ pub(super) fn with_output(
     command: &[u8],
     consume: impl FnOnce(&mut dyn Read) -> Result<()>,
 ) -> Result<ExitStatus> {
-    let mut child = Command::new("/bin/sh")
-        .arg("-c")
-        .arg(OsStr::from_bytes(command))
-        .stdout(Stdio::piped())
-        .spawn()
-        .located("cannot run /bin/sh")?;
+    let mut shell = host::process::shell(command);
+    let child = shell.stdout(Stdio::piped()).spawn();
+    let mut child = child.located(format_args!("cannot run {}", shell.get_program().display()))?;
     let consumed = child.stdout.take().map_or(Ok(()), |mut output| consume(&mut output));
     let status = child.wait()?;
     consumed.map(|()| status)

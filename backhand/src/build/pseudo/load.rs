@@ -10,7 +10,7 @@ use super::parse::{self, DATA_MARKER, Definition, PseudoAction, PseudoAttributes
 use crate::build::host_id::{self, HostId};
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
-use crate::model::name::path_of;
+use crate::host::names::host_path_of;
 use crate::source::InputFile;
 use crate::text::{Locate, TextFile};
 
@@ -157,7 +157,8 @@ impl PseudoDefinitions {
 
 /// The host file that an `l` or `h` definition names.
 pub(super) fn host_file(file: &[u8], follow: bool) -> std::io::Result<(PathBuf, HostId)> {
-    let path = if follow { path_of(file).canonicalize()? } else { path_of(file).into_owned() };
+    let path =
+        if follow { host_path_of(file).canonicalize()? } else { host_path_of(file).into_owned() };
     host_id::of(&path).map(|id| (path, id))
 }
 

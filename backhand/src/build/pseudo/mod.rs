@@ -2,6 +2,7 @@
 
 mod apply;
 mod content;
+mod link_chains;
 mod load;
 mod parse;
 mod write;

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use crate::host::names::is_device_name;
 use crate::model::name;
 
 const MAX_NAME_LEN: usize = 80;
@@ -50,11 +51,9 @@ fn harmless(name: &[u8]) -> String {
     let kept =
         name.iter().take(MAX_NAME_LEN).map(|&it| if is_plain(it) { char::from(it) } else { '_' });
     let mut name: String = kept.collect();
-    let stem = name.split('.').next().unwrap_or_default().to_lowercase();
-    let stem = stem.trim_end_matches(|it: char| it.is_ascii_digit());
     // Git gives `.git` and `.gitignore` a meaning, some archivers leave out any hidden file, and
-    // Windows keeps these names for devices.
-    if name.starts_with('.') || ["con", "prn", "aux", "nul", "com", "lpt"].contains(&stem) {
+    // Windows keeps some names for devices.
+    if name.starts_with('.') || is_device_name(&name) {
         name.insert(0, '_');
     }
     if name.ends_with('.') {

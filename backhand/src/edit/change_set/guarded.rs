@@ -11,9 +11,11 @@ use super::conflicts::{ConflictLog, Guarded, Refusal, conflict};
 use super::directory::ChangeSet;
 use super::inode::{change_attribute, is_due, merge};
 use super::statement::{Access, GuardedChange, OwnerIds, Statement};
+use super::stored_digests::StoredDigests;
 use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
+use crate::host::names::host_path_of;
 use crate::limits::Budget;
 use crate::model::{NodeHeader, name};
 use crate::text::Locate;
@@ -37,6 +39,7 @@ pub(super) struct GuardedEdit<'c> {
     /// For a path, the names that are made hard links to it, and on which lines.
     links_to: HashMap<&'c [u8], Vec<(&'c [u8], usize)>>,
     budget: Budget,
+    digests: StoredDigests,
 }
 
 impl<'c> GuardedEdit<'c> {
@@ -48,6 +51,7 @@ impl<'c> GuardedEdit<'c> {
             settled: HashSet::new(),
             links_to: HashMap::new(),
             budget: draft.reading_budget(),
+            digests: StoredDigests::default(),
         };
         for (statement, line) in &changes.statements {
             let Statement::Guarded { path, change } = statement else { continue };
@@ -111,7 +115,7 @@ impl<'c> GuardedEdit<'c> {
         draft: &Draft<'_>,
         node: NodeId,
     ) -> Result<(Access, EntryBody<ContentDigest>)> {
-        let digest = || draft.sha256(node, &mut self.budget).map(ContentDigest);
+        let digest = || self.digests.of(draft, node, &mut self.budget);
         Ok((draft.tree[node].header.into(), EntryBody::of_node(&draft.tree[node].kind, digest)?))
     }
 
@@ -122,7 +126,7 @@ impl<'c> GuardedEdit<'c> {
     ) -> Result<SuppliedEntry> {
         let mut digest = ContentDigest([0; 32]);
         let kind = body.to_node(|file| {
-            let path = self.changes.file(&name::path_of(&file.name))?;
+            let path = self.changes.file(&host_path_of(&file.name))?;
             let content = draft.tree.content_at(&path)?;
             digest = ContentDigest(draft.sha256_of(&content)?);
             if file.digest.is_some_and(|recorded| recorded != digest) {
@@ -309,7 +313,7 @@ impl<'c> GuardedEdit<'c> {
                     draft,
                     path,
                     node,
-                    &self.changes.file(&name::path_of(patch))?,
+                    &self.changes.file(&host_path_of(patch))?,
                     &mut self.budget,
                 )?;
             }

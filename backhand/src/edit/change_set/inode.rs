@@ -47,8 +47,8 @@ pub(super) fn change_attribute(
             }
         }
         AttributeChange::Xattr { name, old, new } => {
-            let xattrs = draft.tree.xattr_sets.get(draft.tree[node].xattrs);
-            let found = xattrs.iter().find(|it| it.name == *name).cloned();
+            let set = draft.tree[node].xattrs;
+            let found = draft.tree.xattr_sets.find(set, name).as_deref().cloned();
             let spell = |value: &Option<Xattr>| spell_xattr(value.as_ref());
             match (
                 is_due(format_args!("its xattr {}", escape(name)), [old, new, &found], spell)?,

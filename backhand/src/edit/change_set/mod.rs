@@ -13,5 +13,6 @@ mod plan;
 mod rebase;
 mod save;
 mod statement;
+mod stored_digests;
 
 pub use directory::ChangeSet;

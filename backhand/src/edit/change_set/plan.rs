@@ -162,22 +162,34 @@ fn chosen_paths(
     options: &DiffOptions,
 ) -> HashSet<Vec<u8>> {
     let mut chosen = HashSet::new();
-    let mut staying = HashSet::new();
+    let mut above_chosen = HashSet::new();
+    let mut above_staying = HashSet::new();
     for (path, difference) in differences {
-        let ancestors = memchr::memchr_iter(b'/', path)
-            .filter_map(|end| differences.get_key_value(&path[..end]));
-        // Those that are a directory in only one of the trees.
-        let ancestors =
-            ancestors.filter(|(_, it)| it.changes.is_empty() || it.changes.contains(&Change::Type));
-        let ancestors = ancestors.map(|(path, _)| path.clone());
-        match (options.scope.contains(ImagePath::new(path)), &difference.new) {
-            (true, Some(_)) => chosen.extend(ancestors.chain([path.clone()])),
-            (true, None) => chosen.extend([path.clone()]),
-            (false, None) => staying.extend(ancestors),
-            (false, Some(_)) => {}
+        let is_chosen = options.scope.contains(ImagePath::new(path));
+        chosen.extend(is_chosen.then(|| path.clone()));
+        match (is_chosen, &difference.new) {
+            (true, Some(_)) => note_ancestors(path, &mut above_chosen),
+            (false, None) => note_ancestors(path, &mut above_staying),
+            _ => {}
         }
     }
-    &chosen - &staying
+    let is_directory_in_one_tree = |path: &[u8]| {
+        let changes = differences.get(path).map(|it| &it.changes);
+        changes.is_some_and(|it| it.is_empty() || it.contains(&Change::Type))
+    };
+    let needed = above_chosen.into_iter().filter(|path| is_directory_in_one_tree(path));
+    chosen.extend(needed.map(<[u8]>::to_vec));
+    chosen.retain(|path| !(above_staying.contains(&path[..]) && is_directory_in_one_tree(path)));
+    chosen
+}
+
+/// It goes upwards and stops at the first that is known, or a deep tree would take cubic time.
+fn note_ancestors<'p>(path: &'p [u8], known: &mut HashSet<&'p [u8]>) {
+    for end in memchr::memrchr_iter(b'/', path) {
+        if !known.insert(&path[..end]) {
+            break;
+        }
+    }
 }
 
 /// Orders paths by name, but a directory after what is in it.

@@ -53,7 +53,7 @@ impl Editor<'_> {
                     confined(operation.clone(), changes).located(place)?
                 }
             };
-            match self.attempt(&operation) {
+            match self.attempt(&operation, &mut Default::default()) {
                 Ok(()) => {}
                 Err(
                     StepFailure::NoMatch(BackhandError::Conflicts(more))
@@ -78,12 +78,14 @@ impl Editor<'_> {
             Statement::Guarded { path, .. } => Some(&path[..]),
             Statement::Operation(_) => None,
         });
-        let named: HashSet<_> =
-            guarded.chain(earlier.iter().map(|it| name::bytes_of(it.path()))).collect();
+        let named: HashSet<_> = guarded
+            .map(Into::into)
+            .chain(earlier.iter().map(|it| name::bytes_of(it.path())))
+            .collect();
         for change in self
             .changes_through_links()
             .iter()
-            .filter(|it| !named.contains(name::bytes_of(it.path())))
+            .filter(|it| !named.contains(&name::bytes_of(it.path())))
         {
             self.warn(format!(
                 "{} changes too, as a hard link that the change set does not name; a line with 'separate' would keep it",

@@ -1,6 +1,6 @@
 //! Writing the difference between two images as a change set.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -17,7 +17,7 @@ use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::image::{Copier, Image};
 use crate::inspect::{Change, DiffOptions, Difference, ListedEntry, text_of};
-use crate::model::{ImagePath, Metadata, Xattr};
+use crate::model::{HardLinks, ImagePath, Metadata, Xattr};
 use crate::output::{AtomicFile, fill_new_directory};
 use crate::parallel::Parallelism;
 use crate::patch::PatchWriter;
@@ -58,6 +58,7 @@ impl ChangeSet {
                 directory,
                 old: old.copier(Parallelism::threads(1)),
                 new: new.copier(Parallelism::threads(1)),
+                old_digests: HardLinks::default(),
                 names: FileNames::default(),
                 patches: PatchWriter::default(),
                 script: format!("{SIGNATURE} {VERSION}\n"),
@@ -82,6 +83,7 @@ struct ChangeSaver<'d, 'a, 'b> {
     directory: &'d Path,
     old: Copier<'a>,
     new: Copier<'b>,
+    old_digests: HardLinks<ContentDigest>,
     names: FileNames,
     patches: PatchWriter,
     script: String,
@@ -158,14 +160,16 @@ impl ChangeSaver<'_, '_, '_> {
     }
 
     fn write_xattrs(&mut self, old: &[Xattr], listed: &ListedEntry) -> Result<()> {
-        let new = &listed.xattrs[..];
-        for name in old.iter().chain(new).map(|it| &it.name).collect::<BTreeSet<_>>() {
-            let [old, new] = [old, new]
-                .map(|all| all.iter().filter(|it| it.name == *name).cloned().collect::<Vec<_>>());
+        let mut by_name = BTreeMap::<_, [Vec<&Xattr>; 2]>::new();
+        for (side, xattrs) in [old, &listed.xattrs].into_iter().enumerate() {
+            xattrs.iter().for_each(|it| by_name.entry(&it.name).or_default()[side].push(it));
+        }
+        for (name, [old, new]) in by_name {
             if old == new {
                 continue;
             }
-            if old.len() > 1 || new.len() > 1 || !old.iter().chain(&new).all(Xattr::is_storable) {
+            if old.len() > 1 || new.len() > 1 || !old.iter().chain(&new).all(|it| it.is_storable())
+            {
                 let fault = format!(
                     "the xattr {} is invalid or stands twice, and cannot be saved",
                     escape(name)
@@ -174,8 +178,8 @@ impl ChangeSaver<'_, '_, '_> {
             }
             let change = AttributeChange::Xattr {
                 name: name.clone(),
-                old: old.first().cloned(),
-                new: new.first().cloned(),
+                old: old.first().copied().cloned(),
+                new: new.first().copied().cloned(),
             };
             self.say(
                 &listed.entry.path,
@@ -199,7 +203,8 @@ impl ChangeSaver<'_, '_, '_> {
 
     fn old_body(&mut self, path: &[u8], inode: &Metadata) -> Result<EntryBody<ContentDigest>> {
         EntryBody::of_inode(&inode.body, || {
-            copy_with_digest(&mut self.old, path, inode, &mut io::sink())
+            let read = || copy_with_digest(&mut self.old, path, inode, &mut io::sink());
+            self.old_digests.shared(inode, read)
         })
     }
 

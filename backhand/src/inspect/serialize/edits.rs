@@ -27,7 +27,7 @@ struct ChangeRecord<'a> {
 
 impl Serialize for Change {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let path = name::bytes_of(self.path());
+        let path = &name::bytes_of(self.path());
         ChangeRecord {
             detail: Some(&self.detail[..]).filter(|detail| !detail.is_empty()),
             entries: self.entries(),
@@ -50,7 +50,7 @@ struct ConflictRecord<'c> {
 
 impl Serialize for Conflict {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let path = name::bytes_of(self.path());
+        let path = &name::bytes_of(self.path());
         ConflictRecord {
             advice: self.advice(),
             path: text(path),

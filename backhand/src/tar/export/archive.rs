@@ -9,7 +9,7 @@ use super::member::MemberHeader;
 use super::options::{TarOptions, TarReport};
 use crate::error::Result;
 use crate::image::{DirEntry, Image, Meter};
-use crate::model::{FileType, HardLinks, Metadata, Piece, Storage};
+use crate::model::{FileType, HardLinks, Metadata, Piece, Storage, Xattr};
 use crate::parallel::InOrder;
 use crate::ustar::{BLOCK_LEN, padding, type_flag};
 
@@ -90,8 +90,6 @@ struct ArchiveWriter<'pool, 'env, 'a> {
 impl ArchiveWriter<'_, '_, '_> {
     fn add(&mut self, entry: &DirEntry) -> Result<()> {
         let inode = &entry.metadata;
-        let xattrs =
-            self.meter.xattrs(self.image, inode).map_err(|it| it.for_entry(&entry.path))?;
         let hard_link_to = self.first_names.earlier(inode, || entry.path.clone());
         let type_flag = match inode.file_type() {
             FileType::Socket => {
@@ -116,11 +114,7 @@ impl ArchiveWriter<'_, '_, '_> {
                 .write(&mut self.chunk.bytes);
             return self.send_if_full();
         }
-        if let Some(index) = inode.xattr_index {
-            // Reading `xattrs` has counted this set against the limit already.
-            let stored = self.image.stored_xattr_set(index, &mut self.image.metadata_budget())?;
-            self.report.unknown_xattrs += stored.iter().filter(|it| it.is_foreign()).count() as u64;
-        }
+        let xattrs = self.xattrs_of(inode).map_err(|it| it.for_entry(&entry.path))?;
         member.xattrs = &xattrs;
         member.device = inode.device();
         member.link = inode.link_target_bytes().unwrap_or_default();
@@ -130,6 +124,15 @@ impl ArchiveWriter<'_, '_, '_> {
             member.write(&mut self.chunk.bytes);
         }
         self.send_if_full()
+    }
+
+    /// The xattrs that tar can hold, in the order of their names. The others are counted.
+    fn xattrs_of(&mut self, inode: &Metadata) -> Result<Vec<Xattr>> {
+        let Some(index) = inode.xattr_index else { return Ok(Vec::new()) };
+        let mut xattrs = self.image.stored_xattr_set(index, &mut self.meter.metadata)?;
+        self.report.unknown_xattrs += xattrs.extract_if(.., |it| it.is_foreign()).count() as u64;
+        xattrs.sort();
+        Ok(xattrs)
     }
 
     fn add_file(

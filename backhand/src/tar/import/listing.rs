@@ -91,7 +91,7 @@ impl Listing {
         options: &ImportOptions<'_>,
     ) -> Result<ListedInode> {
         let Member { kind, mode, uid, gid, mtime, xattrs, .. } = member;
-        let kind = match kind.read(tree, data)? {
+        let kind = match kind.read(data, |stream| tree.content_from_sparse(stream))? {
             MemberBody::HardLink(target) => {
                 return path_below(&self.base, &target).map(ListedInode::SameAs);
             }

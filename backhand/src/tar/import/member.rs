@@ -5,7 +5,7 @@ use std::io::Read;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
 use crate::model::{Device, FileType, Xattr, name};
-use crate::tree::{Content, ImportEntry, NodeKind, Tree};
+use crate::tree::{Content, ImportEntry, NodeKind, SparseExtent, SparseStream};
 
 /// A header, with the extensions before it applied.
 pub(super) struct Member {
@@ -34,12 +34,6 @@ pub(super) enum MemberKind {
     Fifo,
 }
 
-/// A stretch of a file that is not a hole.
-pub(super) struct SparseExtent {
-    pub offset: u64,
-    pub len: u64,
-}
-
 /// What a member stands for, once its data has been read.
 pub(super) enum MemberBody {
     HardLink(Vec<u8>),
@@ -47,19 +41,16 @@ pub(super) enum MemberBody {
 }
 
 impl MemberKind {
-    /// Keeps a file's `data` in the spool of `tree`.
-    pub fn read(self, tree: &mut Tree<'_>, data: &mut dyn Read) -> Result<MemberBody> {
+    /// Hands a file's `data` to `keep`.
+    pub fn read(
+        self,
+        data: &mut dyn Read,
+        keep: impl FnOnce(SparseStream<'_>) -> Result<Content>,
+    ) -> Result<MemberBody> {
         Ok(MemberBody::Inode(match self {
             Self::HardLink(target) => return Ok(MemberBody::HardLink(target)),
             Self::File { len, extents } => {
-                let mut file = tree.spool.begin(&tree.cancellation);
-                let mut end = 0;
-                for extent in extents {
-                    file.skip(extent.offset - end)?;
-                    end = extent.offset + file.append(&mut data.take(extent.len))?;
-                }
-                file.skip(len - end)?;
-                NodeKind::File(Content::Spooled(file.finish()))
+                NodeKind::File(keep(SparseStream { size: len, extents, data })?)
             }
             Self::Symlink(target) => NodeKind::symlink(&target)?,
             Self::CharDevice(device) => NodeKind::CharDevice(device),

@@ -15,11 +15,11 @@ use crate::model::name::{self, Namespace};
 use crate::model::{FileType, NodeHeader};
 use crate::parallel::Parallelism;
 use crate::tree::SourceAttributes;
+use crate::tree::{ContentKeeper, Merger, TreeNode};
 use crate::tree::{ImportEntry, ImportOptions, ImportReport, ImportWarning};
-use crate::tree::{Merger, TreeNode};
 use crate::tree::{NodeId, NodeKind, Tree};
 pub(crate) use listing::Listing;
-use member::{Member, MemberBody, entry, no_link_target, path_below};
+use member::{Member, MemberBody, MemberKind, entry, no_link_target, path_below};
 use reader::ArchiveReader;
 pub(crate) use staging::{ArchiveRole, merge};
 
@@ -36,9 +36,11 @@ struct MemberPlace<'p> {
     path: &'p [u8],
 }
 
-struct TarImporter<'t, 'a, 'o> {
+struct TarImporter<'t, 'a, 'o, 'k> {
     merger: Merger<'t, 'a>,
     options: &'o ImportOptions<'o>,
+    /// Without one, content goes to the tree's plain spool.
+    keeper: Option<&'t mut ContentKeeper<'k>>,
     /// The directory that the archive's root becomes.
     base: Vec<u8>,
     /// The previous member's directory, and its node unless it was rejected.
@@ -54,6 +56,7 @@ pub(crate) fn import(
     input: &mut dyn Read,
     base: &[u8],
     options: &ImportOptions<'_>,
+    keeper: Option<&mut ContentKeeper<'_>>,
 ) -> Result<ImportReport> {
     let mut reader = ArchiveReader::new(input, options.ignore_zeros);
     let _span = tracing::debug_span!("import_tar").entered();
@@ -62,6 +65,7 @@ pub(crate) fn import(
     let mut importer = TarImporter {
         merger: Merger::new(tree, options.merge_policy(), &one_thread),
         options,
+        keeper,
         base: name::absolute(base),
         last_parent: None,
         rejected: HashMap::new(),
@@ -79,10 +83,17 @@ pub(crate) fn import(
     Ok(importer.report)
 }
 
-impl TarImporter<'_, '_, '_> {
+impl TarImporter<'_, '_, '_, '_> {
     fn add(&mut self, name: &[u8], member: Member, data: &mut dyn Read) -> Result<()> {
         let path = path_below(&self.base, name)?;
-        let kind = match member.kind.read(self.merger.tree, data)? {
+        let is_file = matches!(member.kind, MemberKind::File { .. });
+        let file_slot =
+            is_file.then(|| self.slot(&entry(&path, Some(FileType::File)))).transpose()?;
+        let body = member.kind.read(data, |stream| match &mut self.keeper {
+            Some(keep) => keep(file_slot.flatten().map(|slot| slot.path), stream),
+            None => self.merger.tree.content_from_sparse(stream),
+        });
+        let kind = match body? {
             MemberBody::HardLink(target) => return self.add_link(&path, &target),
             MemberBody::Inode(kind) => kind,
         };
@@ -94,7 +105,7 @@ impl TarImporter<'_, '_, '_> {
             xattrs: member.xattrs,
         };
         let entry = entry(&path, Some(kind.file_type()));
-        match self.slot(&entry)? {
+        match file_slot.map_or_else(|| self.slot(&entry), Ok)? {
             Some(slot) => drop(self.place(slot, &entry, kind, found)?),
             None if kind.file_type() == FileType::Dir => {}
             None => drop(self.rejected.insert(path, RejectedMember::Waiting(kind, found))),

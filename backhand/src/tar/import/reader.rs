@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::member::{Member, MemberKind, SparseExtent};
+use super::member::{Member, MemberKind};
 use crate::error::{BackhandError, Result};
 use crate::model::Device;
+use crate::tree::SparseExtent;
 use crate::tree::is_zero;
 use crate::ustar::field::{self, number, until_nul};
 use crate::ustar::pax::{PaxFields, decimal};

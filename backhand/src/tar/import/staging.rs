@@ -162,7 +162,7 @@ impl<'a> Stage<'_, 'a> {
             Some((_, entries)) if !entries.is_empty() => {
                 return Err(BackhandError::invalid("the archive has a directory here too"));
             }
-            _ => drop(self.tree.entries_mut(parent)?.insert(name, node)),
+            _ => self.tree.entries_mut(parent)?.insert(&name, node),
         }
         Ok(())
     }
@@ -249,13 +249,13 @@ impl<'a> Stage<'_, 'a> {
     fn hide_in(&mut self, directory: NodeId, path: &[u8], only: Option<&[u8]>) {
         let Some(entries) = self.tree[directory].entries() else { return };
         let names: Vec<_> = match only {
-            Some(name) => entries.get_key_value(name).map(|(name, _)| name).into_iter().collect(),
-            None => entries.keys().collect(),
+            Some(name) => Vec::from_iter(entries.contains(name).then(|| Name::new(name))),
+            None => entries.names().collect(),
         };
         for name in names {
             let mut path = path.to_vec();
-            name::push(&mut path, name);
-            self.hidden.insert((directory, name.clone()), path);
+            name::push(&mut path, &name);
+            self.hidden.insert((directory, name), path);
         }
     }
 

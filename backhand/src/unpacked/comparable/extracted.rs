@@ -8,6 +8,7 @@ use super::options::{DirectoryOptions, DirectoryOrigin};
 use crate::draft::Draft;
 use crate::error::{BackhandError, Result};
 use crate::escape::escape;
+use crate::host::{self, HAS_UNIX_FILES};
 use crate::model::{FileType, Xattr, name};
 use crate::tree::{ImportEntry, ImportOptions, Name, NodeId, Tree, XattrSetId, are_equal};
 
@@ -22,7 +23,7 @@ pub(super) fn adopt(
     options: &DirectoryOptions,
     shares_content: bool,
 ) -> Result<DirectoryOrigin> {
-    let is_root = rustix::process::geteuid().is_root();
+    let is_root = matches!(host::process::effective_user(), Some((0, _)));
     let closed = ClosedEntries::below(directory);
     let is_taken = |entry: &ImportEntry<'_>| {
         // An entry of unknown type may be a directory on the way.
@@ -74,8 +75,9 @@ pub(super) fn adopt(
 fn origin_by_owners(tree: &Tree<'_>, root: NodeId, closed: &ClosedEntries<'_>) -> DirectoryOrigin {
     let user = tree[root].header.uid;
     let mut owners = tree.walk(root, b"/").map(|it| tree[it].header.uid).chain(closed.owners());
-    let is_users =
-        user != 0 && (user != tree[NodeId::ROOT].header.uid || owners.all(|owner| owner == user));
+    let is_users = !HAS_UNIX_FILES
+        || user != 0
+            && (user != tree[NodeId::ROOT].header.uid || owners.all(|owner| owner == user));
     if is_users { DirectoryOrigin::User } else { DirectoryOrigin::Root }
 }
 
@@ -103,7 +105,8 @@ impl TreeCompleter<'_, '_> {
         let mut pending = vec![(NodeId::ROOT, root, b"/".to_vec())];
         while let Some((old_directory, directory, above)) = pending.pop() {
             self.tree.cancellation.check()?;
-            for (name, old) in self.tree[old_directory].entries().cloned().into_iter().flatten() {
+            for (name, old) in &self.tree[old_directory].entries().cloned().unwrap_or_default() {
+                let name = Name::new(name);
                 let mut path = above.clone();
                 name::push(&mut path, &name);
                 let file_type = self.tree[old].kind.file_type();
@@ -125,6 +128,11 @@ impl TreeCompleter<'_, '_> {
     /// Whether a user's tree lacks `old` without having removed it.
     fn is_unsaid(&mut self, old: NodeId, path: Vec<u8>) -> bool {
         let node = &mut self.tree[old];
+        let is_unfit = name::split_last(&path).and_then(|(_, own)| host::names::fault_here(own));
+        let is_plain = matches!(node.kind.file_type(), FileType::File | FileType::Dir);
+        if is_unfit.is_some() || !HAS_UNIX_FILES && !is_plain {
+            return true;
+        }
         if let Some(mode) = self.closed.claim(&path, node) {
             if !self.options.ignores_modes {
                 node.header.permissions = mode | node.header.permissions & SET_ID_BITS;
@@ -172,9 +180,8 @@ impl TreeCompleter<'_, '_> {
             header.permissions |= was.map_or(0, |it| it.permissions & SET_ID_BITS);
         }
         // Linux keeps no mode for a symlink.
-        if let Some(was) =
-            was.filter(|_| file_type == FileType::Symlink || self.options.ignores_modes)
-        {
+        let has_mode = HAS_UNIX_FILES && file_type != FileType::Symlink;
+        if let Some(was) = was.filter(|_| !has_mode || self.options.ignores_modes) {
             header.permissions = was.permissions;
         }
         let sets = &self.tree.xattr_sets;
@@ -188,7 +195,7 @@ impl TreeCompleter<'_, '_> {
     /// Whether the tree can show that an entry has, or lacks, this xattr.
     fn can_say(&self, xattr: &Xattr, file_type: FileType) -> bool {
         match &xattr.name[..] {
-            _ if !xattr.is_storable() => false,
+            _ if !xattr.is_storable() || !HAS_UNIX_FILES => false,
             // Linux refuses these on all other types, even to root.
             name if name.starts_with(b"user.") => {
                 matches!(file_type, FileType::File | FileType::Dir)

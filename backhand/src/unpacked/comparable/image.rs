@@ -115,9 +115,9 @@ fn prune(tree: &mut Tree<'_>, root: NodeId, scope: &GlobScope) -> Result<()> {
         entries.retain(|name, node| {
             let mut path = path.clone();
             name::push(&mut path, name);
-            let is_dir = tree[*node].is_dir();
+            let is_dir = tree[node].is_dir();
             let is_needed = scope.needs(&path, is_dir);
-            pending.extend((is_needed && is_dir).then_some((*node, path)));
+            pending.extend((is_needed && is_dir).then_some((node, path)));
             is_needed
         });
         *tree.entries_mut(directory)? = entries;

@@ -1,7 +1,7 @@
 //! Tar archives and OCI layers in an edit.
 
 mod layers;
-mod notation;
+pub mod notation;
 mod put_tar;
 
 use backhand::{Editor, FileType, FilesystemWriter, ImportOptions};

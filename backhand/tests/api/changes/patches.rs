@@ -44,7 +44,7 @@ fn what_would_be_lost_is_refused_with_its_line() {
         (HUNK.replace("/f", "/../f"), "cannot be the path"),
         (HUNK.replace("a/", "").replace("b/", ""), "-p1"),
         (HUNK.replace("-1,4", "-x"), "line 3: expected a hunk header"),
-        (HUNK.replace("-1,4", "-1,99999999999999"), "fewer lines"),
+        (HUNK.replace("-1,4", &format!("-1,{}", usize::MAX)), "fewer lines"),
         (format!("{HUNK}Binary files a/x and b/x differ\n"), "only text"),
         ("diff --git a/g b/g\nnew file mode 100644\nindex 0000000..1234567\n".into(), "breaks off"),
         ("diff --git a/g b/g\nnew file mode 160000\n".into(), "not the mode"),

@@ -96,7 +96,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
             } else {
                 let limit = number * leb_len;
                 let excess = content.len().saturating_sub(limit);
-                return Err(BackhandError::TooLarge { what: "filesystem", limit, excess });
+                return Err(BackhandError::too_large("filesystem", limit, excess));
             }
         }
         let own = self.replacements.remove(&last);

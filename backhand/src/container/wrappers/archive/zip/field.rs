@@ -27,7 +27,7 @@ impl ZipField {
         if self.width < 8 && value >= ESCAPE {
             let limit = ESCAPE - 1;
             let what = "zip archive without zip64 fields";
-            return Err(BackhandError::TooLarge { what, limit, excess: value - limit });
+            return Err(BackhandError::too_large(what, limit, value - limit));
         }
         if value != self.value {
             replacements.patch(self.position, &value.to_le_bytes()[..self.width.into()]);
