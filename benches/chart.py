@@ -54,9 +54,8 @@ def render(rows: Sequence[RowResult]) -> str:
 def _bar(row: RowResult) -> tuple[str, Speedup] | None:
     """Against the fastest peer, or the one that the row's only speed-up goal names."""
     goals = [goal for goal in row.goals if goal.kind == "speedup"]
-    variant = goals[0].variant if goals else ""
-    gain = speedup(row, variant, goals[0].against if len(goals) == 1 else "")
-    return (", ".join(filter(None, (row.title, variant))), gain) if gain else None
+    gain = speedup(row, goals[0].against if len(goals) == 1 else "")
+    return (row.title, gain) if gain else None
 
 
 def _shortened(label: str) -> str:

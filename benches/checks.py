@@ -37,16 +37,17 @@ def same_image(image: Path, reference: Path, times: bool = True) -> Check:
     return check
 
 
-def same_but_for_mode(space: Workspace, image: Path, reference: Path, path: str) -> Check:
-    """`path` has been given mode 600."""
+def same_but_for(
+    space: Workspace, image: Path, reference: Path, path: str, content: bytes
+) -> Check:
+    """The file at `path` has been given `content`."""
 
     def check() -> None:
-        found = _differences(image, reference, times=True)
-        if found != [f"/{path} has different permissions"]:
-            raise BenchError(f"expected a new mode for {path} alone, but found {found[:3]}")
-        listing = run(space.theirs("unsquashfs"), "-lln", image, path)
-        if not listing.splitlines()[-1].startswith(b"-rw------- "):
-            raise BenchError(f"{path} does not have mode 600")
+        found = _differences(image, reference, times=False)
+        if others := [line for line in found if path not in line]:
+            raise BenchError(f"more than {path} has changed: {others[0]}")
+        if run(space.theirs("sqfscat"), image, path) != content:
+            raise BenchError(f"{path} does not have its new content")
 
     return check
 

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import machine, report, runner
+from . import machine, report, results, runner, summary
 from .job import Row
 from .rows import catalogue
 from .system import REPOSITORY, BenchError, log
-from .tools import build_ours
+from .tables import printable
+from .tools import build_ours, name_of_checkout, name_of_prebuilt
 from .workspace import Workspace
 
 CACHE_VARIABLE = "BACKHAND_BENCH_CACHE"
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str], root: Path = REPOSITORY) -> int:
             report.write(root)
         elif options.check:
             report.check(root)
+        elif options.goals:
+            _print_stored(root, options.only)
         else:
             _benchmark(options, root)
     except (BenchError, OSError) as error:
@@ -43,12 +46,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--report", action="store_true", help="write BENCHMARKS.md and its chart from the samples")
-    mode("--check", action="store_true", help="fail if they differ from what the samples give")
+    mode("--check", action="store_true", help="fail if they are stale, or the samples fall short")
+    mode("--goals", action="store_true", help="print the stored rows with percentiles and goals")
     mode("--list", action="store_true", help="print the names of the rows")
     mode(
         "--prepare", action="store_true", help="install the peers and fill the cache; time nothing"
     )
     mode("--ours-only", action="store_true", help="print figures for our tools; store nothing")
+    mode("--resume", action="store_true", help="pass over the rows that are stored from this build")
     option = parser.add_argument
     option("--only", metavar="REGEX", type=_regex, default="", help="the rows whose names match")
     option(
@@ -60,7 +65,6 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="add a row that extracts this image or firmware file",
     )
-    option("--every-million", action="store_true", help="a million files in every scale row (slow)")
     option("--bin", metavar="DIR", type=_path, help="use these binaries instead of building ours")
     option(
         "--budget", metavar="SECONDS", type=float, default=3, help="of a row's rounds (default 3)"
@@ -87,11 +91,15 @@ def _regex(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from error
 
 
+def _print_stored(root: Path, wanted: re.Pattern[str]) -> None:
+    for row in results.load(root / report.RESULTS):
+        if wanted.search(row.name):
+            print(printable(row.name), *summary.lines(row), sep="\n")
+
+
 def _chosen_rows(space: Workspace, options: argparse.Namespace) -> list[Row]:
     images = [] if options.prepare else options.image
-    rows = [
-        r for r in catalogue(space, images, options.every_million) if options.only.search(r.name)
-    ]
+    rows = [r for r in catalogue(space, images) if options.only.search(r.name)]
     if not rows:
         raise BenchError(f"no row matches {options.only.pattern!r}; --list names them")
     return rows
@@ -129,7 +137,19 @@ def _benchmark(options: argparse.Namespace, root: Path) -> None:
         if options.prepare:
             runner.prepare_rows(rows)
         else:
-            store = None if options.ours_only else root / report.RESULTS
-            runner.run_rows(space, rows, options.budget, store)
+            _time_rows(space, rows, options, root / report.RESULTS)
     finally:
         space.close()
+
+
+def _time_rows(
+    space: Workspace, rows: Sequence[Row], options: argparse.Namespace, store: Path
+) -> None:
+    build = name_of_prebuilt(options.bin) if options.bin else name_of_checkout()
+    if options.ours_only:
+        runner.run_rows(space, rows, build, options.budget, None)
+        return
+    due = runner.not_yet_stored(rows, build, store) if options.resume else rows
+    runner.run_rows(space, due, build, options.budget, store)
+    if not options.only.pattern:
+        results.keep_only(store, [row.name for row in rows])

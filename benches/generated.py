@@ -1,4 +1,4 @@
-"""Generated trees of up to a million files, as a directory, an image and a tar archive."""
+"""Generated trees of a million files, as a directory, an image and a tar archive."""
 
 import os
 from dataclasses import dataclass
@@ -8,8 +8,6 @@ from .software import Software
 from .system import cached, log, remove, run
 
 MILLION = 1_000_000
-COUNTS = (10, 10_000, 100_000, MILLION)
-LAYOUTS = ("nested", "flat")
 CONTENTS = {"empty": 0, "100mb": 100_000_000}
 TOP = "data"
 
@@ -26,7 +24,7 @@ class Shape:
 
     @property
     def codec_flags(self) -> list[str]:
-        # With gzip, the fixed cost of the content would hide how the cost of the entries grows.
+        # With gzip, the cost of the content would hide that of the entries.
         return ["-comp", "lz4" if CONTENTS[self.content] else "gzip"]
 
     def path(self, number: int) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .job import MIB
 from .results import Goal, RowResult, Samples
-from .stats import duration, factor, figure, growth, median, memory
+from .stats import duration, factor, figure, median, memory
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Verdict:
 
     @property
     def word(self) -> str:
-        return {True: "met", False: "**missed**", None: "not comparable"}[self.met]
+        return {True: "met", False: "MISSED", None: "not comparable"}[self.met]
 
 
 @dataclass(frozen=True)
@@ -28,34 +28,28 @@ class Speedup:
         return ("over " if self.is_lower_bound else "") + factor(self.value)
 
 
-def speedup(row: RowResult, variant: str, against: str = "") -> Speedup | None:
+def speedup(row: RowResult, against: str = "") -> Speedup | None:
     """Over the named peer or the fastest. A peer that was stopped counts with its time-out."""
-    ours = row.ours(variant)
     peers = [
         peer
-        for peer in row.peers(variant)
+        for peer in row.peers()
         if against in ("", peer.tool) and (peer.seconds or peer.stopped_after)
     ]
-    if not ours or not peers:
+    if not peers:
         return None
     fastest = min(peers, key=_time_or_bound)
-    return Speedup(_time_or_bound(fastest) / median(ours), fastest.tool, not fastest.seconds)
+    return Speedup(_time_or_bound(fastest) / median(row.ours()), fastest.tool, not fastest.seconds)
 
 
 def judge(row: RowResult, goal: Goal) -> Verdict:
-    if goal.kind == "scaling":
-        worst = max(growth(row.series()))
-        wanted = f"at most {goal.limit:g}x the time for 10x the files"
-        return Verdict(wanted, factor(worst), worst <= goal.limit)
     if goal.kind == "speedup":
         wanted = f"{goal.limit:g}x as fast as {goal.against or 'the fastest peer'}"
-        gain = speedup(row, goal.variant, goal.against)
+        gain = speedup(row, goal.against)
         if gain is None:
             return Verdict(wanted, "no peer's output was right", None)
         undecided = gain.is_lower_bound and gain.value < goal.limit
         return Verdict(wanted, str(gain), None if undecided else gain.value >= goal.limit)
-    ours = row.ours(goal.variant)
-    assert ours is not None, f"{row.name} has a goal for a variant that it lacks"
+    ours = row.ours()
     if goal.kind in ("size", "image-growth", "overhead"):
         return _judge_excess(row, goal, ours)
     return _judge_alone(goal, ours)
@@ -74,6 +68,10 @@ def _judge_alone(goal: Goal, ours: Samples) -> Verdict:
     if goal.kind == "peak-per-entry":
         each = peak / goal.amount
         return Verdict(f"at most {limit:g} bytes an entry", f"{figure(each)} bytes", each <= limit)
+    if goal.kind == "temporary":
+        share = (ours.temporary_bytes or 0) / ours.image_bytes
+        wanted = f"temporary files of at most {limit:g}x the image"
+        return Verdict(wanted, factor(share), share <= limit)
     rate = goal.amount / seconds
     scale, unit = (1e9, "GB/s") if goal.kind == "byte-rate" else (1e6, "million entries/s")
     wanted = f"at least {limit / scale:g} {unit}"
@@ -86,12 +84,13 @@ def _judge_excess(row: RowResult, goal: Goal, ours: Samples) -> Verdict:
     at_most = f"at most {goal.limit * 100:g}%"
     wanted = f"image grows by {at_most}"
     if goal.kind == "size":
-        wanted = f"image {at_most} larger than with {goal.against}"
-        base = next((p.image_bytes for p in row.peers(goal.variant) if p.tool == goal.against), 0)
+        bound = f"{at_most} larger" if goal.limit >= 0 else f"{goal.limit * -100:g}% smaller"
+        wanted = f"image {bound} than with {goal.against}"
+        peer = row.peer(goal.against)
+        base = peer.image_bytes if peer else 0
     elif goal.kind == "overhead":
         wanted = f"adds {at_most}"
-        other = row.ours(goal.against)
-        value, base = median(ours), median(other) if other else 0
+        value, base = median(ours), median(row.ours(goal.against))
     if not base:
         return Verdict(wanted, "nothing to compare with", None)
     return Verdict(wanted, f"{value / base - 1:+.2%}", value - base <= base * goal.limit)

@@ -9,6 +9,9 @@ from .system import Word
 
 MIB = 1 << 20
 
+PIPE_INTO = ("sh", "-c", 'cat "$0" | "$@"')
+"""Put before a file and a command, it gives the command that file through a pipe."""
+
 Check = Callable[[], None]
 """Raises BenchError if the output of the run that just ended is wrong."""
 
@@ -25,12 +28,11 @@ class Contender:
     command: Sequence[Word]
     check: Check
     variant: str = ""
-    count: int = 0
     statuses: tuple[int, ...] = (0,)
-    timeout: float = 120
-    warm_up: bool = True
+    timeout: float = 600
     prepare: Callable[[], object] = nothing  # before each run, untimed
     finish: Callable[[], int] | None = None  # after it; gives the peak of a server that it used
+    temporary_bytes: Callable[[], int] | None = None  # runs it once more, untimed, to see those
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,6 @@ class Job:
     goals: Sequence[Goal] = field(default_factory=list)
     output: Path | None = None  # removed before each run; if it is a file, its size is recorded
     set_up: Callable[[], object] = nothing  # once, untimed
-    budget_share: float = 1
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from .job import Contender, Job
-from .results import OURS, Samples
+from .results import OURS, SLOW_SECONDS, WARM_UP_SECONDS, Samples
+from .stats import lacks_runs, median
 from .system import BenchError, remove
 from .timing import time_once
 from .workspace import Workspace
 
-MIN_ROUNDS = 3
 MAX_ROUNDS = 40
-SLOW_PEER_SECONDS = 20
 
 Item = TypeVar("Item")
 
@@ -28,34 +27,31 @@ class _Entrant:
     contender: Contender
     samples: Samples
 
-    def is_due(self, budget: float) -> bool:
-        """A peer drops out once it has used the budget by itself."""
-        if self.samples.problem:
+    def is_due(self, has_time: bool) -> bool:
+        samples = self.samples
+        if samples.problem:
             return False
-        seconds = self.samples.seconds
-        if self.contender.tool == OURS or not seconds:
+        if not samples.seconds or lacks_runs(samples):
             return True
-        return sum(seconds) < budget
+        return has_time and median(samples) < SLOW_SECONDS
 
 
 def measure(space: Workspace, job: Job, budget: float, ours_only: bool) -> list[Samples]:
     """Raises BenchError if one of our commands fails; a peer's problem goes into its samples."""
     entrants = [
-        _Entrant(c, Samples(c.tool, c.variant, c.count, command=space.display(c.command)))
+        _Entrant(c, Samples(c.tool, c.variant, command=space.display(c.command)))
         for c in job.contenders
         if c.tool == OURS or not ours_only
     ]
-    budget *= job.budget_share
     try:
         job.set_up()
         for entrant in entrants:
             _run(space, job, entrant, first=True)
         deadline = time.monotonic() + budget
         for turn in range(MAX_ROUNDS):
-            overtime = time.monotonic() >= deadline
+            has_time = time.monotonic() < deadline
             for entrant in rotated(entrants, turn):
-                enough = overtime and len(entrant.samples.seconds) >= MIN_ROUNDS
-                if entrant.is_due(budget) and not enough:
+                if entrant.is_due(has_time):
                     _run(space, job, entrant, first=False)
     finally:
         if job.output:
@@ -64,7 +60,7 @@ def measure(space: Workspace, job: Job, budget: float, ours_only: bool) -> list[
 
 
 def _run(space: Workspace, job: Job, entrant: _Entrant, first: bool) -> None:
-    """The first run is the one whose output is checked, and normally only a warm-up."""
+    """The first run is the one whose output is checked, and if it is short, only a warm-up."""
     contender, samples = entrant.contender, entrant.samples
     if job.output:
         remove(job.output)
@@ -88,8 +84,10 @@ def _run(space: Workspace, job: Job, entrant: _Entrant, first: bool) -> None:
             return
         if job.output and job.output.is_file():
             samples.image_bytes = job.output.stat().st_size
-        slow_peer = contender.tool != OURS and run.seconds >= SLOW_PEER_SECONDS
-        samples.warmed_up = contender.warm_up and not slow_peer
+        if job.output and contender.temporary_bytes:
+            remove(job.output)
+            samples.temporary_bytes = contender.temporary_bytes()
+        samples.warmed_up = run.seconds < WARM_UP_SECONDS
         if samples.warmed_up:
             return
     samples.seconds.append(round(run.seconds, 6))

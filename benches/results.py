@@ -1,13 +1,18 @@
 """The raw samples, and how they are stored: a JSON file for each section, a line for each row."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from .system import BenchError, write_whole
 
 OURS = "backhand"
+
+MIN_RUNS = 5
+SLOW_SECONDS = 10  # from here on one run is enough
+WARM_UP_SECONDS = 1  # a shorter first run is only a warm-up
 
 GoalKind = Literal[
     "speedup",  # over the peer `against`, or else the fastest peer
@@ -19,17 +24,16 @@ GoalKind = Literal[
     "size",  # of the image, as a share above that of the peer `against`
     "image-growth",  # as a share above `amount` bytes
     "overhead",  # in time, as a share above our variant `against`
-    "scaling",  # the worst factor in time for ten times the count
+    "temporary",  # the peak of temporary files, as a multiple of the image
 ]
 
 
 @dataclass(frozen=True)
 class Goal:
-    """What one variant of our tool has to reach in a row."""
+    """What our tool has to reach in a row."""
 
     kind: GoalKind
     limit: float
-    variant: str = ""
     against: str = ""
     amount: int = 0
 
@@ -39,13 +43,13 @@ class Samples:
     """All the timed runs of one command."""
 
     tool: str
-    variant: str = ""
-    count: int = 0  # of files or threads, where the variants form a series
+    variant: str = ""  # of a second command of ours, which is there to compare with
     version: str = ""
     command: str = ""
     seconds: list[float] = field(default_factory=list)
     peak_bytes: list[int] = field(default_factory=list)
     image_bytes: int = 0
+    temporary_bytes: int | None = None
     warmed_up: bool = True
     problem: str = ""  # why there are no samples
     stopped_after: float = 0  # the time-out, if the command passed it
@@ -57,8 +61,8 @@ class RowResult:
 
     name: str
     title: str
+    build: str
     machine: str
-    cores: int
     date: str
     goals: list[Goal]
     samples: list[Samples]
@@ -67,21 +71,14 @@ class RowResult:
     def section(self) -> str:
         return self.name.split("/")[0]
 
-    def ours(self, variant: str) -> Samples | None:
-        return next((s for s in self.samples if (s.tool, s.variant) == (OURS, variant)), None)
+    def ours(self, variant: str = "") -> Samples:
+        return next(s for s in self.samples if (s.tool, s.variant) == (OURS, variant))
 
-    def peers(self, variant: str) -> list[Samples]:
-        return [s for s in self.samples if s.tool != OURS and s.variant == variant]
+    def peers(self) -> list[Samples]:
+        return [s for s in self.samples if s.tool != OURS]
 
-    def where_peer_ran(self, tool: str) -> "RowResult":
-        """Only the variants that `tool` has too."""
-        variants = {s.variant for s in self.samples if s.tool == tool}
-        kept = [s for s in self.samples if s.variant in variants and s.tool in (OURS, tool)]
-        return replace(self, samples=sorted(kept, key=lambda samples: samples.count))
-
-    def series(self) -> list[Samples]:
-        ours = (s for s in self.samples if s.tool == OURS and s.count)
-        return sorted(ours, key=lambda samples: samples.count)
+    def peer(self, tool: str) -> Samples | None:
+        return next((s for s in self.peers() if s.tool == tool), None)
 
 
 def load(directory: Path) -> list[RowResult]:
@@ -93,10 +90,22 @@ def save(directory: Path, result: RowResult) -> None:
     path = directory / f"{result.section}.json"
     rows = {row.name: row for row in (_load_file(path) if path.exists() else [])}
     rows[result.name] = result
-    directory.mkdir(parents=True, exist_ok=True)
-    write_whole(
-        path, "[\n" + ",\n".join(json.dumps(asdict(row)) for row in rows.values()) + "\n]\n"
-    )
+    _write_file(path, rows.values())
+
+
+def keep_only(directory: Path, names: Sequence[str]) -> None:
+    """Drops all other rows, and puts these in their order."""
+    for path in directory.glob("*.json"):
+        rows = {row.name: row for row in _load_file(path)}
+        if kept := [rows[name] for name in names if name in rows]:
+            _write_file(path, kept)
+        else:
+            path.unlink()
+
+
+def _write_file(path: Path, rows: Iterable[RowResult]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, "[\n" + ",\n".join(json.dumps(asdict(row)) for row in rows) + "\n]\n")
 
 
 def _load_file(path: Path) -> list[RowResult]:

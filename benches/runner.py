@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from . import machine, results, stats
-from .goals import judge
+from . import machine, results, summary
 from .job import Row
 from .measure import measure
 from .results import RowResult
@@ -23,29 +22,38 @@ def prepare_rows(rows: Sequence[Row]) -> None:
         row.job()
 
 
-def run_rows(space: Workspace, rows: Sequence[Row], budget: float, store: Path | None) -> None:
+def not_yet_stored(rows: Sequence[Row], build: str, store: Path) -> list[Row]:
+    stored = {result.name for result in results.load(store) if result.build == build}
+    return [row for row in rows if row.name not in stored]
+
+
+def run_rows(
+    space: Workspace, rows: Sequence[Row], build: str, budget: float, store: Path | None
+) -> None:
     """Without a `store`, only our tools run. A row that fails does not stop the others."""
     failed = []
     for number, row in enumerate(rows, 1):
         started = time.monotonic()
         print(f"[{number}/{len(rows)}] {printable(row.name)}", flush=True)
         try:
-            result = _run_row(space, row, budget, ours_only=store is None)
+            result = _run_row(space, row, build, budget, ours_only=store is None)
         except BenchError as error:
             log(f"  FAILED: {error}")
             failed.append(row.name)
-            space.unstage()
             continue
+        finally:
+            space.unstage()
         if store:
             results.save(store, result)
-        _print(result, time.monotonic() - started)
+        took = f"  the row took {time.monotonic() - started:.0f} s"
+        print(*summary.lines(result), took, sep="\n", flush=True)
     if failed:
         raise BenchError(
             f"these rows failed, and their samples were not stored: {' '.join(failed)}"
         )
 
 
-def _run_row(space: Workspace, row: Row, budget: float, ours_only: bool) -> RowResult:
+def _run_row(space: Workspace, row: Row, build: str, budget: float, ours_only: bool) -> RowResult:
     job = row.job()
     samples = measure(space, job, budget, ours_only)
     for entry in samples:
@@ -53,22 +61,9 @@ def _run_row(space: Workspace, row: Row, budget: float, ours_only: bool) -> RowR
     return RowResult(
         name=row.name,
         title=job.title,
+        build=build,
         machine=machine.describe(space.cache),
-        cores=machine.cores(),
         date=datetime.now(UTC).date().isoformat(),
         goals=[goal for goal in job.goals if not (ours_only and goal.kind in NEED_A_PEER)],
         samples=samples,
     )
-
-
-def _print(result: RowResult, elapsed: float) -> None:
-    for samples in result.samples:
-        outcome = samples.problem or (
-            f"{stats.duration(stats.median(samples)):>9} {stats.memory(max(samples.peak_bytes)):>10}"
-            f" {len(samples.seconds):3} runs"
-            + (f" {samples.image_bytes:>13,} bytes" if samples.image_bytes else "")
-        )
-        print(f"  {f'{samples.tool} {samples.variant}':31} {outcome}")
-    for verdict in (judge(result, goal) for goal in result.goals):
-        print(f"  {verdict.word}: {verdict.goal} ({verdict.measured})")
-    print(f"  the row took {elapsed:.0f} s", flush=True)

@@ -2,9 +2,11 @@
 
 import os
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import changed
 from .system import BenchError, cached, log, run
 
 PACKAGES = {
@@ -38,7 +40,7 @@ def regular_files(root: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class Change:
-    """A copy of a tree in which a few small files differ, and an image of that copy."""
+    """A copy of a tree in which a few files differ, and an image of that copy."""
 
     tree: Path
     image: Path
@@ -66,23 +68,27 @@ class Software:
 
         return cached(self.cache / "images" / f"{tree}-{codec}.sqfs", build)
 
-    def change(self, tree: str, files: int) -> Change:
+    def archive(self, tree: str) -> Path:
         def build(target: Path) -> None:
-            log(f"building the tree {tree} with {files} changed")
-            target.mkdir()
-            copy = target / "tree"
-            run("cp", "-a", self.tree(tree), copy)
-            small = [path for path in regular_files(copy) if 1000 < path.stat().st_size < 4000]
-            chosen = random.Random(0).sample(small, files)
-            for path in chosen:
-                with path.open("ab") as file:
-                    file.write(b"# patched\n")
-            (target / "paths").write_text("\n".join(str(p.relative_to(copy)) for p in chosen))
-            run(self.mksquashfs, copy, target / "image.sqfs", "-comp", "lz4", "-quiet")
+            names = sorted(os.listdir(self.tree(tree)))
+            run("tar", "-cf", target, "--sort=name", "--numeric-owner", *names, cwd=self.tree(tree))
 
-        built = cached(self.cache / "changes" / f"{tree}-{files}", build)
-        paths = (built / "paths").read_text().splitlines()
-        return Change(built / "tree", built / "image.sqfs", paths)
+        return cached(self.cache / "archives" / f"{tree}.tar", build)
+
+    def change(self, tree: str, files: int) -> Change:
+        return self._changed(
+            tree, f"{files}", lambda it: changed.append_to_small_files(regular_files(it), files)
+        )
+
+    def varied_change(self, tree: str, files: int) -> Change:
+        return self._changed(
+            tree,
+            f"varied-{files}",
+            lambda it: changed.change_files_of_all_sizes(regular_files(it), files),
+        )
+
+    def addition(self, tree: str, size: int) -> Change:
+        return self._changed(tree, f"noise-{size}", lambda it: changed.add_noise(it, size))
 
     def text(self) -> bytes:
         """Source code to fill generated files with, so that they compress as real ones do."""
@@ -95,6 +101,19 @@ class Software:
             target.write_bytes(text[:TEXT_BYTES])
 
         return cached(self.cache / "text", build).read_bytes()
+
+    def _changed(self, tree: str, name: str, edit: Callable[[Path], list[Path]]) -> Change:
+        def build(target: Path) -> None:
+            log(f"building the changed tree {tree}-{name}")
+            target.mkdir()
+            copy = target / "tree"
+            run("cp", "-a", self.tree(tree), copy)
+            (target / "paths").write_text("\n".join(str(p.relative_to(copy)) for p in edit(copy)))
+            run(self.mksquashfs, copy, target / "image.sqfs", "-comp", "lz4", "-quiet")
+
+        built = cached(self.cache / "changes" / f"{tree}-{name}", build)
+        paths = (built / "paths").read_text().splitlines()
+        return Change(built / "tree", built / "image.sqfs", paths)
 
     def _unpack(self, name: str, target: Path) -> None:
         def download(directory: Path) -> None:

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 from .job import MIB
-from .results import Samples
+from .results import MIN_RUNS, SLOW_SECONDS, Samples
 
 
 def percentile(values: Sequence[float], percent: float) -> float:
@@ -20,21 +19,8 @@ def median(samples: Samples) -> float:
     return percentile(samples.seconds, 50)
 
 
-def growth(series: Sequence[Samples]) -> list[float]:
-    """For each step of a series, the factor in time for ten times the count."""
-    return [
-        (median(large) / median(small)) ** (1 / math.log10(large.count / small.count))
-        for small, large in pairwise(series)
-    ]
-
-
-def serial_share(on_one: float, on_two: float) -> float:
-    """Amdahl's law solved for the serial part, from the times on one core and on two."""
-    return min(1.0, max(0.0, 2 * on_two / on_one - 1))
-
-
-def amdahl_speedup(share: float, cores: int) -> float:
-    return 1 / (share + (1 - share) / cores)
+def lacks_runs(samples: Samples) -> bool:
+    return 0 < len(samples.seconds) < MIN_RUNS and median(samples) < SLOW_SECONDS
 
 
 def figure(value: float) -> str:

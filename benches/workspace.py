@@ -2,13 +2,14 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from .generated import Generated
 from .software import Software
-from .system import Word, remove, run
+from .system import REPOSITORY, Word, remove, run
 from .tools import Tools
 
 
@@ -42,7 +43,7 @@ class Workspace:
             remove(directory)
 
     def stage(self, path: Path, build: Callable[[Path], object]) -> None:
-        """Builds an input in a scratch directory. It stays until another directory is staged in."""
+        """Builds an input in a scratch directory. It stays until the row ends."""
         if self._stage != path.parent:
             self.unstage()
             self._stage = path.parent
@@ -73,5 +74,7 @@ class Workspace:
             f"{self.scratch['tmpfs']}/": "$TMPFS/",
             f"{self.scratch['disk']}/": "$DISK/",
             f"{self.cache}/": "$CACHE/",
+            f"{REPOSITORY}/": "",
+            sys.executable: "python3",
         }
         return sorted(names.items(), key=lambda item: -len(item[0]))

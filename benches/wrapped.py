@@ -18,7 +18,6 @@ DISK_BYTES = 300 * MIB
 BOOT_START = 1 * MIB
 ROOT_START = 17 * MIB
 SECTOR = 512
-ISO_ROOT = "/live/filesystem.squashfs"
 
 
 def kernel() -> bytes:
@@ -87,19 +86,3 @@ def make_disk(image: Path, target: Path) -> None:
 
 def root_of_disk(file: Path) -> bytes:
     return run("gzip", "-dc", file)[ROOT_START:]
-
-
-def make_iso(image: Path, target: Path) -> None:
-    """A live image, in which the kernel lies behind the filesystem and has to move with its end."""
-    kernel_file = target.with_name("kernel")
-    kernel_file.write_bytes(kernel())
-    files = [f"{ISO_ROOT}={image}", f"/live/vmlinuz={kernel_file}"]
-    run("xorriso", "-as", "mkisofs", "-r", "-J", "-o", target, "-graft-points", *files)
-
-
-def root_of_iso(file: Path) -> bytes:
-    root = file.with_name("root-of-iso")
-    run("xorriso", "-osirrox", "on", "-indev", f"stdio:{file}", "-extract", ISO_ROOT, root)
-    content = root.read_bytes()
-    root.unlink()
-    return content

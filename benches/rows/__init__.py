@@ -13,14 +13,14 @@ from . import (
     grep,
     inspect,
     layers,
+    million,
     mount,
-    scale,
-    threads,
+    python,
     wrappers,
 )
 
 
-def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> list[Row]:
+def catalogue(space: Workspace, images: Sequence[Path]) -> list[Row]:
     return [
         *extract.rows(space),
         *firmware.rows(space, images),
@@ -31,6 +31,6 @@ def catalogue(space: Workspace, images: Sequence[Path], every_million: bool) -> 
         *inspect.rows(space),
         *grep.rows(space),
         *mount.rows(space),
-        *threads.rows(space),
-        *scale.rows(space, every_million),
+        *python.rows(space),
+        *million.rows(space),
     ]

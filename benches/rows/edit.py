@@ -7,7 +7,7 @@ from ..checks import same_image
 from ..job import MIB, Contender, Job, Row
 from ..results import OURS, Goal
 from ..software import codec_flags, describe
-from ..system import Word, remove
+from ..system import BenchError, Word, remove, run
 from ..tools import CRATE, SQUASHFS_TOOLS
 from ..workspace import Workspace
 
@@ -15,6 +15,7 @@ REPACK = (
     'bin=$1 image=$2 file=$3 path=$4 tree=$5 out=$6; shift 6; "$bin/unsquashfs" -d "$tree" "$image"'
     ' && cp "$file" "$tree/$path" && "$bin/mksquashfs" "$tree" "$out" "$@"'
 )
+EXCESS = 0.005
 SPEEDUPS = {
     ("router", "xz"): [Goal("speedup", 12)],
     ("distribution", "zstd"): [
@@ -28,6 +29,7 @@ def rows(space: Workspace) -> list[Row]:
     return [
         *(Row(f"edit/replace-{t}-{c}", partial(_replace, space, t, c)) for t, c in SPEEDUPS),
         Row("edit/sync-distribution-zstd", partial(_sync, space, "distribution", "zstd", 20)),
+        Row("edit/fit-router-xz", partial(_fit, space, "router", "xz")),
     ]
 
 
@@ -44,7 +46,7 @@ def _replace(space: Workspace, tree: str, codec: str) -> Job:
     arguments: list[Word] = [image, change.tree / path, f"/{path}", out]
     repack: list[Word] = ["sh", "-c", REPACK, "sh", space.tools.squashfs_tools, *arguments[:3]]
     repack += [unpacked, out, *codec_flags(tree, codec)]
-    crate = space.tools.from_crates_io(CRATE, "replace-backhand")
+    crate = space.tools.from_crates_io("replace-backhand")
     tidy = partial(remove, unpacked)
     contenders = [
         Contender(OURS, [space.ours("replace"), *arguments], check, prepare=tidy),
@@ -67,3 +69,27 @@ def _sync(space: Workspace, tree: str, codec: str, files: int) -> Job:
     ]
     goals = [Goal("speedup", 10), *_cost_goals(image)]
     return Job(f"sync {files} changed files into {describe(tree, codec)}", contenders, goals, out)
+
+
+def _fit(space: Workspace, tree: str, codec: str) -> Job:
+    """The image fills its room, and gets a file that does not compress."""
+    image, out = space.software.image(tree, codec), space.output
+    room = image.stat().st_size
+    change = space.software.addition(tree, round(room * EXCESS))
+    path = change.paths[0]
+    put: list[Word] = [space.ours("backhand"), "edit", image, "-o", out]
+    put += ["--put", change.tree / path, f"/{path}", "--owner", "host"]
+
+    def check() -> None:
+        same_image(out, change.image, times=False)()
+        if out.stat().st_size > room:
+            raise BenchError("the image is larger than its room")
+
+    def make_sure_of_excess() -> None:
+        run(*put)
+        if out.stat().st_size <= room:
+            raise BenchError("the edit fits without --fit")
+
+    contender = Contender(OURS, [*put, "--max-size", str(room), "--fit"], check)
+    title = f"--fit an excess of {EXCESS:.1%} into {describe(tree, codec)}"
+    return Job(title, [contender], [Goal("peak", 96 * MIB)], out, make_sure_of_excess)

@@ -36,7 +36,7 @@ def _extract(space: Workspace, source: Path) -> Job:
         OURS: [space.ours("unsquashfs"), "-d", out, image],
         SQUASHFS_TOOLS: [space.theirs("unsquashfs"), "-d", out, bare],
         SEVEN_ZIP: ["7zz", "x", f"-o{out}", bare],
-        CRATE: [space.tools.from_crates_io(CRATE, "unsquashfs-backhand"), "-d", out, bare],
+        CRATE: [space.tools.from_crates_io("unsquashfs-backhand"), "-d", out, bare],
     }
     # Status 2 is for links that 7zz will not make, and for devices without root.
     statuses = {tool: (0, 2) if tool == SEVEN_ZIP or os.geteuid() else (0,) for tool in commands}

@@ -40,7 +40,7 @@ def _grep(space: Workspace) -> Job:
         Contender(SQUASHFS_TOOLS, peers(space.output), check),
     ]
     goals = [Goal("speedup", 3), Goal("peak", 48 * MIB)]
-    title = f"grep {describe(*WORKLOAD)}, against extracting it for GNU grep"
+    title = f"grep {describe(*WORKLOAD)}, against extract and grep"
     return Job(title, contenders, goals, space.output)
 
 

@@ -31,7 +31,7 @@ def _list(space: Workspace) -> Job:
         Contender(OURS, [space.ours("unsquashfs"), "-lln", image], check),
         Contender(SQUASHFS_TOOLS, [space.theirs("unsquashfs"), "-lln", image], check),
     ]
-    return Job(f"list {describe(*WORKLOAD)}", contenders, budget_share=0.5)
+    return Job(f"list {describe(*WORKLOAD)}", contenders)
 
 
 def _diff(space: Workspace) -> Job:
@@ -77,4 +77,4 @@ def _scan(space: Workspace) -> Job:
 
     scan = Contender(OURS, [space.ours("backhand"), "scan", "--json", dump], check)
     goal = Goal("byte-rate", 1e9, amount=size)
-    return Job(f"scan a {size / 1e6:.0f} MB dump", [scan], [goal], budget_share=0.5)
+    return Job(f"scan a {size / 1e6:.0f} MB dump", [scan], [goal])

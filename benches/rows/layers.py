@@ -22,7 +22,7 @@ UNPACKERS = {
 
 
 def rows(space: Workspace) -> list[Row]:
-    return [Row(f"layers/distribution-{c}", partial(_flatten, space, c)) for c in ("gzip", "lz4")]
+    return [Row("layers/distribution-gzip", partial(_flatten, space, "gzip"))]
 
 
 def _empty_image(space: Workspace, codec: str) -> Path:

@@ -30,7 +30,6 @@ def rows(space: Workspace) -> list[Row]:
         Row("mount/tar", partial(_tar, space)),
         Row("mount/read", partial(_read, space)),
         Row("mount/random-zstd", partial(_random, space, "distribution", "zstd")),
-        Row("mount/random-gzip", partial(_random, space, "application", "gzip")),
     ]
 
 
@@ -149,6 +148,6 @@ def _random(space: Workspace, tree: str, codec: str) -> Job:
     def command(top: Path) -> list[Word]:
         return [sys.executable, REPOSITORY / "benches" / "random_reads.py", top, sizes]
 
-    title = f"4 KiB at random places from 8 processes, {describe(tree, codec)}"
+    title = f"random 4 KiB reads, 8 processes, {describe(tree, codec)}"
     check = _prints_as_for(space, command(source))
     return _job(space, title, space.software.image(tree, codec), command(_point(space)), check, 1.5)

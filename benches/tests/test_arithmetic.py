@@ -4,7 +4,7 @@ from .. import stats
 from ..goals import judge
 from ..job import MIB
 from ..results import OURS, Goal, Samples
-from .samples import row, series, timed
+from .samples import row, timed
 
 
 class Statistics(unittest.TestCase):
@@ -13,15 +13,6 @@ class Statistics(unittest.TestCase):
             self.assertAlmostEqual(stats.percentile([10, 1, 3, 2, 4], percent), expected)
         self.assertEqual(stats.percentile([1, 2], 50), 1.5)
         self.assertEqual(stats.percentile([7], 95), 7)
-
-    def test_growth_is_per_tenfold_step(self):
-        steps = stats.growth(series({10: 1, 10_000: 8, 100_000: 104}))
-        self.assertEqual([round(step, 6) for step in steps], [2, 13])
-
-    def test_serial_share_inverts_amdahl(self):
-        self.assertAlmostEqual(stats.serial_share(10, 6), 0.2)
-        self.assertAlmostEqual(stats.amdahl_speedup(0.2, 16), 4)
-        self.assertEqual((stats.serial_share(10, 4), stats.serial_share(10, 11)), (0, 1))
 
     def test_figures_have_three_digits(self):
         written = [stats.duration(s) for s in (0.00123449, 0.09996, 0.9996, 21.04, 1234)]
@@ -64,10 +55,15 @@ class Goals(unittest.TestCase):
         self.assert_verdict(result, Goal("size", 0.01, against="peer"), "+1.00%", True)
         self.assert_verdict(result, Goal("image-growth", 0.005, amount=1000), "+1.00%", False)
 
-    def test_overhead(self):
-        result = row(timed(OURS, 1.1, variant="auto"), timed(OURS, 1, variant="told"))
-        self.assert_verdict(result, Goal("overhead", 0.05, "auto", "told"), "+10.00%", False)
+    def test_a_negative_size_goal_asks_for_a_smaller_image(self):
+        for size, measured, met in [(990, "-1.00%", False), (979, "-2.10%", True)]:
+            result = row(timed(OURS, 1, image_bytes=size), timed("peer", 1, image_bytes=1000))
+            self.assert_verdict(result, Goal("size", -0.02, against="peer"), measured, met)
 
-    def test_scaling_is_judged_by_the_worst_step(self):
-        result = row(*series({10: 1, 100: 13, 1000: 26}))
-        self.assert_verdict(result, Goal("scaling", 12), "13.0x", False)
+    def test_temporary_space_is_held_to_the_image(self):
+        result = row(timed(OURS, 1, image_bytes=100, temporary_bytes=150))
+        self.assert_verdict(result, Goal("temporary", 1), "1.50x", False)
+
+    def test_overhead(self):
+        result = row(timed(OURS, 1.1), timed(OURS, 1, variant="bare"))
+        self.assert_verdict(result, Goal("overhead", 0.05, against="bare"), "+10.00%", False)

@@ -1,15 +1,19 @@
 """Runs real commands, so it needs hyperfine and GNU time."""
 
 import os
+import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
-from .. import digest
+from .. import digest, temporary_space
 from ..job import MIB, Contender, Job, nothing
 from ..measure import measure
 from ..results import OURS
-from ..system import BenchError
+from ..system import BenchError, run
+from ..timing import Run
+from ..tools import name_of_checkout
 from ..workspace import Workspace
 
 
@@ -26,14 +30,48 @@ class Measure(unittest.TestCase):
     def measure(self, *contenders):
         return measure(self.space, Job("job", contenders), budget=0, ours_only=False)
 
-    def test_three_rotating_rounds_follow_a_warm_up(self):
+    def test_five_rotating_rounds_follow_a_warm_up(self):
         order = []
         samples = self.measure(
             Contender(OURS, ["true"], nothing, prepare=lambda: order.append("a")),
             Contender(OURS, ["true"], nothing, prepare=lambda: order.append("b")),
         )
-        self.assertEqual("".join(order), "ab" + "ab" + "ba" + "ab")
-        self.assertEqual([len(s.seconds) for s in samples], [3, 3])
+        self.assertEqual("".join(order), "ab" + "ab" + "ba" + "ab" + "ba" + "ab")
+        self.assertEqual([len(s.seconds) for s in samples], [5, 5])
+
+    def test_only_a_command_of_ten_seconds_runs_once(self):
+        def takes(command, *_):
+            return Run(float(command[0]), MIB, 0, "")
+
+        with mock.patch("benches.measure.time_once", takes):
+            samples = self.measure(*(Contender("peer", [it], nothing) for it in ("9.9", "10")))
+        self.assertEqual([s.seconds for s in samples], [[9.9] * 5, [10]])
+
+    def test_temporary_space_counts_nameless_files_but_not_the_output(self):
+        script = """import sys, tempfile, time
+with tempfile.TemporaryFile() as scratch, open(sys.argv[1], "wb") as out:
+    content = sys.stdin.buffer.read()
+    scratch.write(content), out.write(content * 3), time.sleep(1)"""
+        piped, out = self.root / "piped", self.space.output
+        piped.write_bytes(os.urandom(MIB))
+        peak = temporary_space.peak_bytes([sys.executable, "-c", script, out], piped, out)
+        self.assertAlmostEqual(peak / MIB, 1, delta=0.3)
+
+    def test_a_build_is_named_by_its_sources_alone(self):
+        def name_after(path, text, commit):
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_text(text)
+            if commit:
+                run("git", "add", path, cwd=self.root)
+                author = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+                run("git", *author, "commit", "-m", text, cwd=self.root)
+            return name_of_checkout(self.root)
+
+        run("git", "init", self.root)
+        first = name_after("backhand/src/a/b.rs", "1", commit=True)
+        self.assertEqual(name_after("benches/results/a.json", "1", commit=True), first)
+        later = [name_after("backhand/src/a/b.rs", it, commit=it == "4") for it in "234"]
+        self.assertEqual(len({first, *later}), 4)
 
     def test_the_peak_is_not_inherited(self):
         ballast = b"x" * (64 * MIB)
