@@ -1,6 +1,7 @@
-//! Whole files to a stream, decoded in parallel.
+//! Whole files to a stream or into memory, decoded in parallel.
 
 use std::io::{BufRead, Write};
+use std::mem;
 
 use super::{Image, Meter};
 use crate::error::{BackhandError, Result};
@@ -59,6 +60,42 @@ impl Copier<'_> {
         copied.map_err(|error| error.for_entry(&path.image_path_bytes()))
     }
 
+    /// Replaces `content` with that of regular files, back to back. Small files are decoded on
+    /// several threads too, so this is the fast way to read many.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Image::read`], but without a path. What `content` then holds is of no use.
+    pub fn read_all<'m>(
+        &mut self,
+        files: impl IntoIterator<Item = &'m Metadata>,
+        content: &mut Vec<u8>,
+    ) -> Result<()> {
+        let mut total_len = 0_u64;
+        let mut piece_lists = Vec::new();
+        for file in files {
+            self.pay_for(file)?;
+            total_len = total_len.saturating_add(file.len());
+            piece_lists.push(self.image.pieces(&file.stored_file()?)?);
+        }
+        let image = &self.image;
+        let total_len = image.reserve_for_content(content, total_len)?;
+        content.resize(total_len, 0);
+        let mut pieces = piece_lists.into_iter().flatten();
+        let mut unfilled = &mut content[..];
+        self.parallelism.run(|pool| {
+            let mut next_task = || {
+                let (batch, len) = next_batch(&mut pieces)?;
+                let plain;
+                (plain, unfilled) = mem::take(&mut unfilled).split_at_mut(len);
+                Ok((!batch.is_empty()).then_some(move || expand_all(image, &batch, plain)))
+            };
+            let mut batches = InOrder::new(pool, 4 * pool.threads());
+            while batches.take_after_refill(&mut next_task)?.is_some() {}
+            Ok(())
+        })
+    }
+
     /// As [`Image::xattrs_of`], but all that one copier reads counts against one metadata limit.
     ///
     /// # Errors
@@ -86,14 +123,16 @@ impl Copier<'_> {
     fn copy_large(&self, file: &Metadata, sink: &mut dyn Write) -> Result<()> {
         let image = &self.image;
         let mut pieces = image.pieces(&file.stored_file()?)?;
-        let batch_len = BATCH_BYTES.div_ceil(image.block_size() as usize);
         self.parallelism.run(|pool| {
             let mut batches = InOrder::new(pool, 2 * pool.threads());
             let mut spare = Vec::new();
             while let Some(plain) = batches.take_after_refill(|| {
-                let batch = pieces.by_ref().take(batch_len).collect::<Result<Vec<_>>>()?;
-                let plain = std::mem::take(&mut spare);
-                Ok((!batch.is_empty()).then_some(move || expand_all(image, &batch, plain)))
+                let (batch, len) = next_batch(&mut pieces)?;
+                let mut plain = mem::take(&mut spare);
+                Ok((!batch.is_empty()).then_some(move || {
+                    plain.resize(len, 0);
+                    expand_all(image, &batch, &mut plain).map(|()| plain)
+                }))
             })? {
                 sink.write_all(&plain)?;
                 spare = plain;
@@ -103,15 +142,27 @@ impl Copier<'_> {
     }
 }
 
-/// The content of consecutive pieces, in the memory of `plain`.
-fn expand_all(image: &Image<'_>, batch: &[Piece], mut plain: Vec<u8>) -> Result<Vec<u8>> {
-    plain.resize(batch.iter().map(|piece| piece.len).sum(), 0);
+/// The pieces for one task, and the length of their content. There are none at the end.
+fn next_batch(pieces: &mut impl Iterator<Item = Result<Piece>>) -> Result<(Vec<Piece>, usize)> {
+    let mut batch = Vec::new();
+    let mut len = 0;
+    while len < BATCH_BYTES
+        && let Some(piece) = pieces.next().transpose()?
+    {
+        len += piece.len;
+        batch.push(piece);
+    }
+    Ok((batch, len))
+}
+
+/// Fills `plain` with the content of consecutive pieces.
+fn expand_all(image: &Image<'_>, batch: &[Piece], plain: &mut [u8]) -> Result<()> {
     let mut at = 0;
     for piece in batch {
         image.read_piece(piece, &mut plain[at..at + piece.len])?;
         at += piece.len;
     }
-    Ok(plain)
+    Ok(())
 }
 
 impl Metadata {

@@ -166,15 +166,20 @@ impl<'a> Image<'a> {
     pub fn read(&self, path: impl AsImagePath) -> Result<Vec<u8>> {
         let mut reader = self.open_file(ImagePath::new(&path.image_path_bytes()))?;
         let mut content = Vec::new();
-        let len = reader.metadata().len();
-        let mut budget = self.limits().output_in_memory(self.window().len());
-        budget.spend(len).map_err(|error| error.for_entry(&path.image_path_bytes()))?;
-        content.try_reserve_exact(len.try_into().unwrap_or(usize::MAX)).map_err(|_| {
-            BackhandError::Io(std::io::ErrorKind::OutOfMemory.into())
-                .for_entry(&path.image_path_bytes())
-        })?;
+        self.reserve_for_content(&mut content, reader.metadata().len())
+            .map_err(|error| error.for_entry(&path.image_path_bytes()))?;
         reader.read_to_end(&mut content)?;
         Ok(content)
+    }
+
+    /// Gives `buffer` room for `len` bytes in all, if the limits and the memory allow, and returns `len`.
+    pub(super) fn reserve_for_content(&self, buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
+        self.limits().output_in_memory(self.window().len()).spend(len)?;
+        let len = usize::try_from(len).unwrap_or(usize::MAX);
+        buffer
+            .try_reserve_exact(len.saturating_sub(buffer.len()))
+            .map_err(|_| BackhandError::Io(std::io::ErrorKind::OutOfMemory.into()))?;
+        Ok(len)
     }
 
     /// The whole content of the file at `path`, which must be UTF-8.

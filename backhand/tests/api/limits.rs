@@ -41,6 +41,11 @@ fn perform(operation: &str, image: &Image) -> Outcome {
         "copy" => until_limit(
             image.walk().flatten().map(|it| copier.copy(it.metadata(), "", &mut io::sink())),
         ),
+        "read-all" => {
+            let entries: Vec<_> = image.walk().flatten().collect();
+            let files = entries.iter().map(|it| it.metadata()).filter(|it| it.is_file());
+            copier.read_all(files, &mut Vec::new())
+        }
         "xattrs" => until_limit(image.walk().flatten().map(|it| copier.xattrs_of(it.metadata()))),
         "verify" => image.verify(&VerifyOptions::new().target(Target::Linux)).map(drop),
         "info" => image.info().map(drop),
@@ -150,15 +155,20 @@ fn work_that_leaves_no_result_counts() {
 fn output_is_bounded() {
     let mut limits = low_limits();
     limits.max_metadata_bytes = None;
-    let operations = "survey extract copy tar recompress";
+    let operations = "survey extract copy read-all tar recompress";
     assert_refused_under(limits, crafted::decompression_bomb(), "max-output", operations);
-    let operations = "extract copy tar verify recompress";
+    let operations = "extract copy read-all tar verify recompress";
     assert_refused_under(limits, crafted::fragment_hopping(), "max-output", operations);
 }
 
 #[test]
 fn holes_count_only_where_they_are_written_out() {
-    assert_refused_under(Limits::default(), crafted::huge_sparse_file(), "max-output", "read copy");
+    assert_refused_under(
+        Limits::default(),
+        crafted::huge_sparse_file(),
+        "max-output",
+        "read copy read-all",
+    );
     let image = Image::from_bytes(crafted::huge_sparse_file()).unwrap();
     for operation in ["verify", "usage", "tar", "edit", "recompress"] {
         perform(operation, &image).unwrap();
@@ -172,7 +182,7 @@ fn a_file_that_is_read_into_memory_has_a_lower_default() {
     sparse.as_file().set_len(80 << 20).unwrap();
     writer.push_file_from_path(sparse.path(), "a", FILE).unwrap();
     let bytes = bytes_of(&mut writer);
-    assert_refused_under(Limits::default(), bytes.clone(), "max-output", "read");
+    assert_refused_under(Limits::default(), bytes.clone(), "max-output", "read read-all");
     let trusted = OpenOptions::new().limits(Limits::UNLIMITED).open_source(bytes).unwrap();
     assert_eq!(trusted.read("a").unwrap().len(), 80 << 20);
 }

@@ -191,3 +191,24 @@ fn other_files_are_told_apart() {
     assert_eq!(message(&noise(1, 100_000)), "not a SquashFS image");
     assert!(message(&holding("a", b"1")[..150]).contains("cut short"));
 }
+
+#[test]
+fn many_files_are_read_back_to_back() {
+    let mut writer = writer_with(Compressor::Lz4, 1 << 14);
+    let sizes = [0, 1, 1 << 14, 700_000, 0, 5000].repeat(4);
+    let contents: Vec<_> = (1..).zip(sizes).map(|(seed, len)| text(seed, len)).collect();
+    for (number, content) in contents.iter().enumerate() {
+        writer.push_file(&content[..], number.to_string(), FILE).unwrap();
+    }
+    let image = Image::from_bytes(bytes_of(&mut writer)).unwrap();
+    let files: Vec<_> =
+        (0..contents.len()).map(|it| image.metadata(it.to_string()).unwrap()).collect();
+    let mut content = Vec::new();
+    for (threads, first) in [(3, 0), (1, 21), (3, 24)] {
+        let mut copier = image.copier(backhand::Parallelism::threads(threads));
+        copier.read_all(&files[first..], &mut content).unwrap();
+        assert!(content == contents[first..].concat());
+        let refused = copier.read_all([&image.metadata("/").unwrap()], &mut content);
+        assert!(matches!(refused, Err(BackhandError::NotAFile)));
+    }
+}
