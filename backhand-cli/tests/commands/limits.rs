@@ -77,7 +77,7 @@ fn the_defaults_refuse_within_the_cap() {
 }
 
 #[test]
-#[ignore = "minutes long; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn no_crafted_image_breaks_any_command() {
     let images = [
         ("deep nesting", crafted::deep_nesting()),

@@ -31,7 +31,7 @@ fn the_reference_images_stay_within_a_quarter_of_the_limits() {
 }
 
 #[test]
-#[ignore = "slow; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn a_million_entries_and_a_sparse_terabyte_are_within_the_limits() {
     let scratch = scratch();
     let header = NodeHeader::new(0o755, 0, 0, 0);

@@ -97,6 +97,14 @@ fn no_name_escapes_or_overwrites_another() {
 }
 
 #[test]
+fn a_link_that_cannot_be_made_leaves_its_name_to_a_twin() {
+    let folder = Folder::with("lz4.sqfs");
+    folder.run("backhand edit in -qi --rm /* --symlink x /HEAD --write /head text").succeeds();
+    folder.run("unsquashfs -q -no-xattrs -d out in").exits(if cfg!(windows) { 2 } else { 0 });
+    assert_eq!(folder.read("out/head"), b"text\n");
+}
+
+#[test]
 fn bytes_pass_through_pipes_unchanged() {
     let folder = Folder::with("sysupgrade.bin");
     let cat = folder.run("sqfscat - bin/busybox").stdin(folder.read("in")).succeeds();

@@ -72,6 +72,12 @@ fn a_manifest_cannot_lead_outside_or_say_two_things() {
         ("/Twin.h", "/Twin.h as=plain", "in the tree twice"),
         ("/Twin.h", "/Twin.h target=x", "only the type l"),
         (r"target=../a\x5cb\x20c", "target=", "is no link"),
+        (
+            r" target=../a\x5cb\x20c",
+            "",
+            if cfg!(windows) { "is no link" } else { "not in the tree" },
+        ),
+        ("f 4711", "f 0644 0 0 0 /again as=%CON\nf 4711", "shares as="),
     ] {
         let folder = Folder::with_awkward_image();
         folder.run(UNPACK).succeeds();
@@ -79,6 +85,38 @@ fn a_manifest_cannot_lead_outside_or_say_two_things() {
         folder.run("backhand pack work out").exits(2).says("line ").says(fault);
         assert!(!folder.at("out").exists());
     }
+}
+
+#[test]
+fn links_that_go_with_their_directory_are_named() {
+    let folder = Folder::with("sysupgrade.bin");
+    folder.run(UNPACK).succeeds();
+    assert_eq!(folder.run("backhand pack work out").succeeds().stderr, "");
+    fs::rename(folder.at("work/root/bin"), folder.at("work/root/moved")).unwrap();
+    folder
+        .run("backhand pack work out")
+        .succeeds()
+        .says("leaving out '/bin/")
+        .says("rename the lines");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_cannot_have_two_targets() {
+    let folder = Folder::with("sysupgrade.bin");
+    folder.run("backhand unpack in work").succeeds();
+    edit_manifest(&folder, " /bin/sh\n", " /bin/sh target=other\n");
+    folder.run("backhand pack work out").exits(2).says("'/bin/sh' has another target=");
+}
+
+#[test]
+fn a_stored_directory_of_version_3_packs() {
+    let folder = Folder::with("unpacked-v3/original.bin");
+    folder.run("backhand pack --quiet").arg(asset("unpacked-v3")).arg("out").succeeds();
+    let wanted =
+        [("/a:b", "content"), ("/added", "added"), ("/link", "target"), ("/twin", "removed")];
+    assert_eq!(folder.changes("in", "out"), listed(wanted));
+    assert_eq!(folder.image("out").read("/link").unwrap(), b"edited\n");
 }
 
 #[cfg(windows)]

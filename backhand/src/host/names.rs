@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// The host's path for bytes that were typed or listed. Only Unix has paths that are not Unicode.
 pub(crate) fn host_path_of(bytes: &[u8]) -> Cow<'_, Path> {
     #[cfg(unix)]
@@ -67,14 +69,19 @@ fn may_be_short_name(name: &str) -> bool {
         && stem.rsplit_once('~').is_some_and(|(_, number)| is_number(number))
 }
 
-/// Equal for names that differ only in case. It is borrowed for ASCII in lower case.
-pub(crate) fn without_case(name: &[u8]) -> Cow<'_, [u8]> {
+/// Equal for twins: names that differ only in case, or in whether an accent is a character of its
+/// own. It is borrowed for ASCII in lower case.
+pub(crate) fn folded(name: &[u8]) -> Cow<'_, [u8]> {
     if !name.iter().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
         return name.into();
     }
     // Windows compares upper case and macOS lower case, and they differ for letters such as `ı`.
     match str::from_utf8(name) {
-        Ok(text) if !text.is_ascii() => text.to_uppercase().to_lowercase().into_bytes().into(),
+        Ok(text) if !text.is_ascii() => {
+            let caseless =
+                String::from_iter(text.nfd()).to_lowercase().to_uppercase().to_lowercase();
+            String::from_iter(caseless.nfd()).into_bytes().into()
+        }
         _ => name.to_ascii_lowercase().into(),
     }
 }
@@ -92,5 +99,14 @@ fn names_that_windows_would_misread_are_faults() {
         assert_eq!(fault_anywhere(name.as_bytes()), None, "{name}");
     }
     assert_eq!(fault_anywhere(b"caf\xe9"), Some(NOT_UNICODE));
-    assert_eq!(without_case("ÉıA".as_bytes()), without_case("éia".as_bytes()));
+}
+
+#[test]
+fn names_that_some_filesystem_takes_for_one_are_twins() {
+    for (one, other) in
+        [("ÉıA", "éia"), ("é", "E\u{301}"), ("ß", "ẞ"), ("한", "\u{1112}\u{1161}\u{11ab}")]
+    {
+        assert_eq!(folded(one.as_bytes()), folded(other.as_bytes()), "{one}");
+    }
+    assert_ne!(folded("é".as_bytes()), folded(b"e"));
 }

@@ -5,6 +5,7 @@
 
 mod atomic_file;
 mod destination;
+mod git_files;
 mod held_file;
 mod new_directory;
 mod overwrite;
@@ -13,5 +14,6 @@ mod temporary;
 
 pub use atomic_file::AtomicFile;
 pub use destination::Destination;
+pub(crate) use git_files::{GIT_FILES, git_files, is_git_name};
 pub(crate) use new_directory::fill_new_directory;
 pub(crate) use target::overtaken;

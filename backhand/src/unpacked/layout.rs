@@ -2,9 +2,6 @@
 
 use crate::model::{FileType, Metadata};
 
-/// Git on Windows would otherwise turn the line ends of every text file, and each would be packed so.
-pub(super) const GIT_ATTRIBUTES: (&str, &str) =
-    (".gitattributes", "# Every byte in root/ counts.\n* -text -ident -working-tree-encoding\n");
 pub(super) const MANIFEST: &str = "manifest";
 pub(super) const ORIGINAL: &str = "original.bin";
 pub(super) const PROBES: &str = "probes";

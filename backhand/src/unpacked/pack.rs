@@ -6,10 +6,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::directory::Unpacked;
-use super::layout::host_mode;
+use super::layout::{host_mode, is_on_disk};
 use super::manifest::ManifestEntry;
 use super::originals::{OriginalEntries, OriginalEntry};
-use super::portable::place;
+use super::portable::{orphan_warning, place};
 use super::verdicts::Verdicts;
 use super::words::quoted;
 
@@ -107,13 +107,19 @@ impl ManifestOverlay<'_, '_> {
         let mut groups: HashMap<usize, Vec<&ManifestEntry>> = HashMap::new();
         let linked: HashSet<_> =
             manifest.entries.iter().filter_map(|it| it.link.as_ref()).collect();
+        let mut orphans = Vec::new();
         for record in &manifest.entries {
             let inode = manifest.inode(&record.path).unwrap_or(record);
-            if self.lay_record(record, inode)? && linked.contains(&inode.path) {
+            if !self.lay_record(record, inode)? {
+                let is_orphan = (inode.target.is_some() || record.stored_name.is_some())
+                    && place(&self.draft.tree, self.root, &record.path).is_none();
+                orphans.extend(is_orphan.then_some(record));
+            } else if linked.contains(&inode.path) {
                 groups.entry(inode.line).or_default().push(record);
             }
         }
         self.verdicts.conclude()?;
+        self.draft.warnings.extend(orphan_warning(&orphans));
         if self.restored > 0 {
             self.draft.warnings.push(format!(
                 "the copy has dropped empty directories, so {} are taken from the manifest: to \
@@ -141,13 +147,15 @@ impl ManifestOverlay<'_, '_> {
             && same_type.is_some_and(OriginalEntry::is_empty_directory)
             && place(&self.draft.tree, self.root, &record.path).is_some()
             && self.verdicts.is_dropped(record)?;
+        let has_links = !self.unpacked.manifest.settings.is_portable;
+        let was_on_disk = was.is_some_and(|was| is_on_disk(was.metadata.file_type(), has_links));
         let node = match found {
             Some(node) if self.draft.tree[node].kind.file_type() == inode.file_type => node,
             // The user has put something else in its place, and left the line as it was.
             Some(_) if same_type.is_some() => return Ok(false),
             Some(_) => return Err(self.unpacked.refuse(record, "has another type in the tree")),
             // The user has removed it.
-            None if was.is_some() && inode.is_in_tree() && !is_dropped => {
+            None if was_on_disk && inode.is_in_tree() && !is_dropped => {
                 return Ok(false);
             }
             None => match self.create(record, inode)? {
@@ -157,6 +165,14 @@ impl ManifestOverlay<'_, '_> {
                 None => return Err(self.unpacked.refuse(record, "has no directory in the tree")),
             },
         };
+        if let (Some(listed), NodeKind::Symlink(real)) =
+            (&inode.target, &self.draft.tree[node].kind)
+            && listed[..] != real[..]
+        {
+            return Err(self
+                .unpacked
+                .refuse(inode, "has another target= than the link in the tree"));
+        }
         self.restored += u64::from(is_dropped);
         let xattrs = self.xattrs_for(inode)?;
         let tree = &mut self.draft.tree;

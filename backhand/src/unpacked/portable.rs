@@ -1,6 +1,9 @@
 //! Undoing, in the nodes that were read from the tree, what suited it to another host.
 
+use std::collections::HashSet;
+
 use super::directory::Unpacked;
+use super::manifest::ManifestEntry;
 use super::words::quoted;
 use crate::error::Result;
 use crate::host::HAS_UNIX_FILES;
@@ -19,13 +22,32 @@ pub(super) fn place<'p>(
     tree[parent].entries().map(|_| (parent, last))
 }
 
+/// For the lines with `target=` or `as=` whose directory is gone. Nothing on disk showed the user
+/// these links and names, so the loss may not be meant.
+pub(super) fn orphan_warning(orphans: &[&ManifestEntry]) -> Option<String> {
+    let first = quoted(&orphans.first()?.path);
+    let others = match orphans.len() - 1 {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    Some(format!(
+        "leaving out {first}{others} with target= or as= in the manifest, whose directory is gone: if \
+         it was renamed, rename the lines too; if git dropped it once it was empty, make it again"
+    ))
+}
+
 impl Unpacked {
     /// Gives each entry that is stored under another name its own. A directory's line comes before
     /// those of its entries, so their paths lead to it by then.
     pub(super) fn restore_names(&self, tree: &mut Tree<'_>, root: NodeId) -> Result<()> {
+        let mut claimed = HashSet::new();
         for record in &self.manifest.entries {
             let Some(stored) = &record.stored_name else { continue };
             let Some((parent, own)) = place(tree, root, &record.path) else { continue };
+            if !claimed.insert((parent, stored)) {
+                let fault = format!("shares as={} with another line", quoted(stored));
+                return Err(self.refuse(record, &fault));
+            }
             if stored == own || tree.get(parent, stored).is_none() {
                 continue;
             }

@@ -1,13 +1,14 @@
-//! Names in the tree for entries whose own names some host cannot hold.
+//! Names in the tree for entries whose own names some host, or git, cannot hold.
 //!
 //! The manifest gives each in full, so packing needs none of these rules.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::host::names::{fault_anywhere, is_device_name, is_forbidden, without_case};
+use crate::host::names::{fault_anywhere, folded, is_device_name, is_forbidden};
 use crate::image::{DirEntry, Image};
 use crate::model::name;
+use crate::output::is_git_name;
 
 /// Leaves room for a number within the 255 bytes of a name.
 const MAX_SPELLED_LEN: usize = 200;
@@ -15,7 +16,7 @@ const MAX_SPELLED_LEN: usize = 200;
 /// By the path in the image.
 pub(super) type StoredNames = HashMap<Vec<u8>, Vec<u8>>;
 
-/// Chooses for each entry that `is_in_tree`, and whose name is unfit or has a twin in another case.
+/// Chooses for each entry that `is_in_tree`, and whose name is unfit or has a twin.
 pub(super) fn choose(
     image: &Image<'_>,
     is_in_tree: impl Fn(&DirEntry) -> bool,
@@ -41,7 +42,9 @@ pub(super) fn choose(
 fn settle(directory: &[u8], names: &[Vec<u8>], chosen: &mut StoredNames) {
     let mut taken = HashSet::new();
     let mut take = |name: &[u8]| {
-        fault_anywhere(name).is_none() && taken.insert(without_case(name).into_owned())
+        fault_anywhere(name).is_none()
+            && !is_git_name(name)
+            && taken.insert(folded(name).into_owned())
     };
     let unfit: Vec<_> = names.iter().filter(|name| !take(name)).collect();
     let mut number = 1;
@@ -76,20 +79,34 @@ fn spell(name: &[u8]) -> String {
         spelled.pop();
         spelled += &format!("%{last:02X}");
     }
-    if is_device_name(&spelled) { format!("%{spelled}") } else { spelled }
+    let is_reserved = is_device_name(&spelled) || is_git_name(spelled.as_bytes());
+    if is_reserved { format!("%{spelled}") } else { spelled }
 }
 
 #[test]
 fn chosen_names_are_fit_and_free() {
     let long = vec![b'n'; 256];
-    let names: [&[u8]; 11] = [
-        b"..\\x", b"A.h", b"a%2.h", b"a%3Ab", b"a.h", b"a:b", b"aux.c", b"caf\xe9", b"end.",
-        b"p~1", &long,
+    let names: [&[u8]; 14] = [
+        b"..\\x",
+        b".Git",
+        b"A.h",
+        b"a%2.h",
+        b"a%3Ab",
+        b"a.h",
+        b"a:b",
+        b"aux.c",
+        b"caf\xe9",
+        b"end.",
+        b"e\xcc\x81",
+        b"p~1",
+        b"\xc3\xa9",
+        &long,
     ];
     let mut chosen = StoredNames::new();
     settle(b"/", &names.map(<[u8]>::to_vec), &mut chosen);
     let stored = names.map(|name| chosen.get(&[b"/", name].concat()).map_or(name, |it| it));
-    let wanted = "..%5Cx A.h a%2.h a%3Ab a%3.h a%3Ab%4 %aux.c caf%E9 end%2E p%7E1";
-    assert_eq!(String::from_utf8_lossy(&stored[..10].join(&b' ')), wanted);
-    assert_eq!(stored[10].len(), MAX_SPELLED_LEN);
+    let wanted =
+        "..%5Cx %.Git A.h a%2.h a%3Ab a%3.h a%3Ab%4 %aux.c caf%E9 end%2E e\u{301} p%7E1 é%5";
+    assert_eq!(String::from_utf8_lossy(&stored[..13].join(&b' ')), wanted);
+    assert_eq!(stored[13].len(), MAX_SPELLED_LEN);
 }

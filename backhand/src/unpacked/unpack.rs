@@ -5,9 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::directory::Unpacked;
-use super::layout::{
-    GIT_ATTRIBUTES, MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, host_mode, is_on_disk,
-};
+use super::layout::{MANIFEST, ORIGINAL, ORIGINAL_MODE, PROBES, TREE, host_mode, is_on_disk};
 use super::manifest::{ManifestEntry, ManifestSettings, PLAIN_VERSION, VERSION};
 use super::probes;
 use super::stored_names::{self, StoredNames};
@@ -17,7 +15,7 @@ use crate::host::{self, HAS_UNIX_FILES};
 use crate::image::{DirEntry, Image};
 use crate::limits::Budget;
 use crate::model::{HardLinks, NodeHeader};
-use crate::output::{AtomicFile, fill_new_directory};
+use crate::output::{AtomicFile, GIT_FILES, fill_new_directory, git_files};
 use crate::parallel::Parallelism;
 
 /// What is left to the tree.
@@ -74,7 +72,7 @@ fn unpack(
     form: Form,
 ) -> Result<u64> {
     let _span = tracing::debug_span!("unpack").entered();
-    let members = [TREE, PROBES, ORIGINAL, GIT_ATTRIBUTES.0];
+    let members = [TREE, PROBES, ORIGINAL, GIT_FILES[0], GIT_FILES[1]];
     fill_new_directory(directory, "unpack into", &members, || {
         fill(image, directory, parallelism, form)
     })
@@ -104,6 +102,7 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism, form: For
     let report = Extractor::new(image)
         .parallelism(parallelism)
         .xattrs(false)
+        .copy_where_linking_fails()
         .filter(is_in_tree)
         .names(|entry| names.get(entry.path_bytes()).map(|it| it[..].into()))
         .headers(move |it| NodeHeader {
@@ -125,9 +124,10 @@ fn fill(image: &Image<'_>, directory: &Path, parallelism: Parallelism, form: For
     probes::create(directory, modes)
         .map_err(|error| BackhandError::host("create", directory.join(PROBES), error))?;
     if is_portable {
-        let path = directory.join(GIT_ATTRIBUTES.0);
-        std::fs::write(&path, GIT_ATTRIBUTES.1)
-            .map_err(|it| BackhandError::host("write", path, it))?;
+        for (name, text) in git_files("an image", &[MANIFEST, ORIGINAL], &[TREE, PROBES]) {
+            let path = directory.join(name);
+            std::fs::write(&path, text).map_err(|it| BackhandError::host("write", path, it))?;
+        }
     }
     // The manifest appears last, so that nothing half unpacked can be packed.
     image.cancellation().check()?;

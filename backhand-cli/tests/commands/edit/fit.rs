@@ -44,7 +44,7 @@ fn what_cannot_fit_gets_advice_and_no_output() {
 }
 
 #[test]
-#[ignore = "slow; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn the_smallest_keeps_the_content_and_the_settings_of_every_dialect() {
     let paths = ["", "dialects"].map(|it| std::fs::read_dir(asset(it)).unwrap());
     let paths = paths.into_iter().flatten().map(|entry| entry.unwrap().path());

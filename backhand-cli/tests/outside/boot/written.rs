@@ -94,7 +94,7 @@ fn codecs() {
 }
 
 #[test]
-#[ignore = "slow; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn the_smallest_asks_no_more_of_them() {
     let bench = Bench::new();
     for (codec, reads) in [

@@ -87,7 +87,7 @@ fn zstd() {
 }
 
 #[test]
-#[ignore = "slow; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn the_smallest_in_every_codec() {
     round_trips("xz", &["-smallest -b 32K -Xbcj x86,arm"]);
     round_trips("zstd", &["-smallest -b 4K"]);
@@ -97,7 +97,7 @@ fn the_smallest_in_every_codec() {
 }
 
 #[test]
-#[ignore = "slow; run it with --release"]
+#[ignore = "slow unless the library is optimised"]
 fn the_blocks_of_squashfs_tools_are_reused_and_fitted() {
     let work = scratch();
     let [source, old, image] = ["source", "old", "image"].map(|it| work.path().join(it));

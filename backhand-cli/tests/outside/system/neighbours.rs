@@ -35,6 +35,29 @@ fn a_portable_directory_goes_through_git_as_on_windows() {
 }
 
 #[test]
+fn no_rule_of_git_reaches_into_a_portable_directory() {
+    let desk = Desk::with(asset("firmware.bin"));
+    let script = format!(
+        r"backhand edit in -qi --write /www/.gitignore '*.log' --write /www/a.log x --write /opt/.git/config x \
+            --write /etc/.gitattributes '* text' --write /etc/dos $'a\r'
+        backhand unpack in work --portable; printf '*.so\n*.bin\nbin/\n.*\n' > ignored
+        export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.excludesFile GIT_CONFIG_VALUE_0=$PWD/ignored
+        {THROUGH_GIT} -c core.autocrlf=true; backhand pack clone out"
+    );
+    desk.shell(&script).succeeds();
+    assert_same_tree(&desk.tree("in"), &desk.tree("out"));
+}
+
+#[test]
+fn hard_links_survive_a_filesystem_without_them() {
+    let desk = Desk::with(asset("firmware.bin"));
+    let script = "backhand edit in -qi --link /bin/busybox /second --link /etc/passwd /third
+        strace -f -o /dev/null -P second -P third -e inject=linkat:error=EMLINK backhand unpack in work
+        [ $(stat -c %h work/root/second) = 1 ]; backhand pack work out; backhand diff in out";
+    desk.shell(script).succeeds();
+}
+
+#[test]
 fn what_git_writes_anew_in_place_is_not_taken_for_an_edit() {
     for action in [
         "rm -r root; git checkout .",

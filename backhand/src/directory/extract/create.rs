@@ -12,6 +12,7 @@ use super::worker::Worker;
 use crate::error::{BackhandError, Result};
 use crate::host::{Directory, EntryHandle, FileStatus};
 use crate::model::{Body, Metadata};
+use crate::sync::lock;
 
 /// A directory whose attributes are set last, when nothing more is created in it.
 pub(super) struct UnfinishedDir {
@@ -168,6 +169,10 @@ impl Worker<'_> {
             extraction
                 .replacing(parent, item, || parent.create_hard_link(&item.name, &from, &first.name))
         });
+        if linked.is_err() && extraction.settings.copies_where_linking_fails {
+            lock(&extraction.unlinked).push(item.clone());
+            return Ok(());
+        }
         self.done.created.hard_links += u64::from(linked.is_ok());
         linked
             .or_else(|error| extraction.problem(&item.path(), ProblemKind::NotWritten, error, None))

@@ -21,6 +21,7 @@ type Callback<'a, T, R = ()> = Option<Box<dyn Fn(&T) -> R + Send + Sync + 'a>>;
 pub(super) struct ExtractSettings<'a> {
     pub overwrite: bool,
     pub skip_xattrs: bool,
+    pub copies_where_linking_fails: bool,
     pub mtime: Option<u32>,
     pub on_error: OnError,
     pub xattr_filter: Callback<'a, [u8], bool>,
@@ -29,6 +30,7 @@ pub(super) struct ExtractSettings<'a> {
 }
 
 /// An entry to create.
+#[derive(Clone)]
 pub(super) struct NewEntry {
     pub parent: Arc<HostDir>,
     pub name: Box<[u8]>,
@@ -51,6 +53,8 @@ pub(super) struct Extraction<'a> {
     /// The effective uid and gid, on a host that has such.
     pub user: Option<(u32, u32)>,
     pub root: Directory,
+    /// Names that could not be made as hard links, and are to get a copy.
+    pub unlinked: Mutex<Vec<NewEntry>>,
     destination: &'a Path,
     stopped: AtomicBool,
     report: Mutex<ExtractReport>,
@@ -74,6 +78,7 @@ impl<'a> Extraction<'a> {
             report: Mutex::default(),
             budget: Mutex::new(image.metadata_budget()),
             lost: Mutex::default(),
+            unlinked: Mutex::default(),
             image,
             settings,
             destination,

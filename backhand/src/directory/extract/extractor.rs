@@ -75,6 +75,12 @@ impl<'a> Extractor<'a> {
         self
     }
 
+    /// Writes a copy for a hard link that fails. NTFS allows a file 1,024 names, and FAT only one.
+    pub(crate) fn copy_where_linking_fails(mut self) -> Self {
+        self.settings.copies_where_linking_fails = true;
+        self
+    }
+
     /// Restores only the xattrs whose name `keep` accepts.
     #[must_use]
     pub fn xattr_filter(mut self, keep: impl Fn(&[u8]) -> bool + Send + Sync + 'a) -> Self {

@@ -19,9 +19,11 @@ use super::report::ProblemKind;
 use super::small_entries;
 use super::worker::Worker;
 use crate::error::{BackhandError, Result};
+use crate::host::HAS_UNIX_FILES;
 use crate::image::{DirEntry, Meter};
 use crate::model::{HardLinks, Piece, name};
 use crate::parallel::{InOrder, Pool};
+use crate::sync::lock;
 
 /// How many small entries, or hard links, are gathered before they are dealt out.
 const WINDOW: usize = 40_000;
@@ -126,9 +128,14 @@ impl<'e> Scheduler<'_, 'e> {
             return Ok(true);
         };
         let item = NewEntry { parent: Arc::clone(parent), name, metadata: entry.metadata };
-        let ignores_case = || self.worker.handles.get(parent).is_ok_and(names::ignores_case);
+        let takes_for_one =
+            |twins| self.worker.handles.get(parent).is_ok_and(|it| names::takes_for_one(it, twins));
+        // What the host cannot create anyway must not keep its name from a twin.
+        let takes_a_name = HAS_UNIX_FILES || item.metadata.is_file() || item.metadata.is_dir();
         let overwrites = self.extraction.settings.overwrite;
-        if let Some(fault) = given_names.refuse(&item.name, overwrites, ignores_case) {
+        if takes_a_name
+            && let Some(fault) = given_names.refuse(&item.name, overwrites, takes_for_one)
+        {
             let cause = io::Error::new(io::ErrorKind::InvalidFilename, fault);
             let error = self.extraction.cannot("create", &item, cause);
             self.extraction.problem(&item.path(), ProblemKind::NotSupported, error, None)?;
@@ -281,7 +288,13 @@ impl<'e> Scheduler<'_, 'e> {
     fn make_hard_links(&mut self) -> Result<()> {
         let _span = tracing::debug_span!("hard_links", count = self.hard_links.len()).entered();
         let hard_links = std::mem::take(&mut self.hard_links);
-        self.for_each(hard_links, |worker, (item, first)| worker.make_hard_link(item, first))
+        self.for_each(hard_links, |worker, (item, first)| worker.make_hard_link(item, first))?;
+        let unlinked = std::mem::take(&mut *lock(&self.extraction.unlinked));
+        if unlinked.is_empty() {
+            return Ok(());
+        }
+        unlinked.into_iter().try_for_each(|item| self.add_content(item))?;
+        self.finish_entries()
     }
 
     /// This comes last, because creating an entry changes its directory's time.

@@ -18,23 +18,12 @@ use crate::escape::escape;
 use crate::image::{Copier, Image};
 use crate::inspect::{Change, DiffOptions, Difference, ListedEntry, text_of};
 use crate::model::{HardLinks, ImagePath, Metadata, Xattr};
-use crate::output::{AtomicFile, fill_new_directory};
+use crate::output::{AtomicFile, GIT_FILES, fill_new_directory, git_files};
 use crate::parallel::Parallelism;
 use crate::patch::PatchWriter;
 
 const FILES: &str = "files";
 const PATCHES: &str = "patches";
-/// These overrule the repository's own, which may convert line endings or ignore `*.so`.
-const GIT_FILES: [(&str, &str); 2] = [
-    (
-        ".gitattributes",
-        "# Every byte of a change set counts.\n* -text -ident -working-tree-encoding\n",
-    ),
-    (
-        ".gitignore",
-        "# Every file of a change set counts.\n!/changes.edits\n!/.gitattributes\n!/.gitignore\n!/files\n!/files/**\n!/patches\n!/patches/**\n",
-    ),
-];
 
 impl ChangeSet {
     /// Saves what turns the tree of `old` into that of `new` in `directory`, which must be empty or
@@ -52,7 +41,7 @@ impl ChangeSet {
     ) -> Result<Self> {
         let _span = tracing::debug_span!("save_changes").entered();
         let directory = directory.as_ref();
-        let members = [FILES, PATCHES, GIT_FILES[0].0, GIT_FILES[1].0];
+        let members = [FILES, PATCHES, GIT_FILES[0], GIT_FILES[1]];
         fill_new_directory(directory, "save the changes in", &members, || {
             let mut saver = ChangeSaver {
                 directory,
@@ -64,7 +53,7 @@ impl ChangeSet {
                 script: format!("{SIGNATURE} {VERSION}\n"),
             };
             saver.write_statements(&ChangePlan::new(old, new, options)?)?;
-            for (name, text) in GIT_FILES {
+            for (name, text) in git_files("a change set", &[SCRIPT], &[FILES, PATCHES]) {
                 write_member(directory, name, |file| Ok(file.write_all(text.as_bytes())?))?;
             }
             // It goes only if it is empty, as git would drop it.
