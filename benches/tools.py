@@ -26,7 +26,13 @@ PYTHON_PEERS = {
 
 CRATE_PACKAGE = "backhand-cli"
 # What our programs are built from.
-SOURCES = (":(glob)backhand*/src/**", ":(glob)backhand*/Cargo.toml", "Cargo.toml", "Cargo.lock")
+SOURCES = (
+    ":(glob)backhand*/src/**",
+    ":(glob)backhand*/Cargo.toml",
+    "backhand-python/python",
+    "Cargo.toml",
+    "Cargo.lock",
+)
 
 
 def build_ours() -> Path:

@@ -109,7 +109,7 @@ impl Editor {
             let created = editor.new_time();
             editor.writer_mut().set_time(created);
         }
-        Ok(Self { inner: Mutex::new(editor), original: image.map(|it| it.0.clone()) })
+        Ok(Self { inner: Mutex::new(editor), original: image.map(|it| it.inner.clone()) })
     }
 
     fn apply(&self, py: Python<'_>, words: Vec<PyBackedBytes>) -> PyResult<()> {
@@ -195,7 +195,7 @@ impl Editor {
 
     fn copy_from(&self, py: Python<'_>, image: &Image, source: &[u8], path: &[u8]) -> PyResult<()> {
         self.interruptible(py, |editor, _| {
-            editor.copy_from(&image.0, ImagePath::new(source), ImagePath::new(path))
+            editor.copy_from(&image.inner, ImagePath::new(source), ImagePath::new(path))
         })
     }
 

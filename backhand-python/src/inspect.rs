@@ -64,7 +64,7 @@ pub fn diff(
     old.interruptible(py, |old, cancellation| {
         let options = DiffOptions::new().ignore_times(ignore_times).renames(renames).text(text);
         let mut differences = Vec::new();
-        old.diff_each(&new.0.with_cancellation(cancellation), &options, |found| {
+        old.diff_each(&new.inner.with_cancellation(cancellation), &options, |found| {
             let sides = [&found.old, &found.new];
             let paths = sides.map(|side| side.as_ref().map(|it| it.entry.path_bytes().to_vec()));
             let changes = found.changes.iter().map(|it| it.name()).collect();

@@ -9,6 +9,7 @@ mod extract;
 mod image;
 mod inspect;
 mod interrupt;
+mod read_ahead;
 mod reading;
 mod source;
 mod stat;

@@ -71,17 +71,18 @@ impl Seek for PythonFile {
     }
 }
 
-/// The fields of `Opening` in `_source.py`.
+/// All of `OpenKeywords` in `_source.py`.
 #[derive(FromPyObject)]
+#[pyo3(from_item_all)]
 pub struct Opening {
     offset: Option<u64>,
     select: Option<String>,
     kind: Option<String>,
     salvage: bool,
-    limits: GivenLimits,
+    limits: Option<GivenLimits>,
 }
 
-#[derive(FromPyObject)]
+#[derive(Default, FromPyObject)]
 struct GivenLimits {
     max_depth: Option<u64>,
     max_entries: Option<u64>,
@@ -91,11 +92,12 @@ struct GivenLimits {
 
 impl Opening {
     pub fn options(self) -> Result<OpenOptions, BackhandError> {
+        let given = self.limits.unwrap_or_default();
         let mut limits = Limits::default();
-        limits.max_depth = self.limits.max_depth.unwrap_or(limits.max_depth);
-        limits.max_entries = self.limits.max_entries.unwrap_or(limits.max_entries);
-        limits.max_metadata_bytes = self.limits.max_metadata_bytes;
-        limits.max_output_bytes = self.limits.max_output_bytes;
+        limits.max_depth = given.max_depth.unwrap_or(limits.max_depth);
+        limits.max_entries = given.max_entries.unwrap_or(limits.max_entries);
+        limits.max_metadata_bytes = given.max_metadata_bytes;
+        limits.max_output_bytes = given.max_output_bytes;
         let options = OpenOptions::new().salvage(self.salvage).limits(limits);
         let options = self.offset.into_iter().fold(options, OpenOptions::offset);
         let options = self.select.into_iter().fold(options, OpenOptions::select);

@@ -1,17 +1,48 @@
 //! An inode under the names of `os.stat_result`.
 
+use std::sync::Arc;
+
 use backhand::{FileType, Metadata};
 use pyo3::prelude::*;
 
 /// What an inode holds, with the names and values of `os.stat_result`.
 #[pyclass(frozen, module = "backhand")]
-pub struct Stat(pub Metadata);
+#[derive(Clone)]
+pub struct Stat {
+    /// The inodes that were listed together with it, which tell what may be read next.
+    batch: Arc<[Metadata]>,
+    index: usize,
+}
+
+impl Stat {
+    pub fn alone(metadata: Metadata) -> Self {
+        Self { batch: Arc::new([metadata]), index: 0 }
+    }
+
+    pub fn each_of(batch: Vec<Metadata>) -> Vec<Self> {
+        let batch = Arc::<[_]>::from(batch);
+        (0..batch.len()).map(|index| Self { batch: Arc::clone(&batch), index }).collect()
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.batch[self.index]
+    }
+
+    pub fn files_after(&self) -> impl Iterator<Item = &Metadata> {
+        self.batch[self.index + 1..].iter().filter(|it| it.is_file())
+    }
+
+    /// Whether it is the next regular file after `other`, or `other` was the last of its batch.
+    pub fn follows(&self, other: &Self) -> bool {
+        other.files_after().next().is_none_or(|next| std::ptr::eq(next, self.metadata()))
+    }
+}
 
 #[pymethods]
 impl Stat {
     #[getter]
     fn st_mode(&self) -> u32 {
-        let type_bits = match self.0.file_type() {
+        let type_bits = match self.metadata().file_type() {
             FileType::Fifo => 0o01_0000,
             FileType::CharDevice => 0o02_0000,
             FileType::Dir => 0o04_0000,
@@ -20,47 +51,47 @@ impl Stat {
             FileType::Symlink => 0o12_0000,
             FileType::Socket => 0o14_0000,
         };
-        type_bits | u32::from(self.0.header().permissions)
+        type_bits | u32::from(self.metadata().header().permissions)
     }
 
     /// Versions 1 and 2 store no number, so there the inode's position stands in.
     #[getter]
     fn st_ino(&self) -> u64 {
-        match self.0.ino() {
-            0 => self.0.id() + 1,
+        match self.metadata().ino() {
+            0 => self.metadata().id() + 1,
             number => number.into(),
         }
     }
 
     #[getter]
     fn st_nlink(&self) -> u32 {
-        self.0.nlink()
+        self.metadata().nlink()
     }
 
     #[getter]
     fn st_uid(&self) -> u32 {
-        self.0.header().uid
+        self.metadata().header().uid
     }
 
     #[getter]
     fn st_gid(&self) -> u32 {
-        self.0.header().gid
+        self.metadata().header().gid
     }
 
     #[getter]
     fn st_size(&self) -> u64 {
-        self.0.len()
+        self.metadata().len()
     }
 
     #[getter]
     fn st_mtime(&self) -> u32 {
-        self.0.header().mtime
+        self.metadata().header().mtime
     }
 
     /// As Linux encodes it, whatever the host is.
     #[getter]
     fn st_rdev(&self) -> u32 {
-        self.0.device().map_or(0, u32::from)
+        self.metadata().device().map_or(0, u32::from)
     }
 
     fn __repr__(&self) -> String {

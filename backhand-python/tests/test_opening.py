@@ -3,6 +3,8 @@ import io
 import mmap
 import os
 import pickle
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -133,3 +135,12 @@ def test_damage_is_raised_with_its_path_and_survives_pickling():
     assert (str(copy), copy.path) == (str(raised.value), raised.value.path)
     with pytest.raises(backhand.DamagedImage), path.open("rb") as file:
         file.read()
+
+
+def test_what_reading_does_not_need_is_imported_on_use():
+    program = """import sys, backhand
+next(backhand.open(sys.argv[1]).root.rglob("passwd")).read_bytes()
+assert not {"dataclasses", "json"} & sys.modules.keys()
+assert all(hasattr(backhand, name) for name in dir(backhand)) and "Editor" in dir(backhand)
+assert not hasattr(backhand, "json")"""
+    subprocess.run([sys.executable, "-c", program, SYSUPGRADE], check=True)

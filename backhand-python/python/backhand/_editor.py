@@ -12,7 +12,7 @@ from ._errors import BackhandWarning
 from ._names import to_bytes
 from ._path import ImagePath, Path, image_bytes
 from ._reports import Change, Saved, change_of
-from ._source import HostPath, Source, streamed
+from ._source import HostPath, Source, streamed, with_defaults
 
 
 class SaveKeywords(TypedDict, total=False):
@@ -165,9 +165,7 @@ class Editor:
         return self._save(None, keywords)[1]
 
     def _save(self, path: str | None, keywords: SaveKeywords) -> tuple[Saved, bytes]:
-        for name in keywords.keys() - _SAVE_DEFAULTS.keys():
-            raise TypeError(f"unexpected keyword argument {name!r}")
-        fields, content = self._native.save(path, _SAVE_DEFAULTS | keywords)
+        fields, content = self._native.save(path, with_defaults(keywords, _SAVE_DEFAULTS))
         saved = Saved(**fields)
         for warning in saved.warnings:
             warnings.warn(warning, BackhandWarning, stacklevel=3)

@@ -1,19 +1,25 @@
-"""An open filesystem, and the ways to get one."""
+"""An open filesystem, and the ways to get one.
 
-import json
+What plain reading does not need is imported where it is used; `__init__.py` says why.
+"""
+
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterable
 from pathlib import PurePosixPath
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import _native
-from ._editor import Editor
 from ._errors import BackhandWarning
 from ._names import to_text
 from ._path import Handle, ImagePath, Path, image_bytes
-from ._reports import Difference, Extracted, Verdict, verdict_of
-from ._source import HostPath, Opening, OpenKeywords, Source, seekable
+from ._source import HostPath, OpenKeywords, Source, opening, seekable
+
+if TYPE_CHECKING:
+    from ._editor import Editor
+    from ._reports import Difference, Extracted, Verdict
 
 
 class Image:
@@ -57,6 +63,8 @@ class Image:
 
     def info(self) -> dict[str, Any]:
         """What `backhand info --json` prints: counts, settings and the layers of the firmware."""
+        import json
+
         return dict(json.loads(_native.info(self._handle.open_image())))
 
     def extract(
@@ -73,6 +81,8 @@ class Image:
         Damage raises, unless `keep_going`. What is passed over, such as a device without root,
         is listed in the result and gives one `BackhandWarning`.
         """
+        from ._reports import Extracted
+
         if isinstance(members, (str, bytes, PurePosixPath, Path)):
             members = [members]
         chosen = None if members is None else [image_bytes(it) for it in members]
@@ -89,6 +99,8 @@ class Image:
 
     def edit(self, *, keep_owners: bool = False, time: int | None = None) -> Editor:
         """Starts from all that the image holds. The keywords are those of `create`."""
+        from ._editor import Editor
+
         return Editor(_native.Editor(self._handle.open_image(), keep_owners, time))
 
     def verify(self, *, targets: Iterable[str] = (), allow: Iterable[str] = ()) -> Verdict:
@@ -96,14 +108,17 @@ class Image:
 
         `targets` adds the rules of `linux`, `grub` or `u-boot`, and `allow` accepts rules by name.
         """
-        image = self._handle.open_image()
-        report = json.loads(_native.verify_image(image, _names(targets), _names(allow)))
-        return verdict_of(report["ok"], [report | {"offset": self.offset}])
+        from ._reports import verdict_on_image
+
+        report = _native.verify_image(self._handle.open_image(), _names(targets), _names(allow))
+        return verdict_on_image(report, self.offset)
 
     def diff(
-        self, new: "Image", *, ignore_times: bool = False, renames: bool = False, text: bool = False
+        self, new: Image, *, ignore_times: bool = False, renames: bool = False, text: bool = False
     ) -> list[Difference]:
         """What differs in `new`, in path order. `text` adds a unified diff for each text file."""
+        from ._reports import Difference
+
         images = self._handle.open_image(), new._handle.open_image()
         return [
             Difference(
@@ -130,12 +145,12 @@ def open(source: Source, **keywords: Unpack[OpenKeywords]) -> Image:
     `source` is a path, the file's bytes, or a binary file. The keywords are `offset`, `select` for
     the name of a partition or volume, `kind`, `salvage` for an image that is cut short, and `limits`.
     """
-    return Image(_native.open(seekable(source), Opening(**keywords)))
+    return Image(_native.open(seekable(source), opening(keywords)))
 
 
 def scan(source: Source, **keywords: Unpack[OpenKeywords]) -> list[Image]:
     """Opens every filesystem in a file. One that does not open gives a `BackhandWarning`."""
-    images, passed_over = _native.scan(seekable(source), Opening(**keywords))
+    images, passed_over = _native.scan(seekable(source), opening(keywords))
     for why in passed_over:
         warnings.warn(f"passing over what lies {why}", BackhandWarning, stacklevel=2)
     return [Image(image) for image in images]
@@ -149,8 +164,7 @@ def verify(
     **keywords: Unpack[OpenKeywords],
 ) -> Verdict:
     """As `Image.verify`, for every filesystem in a file. One that does not open is a finding."""
-    opening = Opening(**keywords)
-    report = json.loads(
-        _native.verify_file(seekable(source), opening, _names(targets), _names(allow))
-    )
-    return verdict_of(report["ok"], report["filesystems"])
+    from ._reports import verdict_on_file
+
+    names = _names(targets), _names(allow)
+    return verdict_on_file(_native.verify_file(seekable(source), opening(keywords), *names))

@@ -4,11 +4,12 @@ import errno
 import fnmatch
 import functools
 import io
+import itertools
 import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import IO, Any, Literal, NoReturn, TypeAlias, overload
+from typing import IO, Any, Literal, TypeAlias, overload
 
 from . import _native
 from ._file import RawFile
@@ -139,6 +140,11 @@ class Path:
 
     def _type(self, follow_symlinks: bool = True) -> int | None:
         """`None` if the path leads to nothing. Damage is raised."""
+        # A walk asks this of every entry, and a call costs more than the answer.
+        if self._own_stat is not None and self._handle.image is not None:
+            own = stat.S_IFMT(self._own_stat.st_mode)
+            if own != stat.S_IFLNK:
+                return own
         try:
             return stat.S_IFMT(self.stat(follow_symlinks=follow_symlinks).st_mode)
         except OSError as error:
@@ -189,16 +195,18 @@ class Path:
         pairs = self._handle.open_image().xattrs(self.stat(follow_symlinks=follow_symlinks))
         return {to_text(name): value for name, value in pairs}
 
-    def _raise_for_reading(self, error: OSError) -> NoReturn:
-        if error.errno == errno.EINVAL and self.is_dir():
-            raise IsADirectoryError(errno.EISDIR, "is a directory", self._text) from None
-        raise error
+    def _regular_file(self) -> _native.Stat:
+        found = self.stat()
+        if stat.S_ISREG(found.st_mode):
+            return found
+        if stat.S_ISDIR(found.st_mode):
+            raise IsADirectoryError(errno.EISDIR, "is a directory", self._text)
+        raise OSError(errno.EINVAL, "not a regular file", self._text)
 
     def read_bytes(self) -> bytes:
-        try:
-            return self._handle.open_image().read(bytes(self), self._own_stat)
-        except OSError as error:
-            self._raise_for_reading(error)
+        image = self._handle.open_image()
+        content = image.read_inode(self._regular_file())
+        return image.read(bytes(self)) if content is None else content
 
     def read_text(
         self, encoding: str | None = None, errors: str | None = None, newline: str | None = None
@@ -231,21 +239,17 @@ class Path:
         """A seekable file, which decodes only what is read. It may outlive the image."""
         if mode not in ("r", "rt", "rb"):
             raise ValueError(f"the mode is {mode!r}, not 'r' or 'rb': Image.edit() writes")
-        try:
-            reader = self._handle.open_image().reader(bytes(self))
-        except OSError as error:
-            self._raise_for_reading(error)
+        self._regular_file()
+        reader = self._handle.open_image().reader(bytes(self))
         file = io.BufferedReader(RawFile(reader, self._text))
         if mode == "rb":
             return file
         return io.TextIOWrapper(file, encoding or "utf-8", errors, newline)
 
     def _below(self, entries: _native.Entries) -> Iterator["Path"]:
-        handle = self._handle
-        prefix = self._text.rstrip("/") + "/"
-        while batch := entries.next_batch():
-            for relative, own_stat in batch:
-                yield Path(handle, prefix + relative.decode("utf-8", "surrogateescape"), own_stat)
+        handles = itertools.repeat(self._handle)
+        batches = iter(entries.next_batch, None)
+        return itertools.chain.from_iterable(map(Path, handles, *batch) for batch in batches)
 
     def iterdir(self) -> Iterator["Path"]:
         """The entries of a directory, in the order of their names."""
@@ -270,7 +274,7 @@ class Path:
 
     def _matches(self, parts: Sequence[str]) -> Iterator["Path"]:
         if not self.is_dir():
-            return
+            return iter(())
         first, *rest = parts
         found: Iterator[Path]
         if first != "**":
@@ -283,9 +287,7 @@ class Path:
             below = self._descendants()
             entered = (it for it in below if not rest or it.is_dir(follow_symlinks=False))
             found = (path for paths in ([self], entered) for path in paths)
-        if rest:
-            found = (match for path in found for match in path._matches(rest))
-        yield from found
+        return (match for path in found for match in path._matches(rest)) if rest else found
 
 
 ImagePath: TypeAlias = PlainPath | Path
@@ -301,5 +303,7 @@ def _existing(path: Path) -> Iterator[Path]:
 
 
 def _named(paths: Iterator[Path], wildcard: str) -> Iterator[Path]:
+    if wildcard == "*":
+        return paths
     matches = re.compile(fnmatch.translate(wildcard)).match
-    return paths if wildcard == "*" else (path for path in paths if matches(path.name))
+    return (path for path in paths if matches(path.name))

@@ -1,5 +1,6 @@
 """What operations return."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -80,7 +81,17 @@ def change_of(record: Mapping[str, Any]) -> Change:
     return Change(record["kind"], _exact_path(record), record["entries"], record["detail"])
 
 
-def verdict_of(ok: bool, filesystems: Iterable[Mapping[str, Any]]) -> Verdict:
+def verdict_on_image(json_report: str, offset: int) -> Verdict:
+    report = json.loads(json_report)
+    return _verdict(report["ok"], [report | {"offset": offset}])
+
+
+def verdict_on_file(json_report: str) -> Verdict:
+    report = json.loads(json_report)
+    return _verdict(report["ok"], report["filesystems"])
+
+
+def _verdict(ok: bool, filesystems: Iterable[Mapping[str, Any]]) -> Verdict:
     findings = [
         Finding(
             severity=record["severity"],

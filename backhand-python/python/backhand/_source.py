@@ -1,8 +1,11 @@
 """What can be opened, and how."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias, TypedDict, runtime_checkable
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict, runtime_checkable
+
+if TYPE_CHECKING:
+    from ._limits import Limits
 
 
 @runtime_checkable
@@ -15,31 +18,25 @@ Source: TypeAlias = HostPath | bytes | bytearray | memoryview | BinaryFile
 NativeSource: TypeAlias = str | bytes | BinaryFile
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    """Bounds on what a stranger's image can cost. `None` keeps the library's default."""
-
-    max_depth: int | None = None
-    max_entries: int | None = None
-    max_metadata_bytes: int | None = None
-    max_output_bytes: int | None = None
-
-
 class OpenKeywords(TypedDict, total=False):
     offset: int | None
     select: str | None
     kind: str | None
     salvage: bool
-    limits: Limits
+    limits: "Limits | None"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Opening:
-    offset: int | None = None
-    select: str | None = None
-    kind: str | None = None
-    salvage: bool = False
-    limits: Limits = field(default_factory=Limits)
+_OPEN_DEFAULTS = OpenKeywords(offset=None, select=None, kind=None, salvage=False, limits=None)
+
+
+def with_defaults(given: Mapping[str, object], defaults: Mapping[str, object]) -> dict[str, object]:
+    for name in given.keys() - defaults.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    return {**defaults, **given}
+
+
+def opening(keywords: OpenKeywords) -> dict[str, object]:
+    return with_defaults(keywords, _OPEN_DEFAULTS)
 
 
 def streamed(source: Source) -> NativeSource:
