@@ -3,7 +3,7 @@
 #[path = "../../../backhand/tests/api/crafted.rs"]
 mod crafted;
 
-use crate::support::{Outcome, Run, asset, scratch};
+use crate::support::{Outcome, Run, asset, our_commands, scratch};
 
 /// The commands that walk the whole image. They read `image`, and write only `out`.
 const WALKERS: [&str; 12] = [
@@ -26,7 +26,7 @@ fn capped(cap: &str, image: &[u8], command: &str) -> Outcome {
     let scratch = scratch();
     std::fs::write(scratch.path().join("image"), image).unwrap();
     let script = format!("ulimit {cap} 262144 && exec \"$0\" {command} >/dev/null");
-    let shell = Run::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_backhand")]);
+    let shell = Run::new("sh").args(["-c", &script]).arg(our_commands().join("backhand"));
     shell.current_dir(scratch.path()).output()
 }
 

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::{Desk, NOBODY, Outcome, Run, asset, is_root, ours};
+use crate::support::{Desk, NOBODY, Outcome, Run, asset, is_root, our_commands, ours};
 
 const USER_NOTICE: &str = "taken as an ordinary user's tree";
 
@@ -20,7 +20,7 @@ fn sha256(content: &str) -> String {
 
 /// Extracts `in` to `tree` as a user who is not root, passing over what such a user cannot make.
 fn extract_as_user(desk: &Desk) {
-    let install = desk.run(Run::new("install"), "-m 755").arg(env!("CARGO_BIN_EXE_unsquashfs"));
+    let install = desk.run(Run::new("install"), "-m 755").arg(our_commands().join("unsquashfs"));
     install.arg(".").succeeds();
     desk.shell_as_user("./unsquashfs -q -no-exit-code -d tree in").succeeds();
 }

@@ -28,7 +28,7 @@ fn roots_tree_is_compared_exactly() {
 fn a_tree_under_fakeroot_is_compared_exactly() {
     let desk = Desk::with(asset("gzip.sqfs"));
     desk.run(Run::new("install"), "-m 755")
-        .arg(env!("CARGO_BIN_EXE_unsquashfs"))
+        .arg(our_commands().join("unsquashfs"))
         .arg(".")
         .succeeds();
     let script = "fakeroot sh -ec './unsquashfs -q -n -d tree in; backhand diff in tree

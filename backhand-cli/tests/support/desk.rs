@@ -11,7 +11,7 @@ use backhand::{FileType, Image};
 use tempfile::TempDir;
 
 use super::tree::{escape, sha256};
-use super::{Entry, NOBODY, Run, Tree, is_root, ours, scratch};
+use super::{Entry, NOBODY, Run, Tree, is_root, our_commands, ours, scratch};
 
 pub struct Desk {
     directory: TempDir,
@@ -74,7 +74,7 @@ impl Desk {
 
     /// A bash script that ends at the first failure, with our commands on its `PATH`.
     pub fn shell(&self, script: &str) -> Run {
-        self.shell_with(Path::new(env!("CARGO_BIN_EXE_backhand")).parent().unwrap(), script)
+        self.shell_with(&our_commands(), script)
     }
 
     /// The same by a user who is not root, and has only `backhand`.
@@ -90,7 +90,7 @@ impl Desk {
     fn public_directory(&self) -> &Path {
         let publish = || {
             let directory = scratch();
-            let install = Run::new("install").words("-m 755").arg(env!("CARGO_BIN_EXE_backhand"));
+            let install = Run::new("install").words("-m 755").arg(our_commands().join("backhand"));
             install.arg(directory.path()).succeeds();
             directory
         };

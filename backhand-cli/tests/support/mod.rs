@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use desk::{Desk, EPOCH, EVERY_OPERATION, after_every_operation};
 pub use dice::Dice;
 pub use mount::{LoopDevice, Mount};
-pub use run::{NOBODY, Outcome, Run, ours, theirs};
+pub use run::{NOBODY, Outcome, Run, our_commands, ours, theirs};
 pub use sample::{is_root, noise, prose, sample_tree};
 pub use tree::{Entry, Tree, as_in, assert_same_tree, describe, read_manifest};
 pub use writers::{WRITERS, for_each_writer};

@@ -7,9 +7,16 @@ use std::process::{Command, Stdio};
 
 pub const NOBODY: u32 = 65534;
 
+/// The directory of our binaries. If they are for another processor, `$OUR_COMMANDS` has scripts that
+/// start them in an emulator.
+pub fn our_commands() -> PathBuf {
+    let built = Path::new(env!("CARGO_BIN_EXE_backhand")).parent().unwrap();
+    std::env::var_os("OUR_COMMANDS").map_or(built.into(), PathBuf::from)
+}
+
 /// One of our binaries.
 pub fn ours(name: &str) -> Run {
-    Run::new(Path::new(env!("CARGO_BIN_EXE_backhand")).with_file_name(name))
+    Run::new(our_commands().join(name))
 }
 
 /// A program of squashfs-tools.

@@ -115,7 +115,7 @@ fn few_descriptors_and_any_thread_count_give_the_same_tree() {
     let trees = ["1", "64"].map(|threads| {
         let out = scratch.path().join(threads);
         let limited = Run::new("sh").args(["-c", "ulimit -n 64 && exec \"$@\"", "sh"]);
-        let run = limited.arg(env!("CARGO_BIN_EXE_unsquashfs")).args(["-p", threads, "-d"]);
+        let run = limited.arg(our_commands().join("unsquashfs")).args(["-p", threads, "-d"]);
         run.arg(&out).arg(&image).exits(if is_root() { 0 } else { 2 });
         describe(&out)
     });

@@ -61,7 +61,7 @@ fn an_ordinary_user_gets_the_same_tree_and_status() {
     let image = sample_image(scratch.path());
     // That user may not be able to reach the programs where they are.
     let copy = scratch.path().join("unsquashfs");
-    Run::new("cp").arg(env!("CARGO_BIN_EXE_unsquashfs")).arg(&copy).succeeds();
+    Run::new("cp").arg(our_commands().join("unsquashfs")).arg(&copy).succeeds();
     for (options, paths, status, complaint) in [
         ("", "", 2, "dev/null"),
         ("", "bin", 2, "security.capability"),

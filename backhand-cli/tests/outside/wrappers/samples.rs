@@ -92,7 +92,7 @@ fn every_sample_unpacks_and_packs_as_a_user() {
 
 #[test]
 fn the_scripts_of_known_faults_pass() {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_backhand")).parent().unwrap();
+    let binaries = &our_commands();
     let scripts = std::fs::read_dir(shared("faults")).unwrap().map(Result::unwrap);
     let scripts: Vec<_> =
         scripts.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"wrapper-")).collect();
