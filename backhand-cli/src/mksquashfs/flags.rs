@@ -84,7 +84,7 @@ use Id::*;
 const COMPRESSION: Section<Id> = Section::new("compression", "Compression", &[
     Flag::new(BlockSize, &["b"], &["SIZE"], "Block size: a power of two from 4K to 1M (default 128K)"),
     Flag::new(Compressor, &["comp"], &["NAME"], "Compressor: gzip (default), lzma, lzo, lz4, xz or zstd"),
-    Flag::new(Smallest, &["smallest"], &[], "Take about ten times as long for an image that is a few percent smaller"),
+    Flag::new(Smallest, &["smallest"], &[], "Take about six times as long for an image that is a few percent smaller"),
     Flag::new(Reuse, &["reuse"], &["OLD"], "Copy the blocks that an earlier image has already, instead of compressing them; OLD may be IMAGE, or missing"),
     Flag::new(PlainInodes, &["noI", "noInodeCompression"], &[], "Store inodes, directories and ids uncompressed"),
     Flag::new(PlainIds, &["noId", "noIdTableCompression"], &[], "Store the ids uncompressed"),

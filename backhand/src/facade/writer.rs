@@ -160,7 +160,7 @@ impl<'a> FilesystemWriter<'a> {
         &mut self.draft.settings.layout
     }
 
-    /// Whether to spend about ten times as long for an image that is a few percent smaller. Similar files
+    /// Whether to spend about six times as long for an image that is a few percent smaller. Similar files
     /// share fragment blocks, unless any has a priority, and each block gets the best of several
     /// tunings. Whatever reads the usual image reads this one. An edit then compresses everything anew.
     pub fn set_smallest(&mut self, smallest: bool) {
